@@ -1,0 +1,68 @@
+"""Bringing arrays into the few forms that kernels are compiled for, and allocating results."""
+
+import math
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+Coords = tuple[Array, ...]
+Shape = tuple[int, ...]
+
+_INT32_MAX = 2**31 - 1
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_MEMORY = (
+    os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if hasattr(os, "sysconf")
+    else sys.maxsize
+)
+
+
+def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
+    """Return `array` contiguous, aligned, native and read-only, copied only if it must be.
+
+    Numba compiles again for each layout and for read-only arrays, so all inputs take this form.
+    """
+    array = np.ascontiguousarray(array, dtype or native(array.dtype))
+    flags = array.flags
+    if flags.aligned and not flags.writeable:
+        return array
+    array = array.view() if flags.aligned else array.copy()
+    array.setflags(write=False)
+    return array
+
+
+def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def is_word(dtype: np.dtype[Any]) -> bool:
+    """Whether values of this dtype can be moved as unsigned integers."""
+    return dtype.kind != "O" and dtype.itemsize in _UNSIGNED
+
+
+def words(array: Array) -> Array:
+    """View values as unsigned integers: a kernel that only moves them compiles once a size."""
+    return array.view(_UNSIGNED[array.itemsize])
+
+
+def index_dtype(largest: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if largest <= _INT32_MAX else np.int64
+
+
+def allocate(shape: Shape, dtype: DTypeLike, *, zeroed: bool = False) -> Array:
+    """Allocate a result whose size follows an axis, and so may be absurd."""
+    dtype = np.dtype(dtype)
+    size = math.prod(shape) * dtype.itemsize
+    # The system may grant more than it has, and kill the process when the pages are touched.
+    if size > _MEMORY:
+        raise MemoryError(
+            f"a dense {dtype} array of shape {shape} needs {size // 2**20 / 1024:,.1f} GiB, "
+            f"and this machine has {_MEMORY / 2**30:,.1f} GiB"
+            if size < 2**1000
+            else f"a dense {dtype} array of shape {shape} needs over 2^1000 bytes"
+        )
+    return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)

@@ -1,0 +1,98 @@
+"""From entries to a dense array, and back."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import uint64
+
+from .._runtime import CHUNK, kernel, over_chunks
+from .arrays import Array, Coords, Shape, allocate, frozen, index_dtype, is_word, words
+from .coords import compare_with_previous, flatten, key_dtype
+from .intrinsics import add
+
+_TASK_BYTES = 1 << 24  # Of the result, for one task: touching fresh pages is most of the work.
+_ACCUMULATORS = {"f": np.float64, "d": np.float64, "F": np.complex128, "D": np.complex128}
+
+
+@kernel
+def _write_sorted(
+    coords: Coords, shape: Shape, values: Array, start: int, stop: int, total: Any, out: Array
+) -> bool:
+    """Write the sum of each run that starts in ``start:stop``, if all are sorted and in bounds."""
+    while 0 < start < stop and compare_with_previous(coords, start)[1]:
+        start += 1
+    while start < stop < len(values) and compare_with_previous(coords, stop)[1]:
+        stop += 1
+    if 0 < start < stop and compare_with_previous(coords, start)[0]:
+        return False
+    after = uint64(0)  # The cell after the one last written.
+    for i in range(start, stop):
+        cell = uint64(0)
+        for axis in range(len(coords)):
+            index, size = uint64(coords[axis][uint64(i)]), uint64(shape[axis])
+            if index >= size:
+                return False
+            cell = cell * size + index
+        if cell >= after:
+            total = type(total)(values[uint64(i)])
+        elif cell + uint64(1) == after:
+            total = add(total, values[uint64(i)])
+        else:
+            return False
+        out[cell], after = total, cell + uint64(1)
+    return True
+
+
+def adds_repeats(dtype: np.dtype[Any]) -> bool:
+    """Whether `write_sorted` can sum repeats of this dtype itself."""
+    return dtype.kind in "biu" or dtype.char in _ACCUMULATORS
+
+
+def filled(shape: Shape, fill: Array, out: Array | None = None) -> Array:
+    """A contiguous array that holds the scalar `fill` everywhere: `out`, or a new one."""
+    if out is None:
+        is_zero = fill.dtype.kind != "O" and not any(fill.tobytes())
+        out = allocate(shape, fill.dtype, zeroed=is_zero)
+        if is_zero:
+            return out
+    flat = out.reshape(-1)
+    over_chunks(lambda lo, hi: np.copyto(flat[lo:hi], fill), len(flat), 4 * CHUNK)
+    return out
+
+
+def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> bool:
+    """Store entries in a contiguous array. Unless `adds_repeats`, they must be canonical.
+
+    Order and bounds are checked on the way, since a pass of their own would add a tenth to the
+    time. If either fails the answer is False, and `out` is spoilt.
+    """
+    n, flat = len(values), out.reshape(-1)
+    total = _ACCUMULATORS.get(values.dtype.char, np.uint64)(0)
+    if values.dtype.char not in _ACCUMULATORS:
+        if not is_word(values.dtype):
+            flat[flatten(coords, shape, shape, np.empty(n, key_dtype(out.size)))] = values
+            return True
+        if values.dtype != bool:  # Integers wrap alike whatever their sign; bools stay 0 or 1.
+            values, flat = words(values), words(flat)
+
+    def task(lo: int, hi: int) -> bool:
+        return _write_sorted(coords, shape, values, lo, hi, total, flat)
+
+    # Few entries in a large result still make several tasks, each with pages of its own to touch.
+    return all(over_chunks(task, n, min(CHUNK, max(n * _TASK_BYTES // max(out.nbytes, 1), 64))))
+
+
+def stored_entries(array: Array) -> tuple[Coords, Array]:
+    """The row-major coordinates and values of all that is not zero, False or an empty string."""
+    dtype, step = index_dtype(max(array.shape)), max(CHUNK // max(math.prod(array.shape[1:]), 1), 1)
+
+    def task(lo: int, hi: int) -> list[Array]:
+        part = np.ascontiguousarray(array[lo:hi])
+        cells = np.flatnonzero(part.astype(bool, copy=False))
+        first, *others = np.unravel_index(cells, part.shape) if len(cells) else [cells] * part.ndim
+        return [axis.astype(dtype) for axis in (first + lo, *others)] + [part.ravel()[cells]]
+
+    parts = over_chunks(task, len(array) if array.size else 0, step)
+    *coords, values = (frozen(np.concatenate(column)) for column in zip(*parts, strict=True))
+    return tuple(coords), values

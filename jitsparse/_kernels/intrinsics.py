@@ -1,0 +1,124 @@
+"""Machine operations that Numba has no spelling for. LLVM lowers each for any processor."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+
+LANES = 64
+"""Elements that `lanes_above` and `lanes_from` test at once."""
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, lanes)(None))
+
+
+@intrinsic
+def bit_length(typing: Any, word: Any) -> Any:
+    """As ``int.bit_length``, of a uint64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a uint64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.uint64(types.uint64), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of flat element `index`. It never faults, whatever the index."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
+        # Into the second-level cache, which can wait for more lines at once than the first.
+        read, second_level, data = (cgutils.int32_t(flag) for flag in (0, 2, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
+
+    return types.none(array, types.int64), build
+
+
+def _arithmetic(name: str, operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def combine(typing: Any, total: Any, term: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(total, types.Float) and operation is operator.add:
+                return builder.fadd(*args, flags=["reassoc"])
+            return context.get_function(operation, signature)(builder, args)
+
+        return total(total, total), build
+
+    combine.__name__ = name
+    return intrinsic(combine)
+
+
+# Both convert the second argument to the type of the first. A loop may regroup sums to vectorise.
+add = _arithmetic("add", operator.add)
+multiply = _arithmetic("multiply", operator.mul)
+
+
+def _extreme(name: str, wins: str) -> Callable[..., Any]:
+    def choose(typing: Any, best: Any, other: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(best, types.Float):
+                return _call(builder, f"llvm.{name}.f{best.bitwidth}", args[0].type, *args)
+            compare = builder.icmp_signed if best.signed else builder.icmp_unsigned
+            return builder.select(compare(wins, *args), *args)
+
+        return best(best, best), build
+
+    choose.__name__ = name
+    return intrinsic(choose)
+
+
+# As NumPy's: NaN propagates. Unlike a comparison written out, a loop of these vectorises.
+maximum = _extreme("maximum", ">")
+minimum = _extreme("minimum", "<")
+
+
+def _lanes(name: str, passes: str) -> Callable[..., Any]:
+    def test(typing: Any, array: Any, start: Any, bar: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = ir.VectorType(args[2].type, LANES)
+            address = address_of(context, builder, array, args[0], args[1])
+            block = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+            bars = splat(builder, args[2], LANES)
+            if isinstance(array.dtype, types.Float):
+                compare = builder.fcmp_unordered
+            else:
+                compare = builder.icmp_signed if array.dtype.signed else builder.icmp_unsigned
+            return builder.bitcast(compare(passes, block, bars), ir.IntType(LANES))
+
+        return types.uint64(array, types.int64, array.dtype), build
+
+    test.__name__ = name
+    return intrinsic(test)
+
+
+# Bit j is set if array[start + j] is above `bar` (or at it, for `lanes_from`), or is NaN.
+# The caller proves start + LANES <= len(array): Numba's bounds checks do not reach in here.
+lanes_above = _lanes("lanes_above", ">")
+lanes_from = _lanes("lanes_from", ">=")

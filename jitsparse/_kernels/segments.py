@@ -1,0 +1,111 @@
+"""The two ways in which entries are assigned to segments, and finding the faster one."""
+
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+from numba import uint64
+
+from .._runtime import CHUNK, kernel, over_chunks
+from .arrays import Array, allocate, frozen
+from .coords import span
+from .move import compress
+from .sort import positions, sort_flat
+
+_PRIVATE = 1 << 21  # Accumulators that a task can update in random order from the last-level cache.
+_STRETCH = 2048  # Ids checked for order at a time; they are then read again from the cache.
+_STEP = 16  # Ids skipped at a time inside a segment.
+
+
+class Runs(NamedTuple):
+    """Segment s holds entries ``starts[s]:stops[s]``, or ``order`` of those if there is one."""
+
+    starts: Array
+    stops: Array
+    order: Array | None = None
+
+    @classmethod
+    def between(cls, offsets: Array, order: Array | None = None) -> "Runs":
+        offsets = frozen(offsets, np.int64)
+        return cls(offsets[:-1], offsets[1:], order)
+
+    @property
+    def size(self) -> int:
+        return len(self.starts)
+
+
+class Scattered(NamedTuple):
+    """Entry i belongs to segment ``ids[i]``, or to none if that is negative. Not yet checked."""
+
+    ids: Array
+    size: int
+
+
+Segments = Runs | Scattered
+
+
+def group(ids: Array, size: int | None, width: int) -> Segments:
+    """Choose how to reduce rows of `width` elements by `ids` into `size` segments."""
+    if (offsets := offsets_of_sorted(ids, size)) is not None:
+        return Runs.between(offsets)
+    size = max(span(ids)[1] + 1, 0) if size is None else size
+    if size * width <= _PRIVATE:
+        return Scattered(ids, size)
+    low, high = span(ids)
+    if high >= size:
+        raise_past_end(ids, size)
+    order = positions(len(ids))
+    if low < 0:
+        ids, order = compress(ids >= 0, ids, order)
+    offsets = allocate((size + 1,), np.int64)
+    ids, order = sort_flat((frozen(ids),), (size,), order)
+    _fill_offsets(frozen(ids), offsets)
+    return Runs.between(offsets, frozen(order))
+
+
+def offsets_of_sorted(ids: Array, size: int | None) -> Array | None:
+    """Where each segment starts, and the last one ends; None if the ids are not sorted."""
+    if _descends(ids[:_STRETCH]):
+        return None
+    last = int(ids[-1]) if len(ids) else -1
+    size = max(last + 1, 0) if size is None else size
+    if last >= size:
+        raise_past_end(ids, size)
+    offsets = allocate((size + 1,), np.int64)
+    return offsets if _fill_offsets(ids, offsets) else None
+
+
+def raise_past_end(ids: Array, size: int) -> NoReturn:
+    entry = np.argmax(ids >= size)
+    raise ValueError(f"segment_ids[{entry}] is {ids[entry]}, but num_segments is {size}")
+
+
+def _fill_offsets(ids: Array, offsets: Array) -> bool:
+    offsets[max(int(ids[-1]) + 1, 0) if len(ids) else 0 :] = len(ids)
+    return all(over_chunks(lambda lo, hi: _mark_starts(ids, lo, hi, offsets), len(ids), 4 * CHUNK))
+
+
+@kernel
+def _descends(ids: Array) -> bool:
+    found = False
+    for i in range(len(ids) - 1):
+        found |= ids[i + 1] < ids[i]
+    return found
+
+
+@kernel
+def _mark_starts(ids: Array, start: int, stop: int, offsets: Array) -> bool:
+    """Record each segment that starts in ``start:stop``. Give up if the ids descend."""
+    last = len(offsets) - 1
+    segment = max(np.int64(ids[start - 1]), -1) if start else -1
+    for stretch in range(start, stop, _STRETCH):
+        end = min(stretch + _STRETCH, stop)
+        if _descends(ids[max(stretch - 1, 0) : end]):
+            return False
+        for step in range(stretch, end, _STEP):
+            step_end = min(step + _STEP, end)
+            if np.int64(ids[uint64(step_end - 1)]) > segment:
+                for i in range(step, step_end):
+                    while segment < min(np.int64(ids[uint64(i)]), last):
+                        segment += 1
+                        offsets[uint64(segment)] = i
+    return True

@@ -1,0 +1,16 @@
+"""How kernels are compiled, cached and spread over threads."""
+
+from .jit import helper, kernel
+from .pool import CHUNK, each, over_chunks
+from .threads import get_num_threads, num_threads, set_num_threads
+
+__all__ = [
+    "CHUNK",
+    "each",
+    "get_num_threads",
+    "helper",
+    "kernel",
+    "num_threads",
+    "over_chunks",
+    "set_num_threads",
+]

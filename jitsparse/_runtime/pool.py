@@ -1,0 +1,117 @@
+"""A pool of threads that share short tasks with the caller.
+
+Tasks are cut by the size of the input, never by the number of threads. So results have the same
+bits on any machine size, and Ctrl-C is seen between two tasks.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from .threads import get_num_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CHUNK = 1 << 18
+"""Elements in a task. At about a nanosecond each, they outweigh a hand-off of 30 microseconds."""
+
+
+def each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return ``[task(item) for item in items]``, computed on several threads.
+
+    If tasks fail, the error is that of the first item in order, as it would be on one thread.
+    """
+    helpers = min(get_num_threads(), len(items)) - 1 if len(items) > 1 else 0
+    if helpers == 0:
+        return [task(item) for item in items]
+    job = _Job(lambda index: task(items[index]), len(items))
+    try:
+        _pool.offer(job, helpers)
+        job.work()
+    finally:
+        results, errors = job.close()
+    if errors:
+        raise errors[min(errors)]
+    return results
+
+
+def over_chunks(task: Callable[[int, int], Result], n: int, size: int = CHUNK) -> list[Result]:
+    """Call ``task(start, stop)`` on ranges of `size` that cover ``range(n)``; at least once."""
+    if n <= size:
+        return [task(0, n)]
+    return each(lambda start: task(start, min(start + size, n)), range(0, n, size))
+
+
+class _Job:
+    """The tasks of one call, taken in order by whichever thread is free."""
+
+    def __init__(self, task: Callable[[int], Any], count: int) -> None:
+        self._task: Callable[[int], Any] | None = task
+        self._waiting = deque(range(count))
+        self._results: list[Any] = [None] * count
+        self._errors: dict[int, BaseException] = {}
+        self._helpers: list[threading.Lock] = []
+
+    def work(self) -> None:
+        while task := self._task:
+            try:
+                index = self._waiting.popleft()
+            except IndexError:
+                return
+            try:
+                self._results[index] = task(index)
+            except BaseException as error:
+                self._waiting.clear()
+                # Ctrl-C goes before any other error.
+                self._errors[index if isinstance(error, Exception) else -1] = error
+
+    def help(self) -> None:
+        with (busy := threading.Lock()):
+            self._helpers.append(busy)
+            self.work()
+
+    def close(self) -> tuple[list[Any], dict[int, BaseException]]:
+        """Wait for tasks under way, and let go of the arrays: a queue may still hold this job."""
+        self._task = None
+        for busy in self._helpers:
+            with busy:
+                pass
+        outcome = self._results, self._errors
+        self._results, self._errors = [], {}
+        return outcome
+
+
+class _Pool:
+    """Threads, started when first needed. A caller never waits for one that is busy elsewhere."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
+        self._growing = threading.Lock()
+        self._size = 0
+
+    def offer(self, job: _Job, helpers: int) -> None:
+        with self._growing:
+            while self._size < helpers:
+                try:
+                    threading.Thread(target=self._serve, name="jitsparse", daemon=True).start()
+                except RuntimeError:  # The process may have no more threads, or is exiting.
+                    break
+                self._size += 1
+        for _ in range(min(helpers, self._size)):
+            self._jobs.put(job)
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get().help()
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.reset)
