@@ -1,0 +1,61 @@
+"""Numba kernels for sparse tensors, segment reductions and ranking metrics."""
+
+from ._metrics.at_k import average_precision_at_k, precision_at_k, recall_at_k
+from ._metrics.items import Ids
+from ._metrics.top import in_top_k, num_relevant, top_k
+from ._ops.dense import sparse_to_dense, to_dense
+from ._ops.distributions import segment_quantile, segment_softmax
+from ._ops.ragged import from_ragged, to_ragged
+from ._ops.scipy_out import to_scipy
+from ._ops.segments import (
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_reduce,
+    segment_sum,
+)
+from ._ops.sort import coalesce, reorder
+from ._runtime import get_num_threads, num_threads, set_num_threads
+from ._tensor.convert import as_sparse, from_dense, from_scipy
+from ._tensor.tensor import SparseTensor, SparseTensorValue
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Ids",
+    "SparseTensor",
+    "SparseTensorValue",
+    "as_sparse",
+    "average_precision_at_k",
+    "coalesce",
+    "from_dense",
+    "from_ragged",
+    "from_scipy",
+    "get_num_threads",
+    "in_top_k",
+    "num_relevant",
+    "num_threads",
+    "precision_at_k",
+    "recall_at_k",
+    "reorder",
+    "segment_max",
+    "segment_mean",
+    "segment_min",
+    "segment_prod",
+    "segment_quantile",
+    "segment_reduce",
+    "segment_softmax",
+    "segment_sum",
+    "set_num_threads",
+    "sparse_to_dense",
+    "to_dense",
+    "to_ragged",
+    "to_scipy",
+    "top_k",
+]
+
+# A pickle records where a class lives. Naming this module leaves the files free to move.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__

@@ -45,10 +45,11 @@ def merge_repeats(coords: Coords, values: Array, rule: str) -> tuple[Coords, Arr
     if len(edges) == 0:
         return coords, values.astype(dtype, copy=False)
     starts, stops = frozen(edges[::2]), frozen(edges[1::2] + 1)
-    if rule == "error" or (rule == "sum" and dtype.kind not in "biufc"):
+    can_add = dtype.kind in "biufc" and dtype.char not in "gG"
+    if rule == "error" or (rule == "sum" and not can_add):
         index = tuple(int(axis[starts[0]]) for axis in coords)
-        rules = "'first' or 'last'" if dtype.kind not in "biufc" else "another rule, such as 'sum'"
-        raise ValueError(f"index {index} is repeated; to merge repeats, set duplicates to {rules}")
+        rules = "'sum' or another rule" if can_add else "'first' or 'last'"
+        raise ValueError(f"index {index} is repeated; repeats merge under duplicates={rules}")
     merged = reduce(rule, Rows(frozen(values)[:, None]), Runs(starts, stops), dtype)
 
     *kept, values = compress(marks[:-1], *coords, values)

@@ -42,7 +42,9 @@ def compare_with_previous(coords: Coords, i: int) -> tuple[bool, bool]:
 
 
 @helper
-def flatten_block(coords: Coords, shape: Shape | None, strides: Array, start: int, out: Array) -> bool:
+def flatten_block(
+    coords: Coords, shape: Shape | None, strides: Array, start: int, out: Array
+) -> bool:
     """Fill `out` with flat indices from entry `start` on. Return whether any is out of bounds.
 
     This loop vectorises, and so kernels that must go entry by entry feed on blocks of its output.
@@ -128,7 +130,9 @@ def span(integers: Array) -> tuple[int, int]:
     """The least and the greatest of some integers, or (0, -1) of none."""
     if len(integers) == 0:
         return 0, -1
-    spans = over_chunks(lambda lo, hi: (integers[lo:hi].min(), integers[lo:hi].max()), len(integers), 2 * CHUNK)
+    spans = over_chunks(
+        lambda lo, hi: (integers[lo:hi].min(), integers[lo:hi].max()), len(integers), 2 * CHUNK
+    )
     return int(min(map(min, spans))), int(max(map(max, spans)))
 
 

@@ -10,6 +10,7 @@ from .._runtime import CHUNK, kernel, over_chunks
 from .arrays import Array, Coords, Shape, allocate, frozen, index_dtype, is_word, words
 from .coords import compare_with_previous, flatten, key_dtype
 from .intrinsics import add
+from .sort import sort_flat
 
 _TASK_BYTES = 1 << 24  # Of the result, for one task: touching fresh pages is most of the work.
 _ACCUMULATORS = {"f": np.float64, "d": np.float64, "F": np.complex128, "D": np.complex128}
@@ -81,6 +82,12 @@ def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> boo
 
     # Few entries in a large result still make several tasks, each with pages of its own to touch.
     return all(over_chunks(task, n, min(CHUNK, max(n * _TASK_BYTES // max(out.nbytes, 1), 64))))
+
+
+def write_unsorted(coords: Coords, shape: Shape, values: Array, out: Array) -> None:
+    """As `write_sorted`, for entries in any order. An index out of bounds raises."""
+    cells, values = sort_flat(coords, shape, values)
+    write_sorted((frozen(cells),), (out.size,), frozen(values), out)
 
 
 def stored_entries(array: Array) -> tuple[Coords, Array]:

@@ -94,7 +94,9 @@ def _fold_runs(
         start = _flat(how.centers, lo, hi), how.identity
         if rows.width == 1:
             return compiled.runs_of_scalars(*source, *work, *start)
-        return compiled.runs_of_rows(*source, *work, *start, np.empty(rows.width, how.identity.dtype))
+        return compiled.runs_of_rows(
+            *source, *work, *start, np.empty(rows.width, how.identity.dtype)
+        )
 
     if max(rows.entries, runs.size) <= limit:
         return task((0, runs.size))

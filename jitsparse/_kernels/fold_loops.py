@@ -59,7 +59,7 @@ def position(x: Any, centers: Array, cell: int, entry: int) -> Any:
 
 @helper
 def position_of_center(x: Any, centers: Array, cell: int, entry: int) -> Any:
-    return entry if (x == centers[cell]) | (x != x) else NOWHERE  # noqa: PLR0124
+    return entry if (x == centers[cell]) | (x != x) else NOWHERE
 
 
 @helper
@@ -104,7 +104,12 @@ class Loops(NamedTuple):
     scattered: Callable[..., bool]
 
 
-_COMBINE = {np.add: add, np.multiply: multiply, np.maximum: maximum, np.minimum: minimum}
+_COMBINE: dict[np.ufunc, Any] = {
+    np.add: add,
+    np.multiply: multiply,
+    np.maximum: maximum,
+    np.minimum: minimum,
+}
 
 
 @functools.cache

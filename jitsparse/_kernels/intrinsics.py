@@ -25,7 +25,9 @@ def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: A
 
 
 def splat(builder: Any, scalar: Any, lanes: int) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, cgutils.int32_t(0))
+    first = builder.insert_element(
+        ir.VectorType(scalar.type, lanes)(None), scalar, cgutils.int32_t(0)
+    )
     return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, lanes)(None))
 
 

@@ -94,13 +94,17 @@ def _sqrt_n(job: _Job, dtype: DType) -> _Outcome:
     squares = job.counts
     if (weights := job.rows.weights) is not None:
         zeros = np.zeros((job.segments.size, 1))
-        squares = job.fold_entries(Fold(np.add, np.float64(0), terms.squared_distance, zeros), weights)
+        squares = job.fold_entries(
+            Fold(np.add, np.float64(0), terms.squared_distance, zeros), weights
+        )
     return _divided(job, Fold(np.add, _wide(dtype)(0)), dtype, np.sqrt(squares))
 
 
 def _var(job: _Job, dtype: DType) -> _Outcome:
     means, _ = _mean(job, np.result_type(job.numbers, np.float64))
-    return _divided(job, Fold(np.add, np.float64(0), terms.squared_distance, means), dtype, job.mass)
+    return _divided(
+        job, Fold(np.add, np.float64(0), terms.squared_distance, means), dtype, job.mass
+    )
 
 
 def _std(job: _Job, dtype: DType) -> _Outcome:
@@ -205,11 +209,15 @@ REDUCTIONS = {
 }
 
 
-def reduce(op: str, rows: Rows, segments: Segments, dtype: DType, fill: Array | None = None) -> Array:
+def reduce(
+    op: str, rows: Rows, segments: Segments, dtype: DType, fill: Array | None = None
+) -> Array:
     """Reduce the rows of each segment to one of `dtype`. Segments with no result hold `fill`."""
     reduction, job = REDUCTIONS[op], _Job(rows, segments)
     with np.errstate(all="ignore"):
         out, missing = reduction.compute(job, dtype)
     if fill is not None or not reduction.natural:
-        out[job.counts == 0 if missing is None else missing] = reduction.empty if fill is None else fill
+        out[job.counts == 0 if missing is None else missing] = (
+            reduction.empty if fill is None else fill
+        )
     return out

@@ -3,7 +3,8 @@
 from typing import NamedTuple, NoReturn
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
+from numpy.typing import DTypeLike
 
 from .._runtime import CHUNK, kernel, over_chunks
 from .arrays import Array, allocate, frozen
@@ -96,16 +97,31 @@ def _descends(ids: Array) -> bool:
 def _mark_starts(ids: Array, start: int, stop: int, offsets: Array) -> bool:
     """Record each segment that starts in ``start:stop``. Give up if the ids descend."""
     last = len(offsets) - 1
-    segment = max(np.int64(ids[start - 1]), -1) if start else -1
+    segment = max(int64(ids[start - 1]), -1) if start else -1
     for stretch in range(start, stop, _STRETCH):
         end = min(stretch + _STRETCH, stop)
         if _descends(ids[max(stretch - 1, 0) : end]):
             return False
         for step in range(stretch, end, _STEP):
             step_end = min(step + _STEP, end)
-            if np.int64(ids[uint64(step_end - 1)]) > segment:
+            if int64(ids[uint64(step_end - 1)]) > segment:
                 for i in range(step, step_end):
-                    while segment < min(np.int64(ids[uint64(i)]), last):
+                    while segment < min(int64(ids[uint64(i)]), last):
                         segment += 1
                         offsets[uint64(segment)] = i
     return True
+
+
+@kernel
+def _repeat_ids(offsets: Array, first: int, out: Array) -> None:
+    for s in range(len(offsets) - 1):
+        for i in range(max(offsets[s], 0), min(offsets[s + 1], len(out))):
+            out[uint64(i)] = first + s
+
+
+def ids_of_offsets(offsets: Array, dtype: DTypeLike) -> Array:
+    """Each entry's segment, for offsets that rise from 0."""
+    out, size = np.empty(offsets[-1], dtype), len(offsets) - 1
+    step = max(size * CHUNK // max(len(out), CHUNK), 1)
+    over_chunks(lambda lo, hi: _repeat_ids(offsets[lo : hi + 1], lo, out), size, step)
+    return out

@@ -1,11 +1,11 @@
 """The one top-k selector.
 
 Each row has a heap of its k best items so far, with the worst at the root. Scores stream past it
-64 at a time, and only one that beats the root costs more than a vector comparison. A row may
-arrive in several tiles, by rising item id. Of equal scores, the lower id is the better.
+64 at a time, and only one that beats the root costs more than a vector comparison. Of equal
+scores the lower id is the better; where the higher should be, the heaps hold ids negated.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -13,89 +13,162 @@ from numba import uint64
 from .._runtime import helper, kernel
 from .arrays import Array
 from .intrinsics import LANES, lanes_above, lanes_from, lowest_bit
+from .lists import ItemLists, find
 
 _PEAKS = 128  # The fewest running maxima that keep vector registers busy.
 
 
+class Ranking(NamedTuple):
+    """Each row's best items. After `sizes` of them come id -1 and the lowest score."""
+
+    scores: Array
+    ids: Array
+    sizes: Array
+
+    @classmethod
+    def empty(cls, rows: int, k: int, dtype: np.dtype[Any]) -> "Ranking":
+        scores = np.full((rows, k), lowest(dtype))
+        return cls(scores, np.full((rows, k), -1), np.zeros(rows, np.int64))
+
+    def block(self, lo: int, hi: int) -> "Ranking":
+        return Ranking(self.scores[lo:hi], self.ids[lo:hi], self.sizes[lo:hi])
+
+
+def lowest(dtype: np.dtype[Any]) -> Any:
+    return dtype.type(-np.inf if dtype.kind == "f" else np.iinfo(dtype).min)
+
+
 class Selection:
-    """The k best items of each of some rows. Feed it with `offer`, then call `finish`."""
+    """Fills an empty ranking, at least one deep, from the scores offered, passing over `excluded`.
 
-    def __init__(self, rows: int, k: int, dtype: np.dtype[Any]) -> None:
-        self._lowest = dtype.type(-np.inf if dtype.kind == "f" else np.iinfo(dtype).min)
-        self._scores = np.full((rows, k), self._lowest)
-        self._ids = np.full((rows, k), -1)
-        self._sizes = np.zeros(rows, np.int64)
+    Each offer returns the first row in which it met a NaN, or -1.
+    """
 
-    def offer(self, tile: Array, first_id: int, offsets: Array, excluded: Array) -> int:
-        """Consider a tile of scores for items from `first_id` on. Return a row with a NaN, or -1.
+    def __init__(self, ranking: Ranking, excluded: ItemLists, last_wins: bool = False) -> None:
+        self._ranking, self._sign = ranking, -1 if last_wins else 1
+        self._state = excluded.offsets, excluded.ids, self._sign, *ranking
 
-        Row r passes over the sorted ids ``excluded[offsets[r] : offsets[r + 1]]``.
-        """
+    def offer_tile(self, tile: Array, first_id: int) -> int:
+        """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
         peaks = np.empty(tile.shape[1] // 4, tile.dtype)
-        state = self._scores, self._ids, self._sizes
-        return _offer(tile, first_id, offsets, excluded, peaks, self._lowest, *state)
+        return _offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
 
-    def finish(self) -> tuple[Array, Array]:
-        """Scores and ids, best first. A short row ends in the lowest score and id -1."""
-        _sort_heaps(self._scores, self._ids, self._sizes)
-        return self._scores, self._ids
+    def offer_lists(self, lists: ItemLists, scores: Array) -> int:
+        return _offer_lists(lists.offsets, lists.ids, scores, *self._state)
+
+    def finish(self) -> None:
+        _sort_heaps(self._sign, *self._ranking)
+
+
+def keep_order(lists: ItemLists, excluded: ItemLists, ranking: Ranking) -> None:
+    """Fill an empty ranking from lists that are ranked already."""
+    _keep_order(
+        lists.offsets, lists.ids, excluded.offsets, excluded.ids, ranking.ids, ranking.sizes
+    )
 
 
 @kernel
-def _offer(
+def _offer_tile(
     tile: Array,
     first_id: int,
-    offsets: Array,
-    excluded: Array,
     peaks: Array,
-    lowest: Any,
+    least: Any,
+    excluded_offsets: Array,
+    excluded: Array,
+    sign: int,
     scores: Array,
     ids: Array,
     sizes: Array,
 ) -> int:
     k, n = scores.shape[1], tile.shape[1]
     for r in range(len(tile)):
-        row, best, best_ids, size = tile[r], scores[r], ids[r], sizes[r]
-        skipped = excluded[offsets[r] : offsets[r + 1]]
-        skip = bisect(skipped, first_id)
-        floor = lowest
-        if size < k:
-            floor = _floor(row, k + bisect(skipped, first_id + n) - skip, peaks, lowest)
+        row, heap, heap_ids, size = tile[r], scores[r], ids[r], sizes[r]
+        skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
+        bar = heap[0] if size == k else _floor(row, k + len(skipped), peaks, least)
         for block in range(0, n, LANES):
             if block + LANES > n:
                 candidates = (uint64(1) << uint64(n - block)) - uint64(1)
-            elif size < k:
-                candidates = lanes_from(row, block, floor)
+            elif size == k and sign > 0:  # A later item loses a tie.
+                candidates = lanes_above(row, block, bar)
             else:
-                candidates = lanes_above(row, block, best[0])
+                candidates = lanes_from(row, block, bar)
             while candidates:
                 column = uint64(block) + lowest_bit(candidates)
                 candidates &= candidates - uint64(1)
-                score, item = row[column], first_id + np.int64(column)
-                if score <= best[0] if size == k else score < floor:
-                    continue
-                while skip < len(skipped) and skipped[skip] < item:
-                    skip += 1
-                if skip < len(skipped) and skipped[skip] == item:
-                    continue
-                if score != score:  # noqa: PLR0124
-                    return r
-                size = push(best, best_ids, size, score, item)
+                if not row[column] < bar:
+                    item = first_id + np.int64(column)
+                    size = _consider(heap, heap_ids, size, row[column], item, sign, skipped)
+                    if size < 0:
+                        return r
+                    bar = heap[0] if size == k else bar
         sizes[r] = size
     return -1
 
 
+@kernel
+def _offer_lists(
+    offsets: Array,
+    items: Array,
+    item_scores: Array,
+    excluded_offsets: Array,
+    excluded: Array,
+    sign: int,
+    scores: Array,
+    ids: Array,
+    sizes: Array,
+) -> int:
+    for r in range(len(sizes)):
+        heap, heap_ids, size = scores[r], ids[r], sizes[r]
+        skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
+        for i in range(uint64(offsets[r]), uint64(offsets[r + 1])):
+            size = _consider(heap, heap_ids, size, item_scores[i], items[i], sign, skipped)
+            if size < 0:
+                return r
+        sizes[r] = size
+    return -1
+
+
+@kernel
+def _keep_order(
+    offsets: Array, items: Array, excluded_offsets: Array, excluded: Array, ids: Array, sizes: Array
+) -> None:
+    for r in range(len(sizes)):
+        skipped, i = excluded[excluded_offsets[r] : excluded_offsets[r + 1]], offsets[r]
+        while i < offsets[r + 1] and sizes[r] < ids.shape[1]:
+            if find(skipped, items[i]) < 0:
+                ids[r, sizes[r]] = items[i]
+                sizes[r] += 1
+            i += 1
+
+
 @helper
-def _floor(row: Array, count: int, peaks: Array, lowest: Any) -> Any:
+def _consider(
+    scores: Array, ids: Array, size: int, score: Any, item: int, sign: int, skipped: Array
+) -> int:
+    """Put an item in a heap if it belongs there. Return the heap's new size, or -1 for a NaN."""
+    is_full = size == len(scores)
+    if (is_full and _is_worse(score, sign * item, scores[0], ids[0])) or find(skipped, item) >= 0:
+        return size
+    if score != score:
+        return -1
+    if is_full:
+        _sink(scores, ids, size, score, sign * item)
+        return size
+    _rise(scores, ids, size, score, sign * item)
+    return size + 1
+
+
+@helper
+def _floor(row: Array, count: int, peaks: Array, least: Any) -> Any:
     """A score that at least `count` of the row reach: the least of the maxima of as many groups.
 
     The groups interleave, so the floor is tight on rising scores, where a heap alone is slowest.
     """
     width = -(-_PEAKS // count) * count
     if width > len(peaks):
-        return lowest
+        return least
     for j in range(width):
-        peaks[j] = lowest
+        peaks[j] = least
     for start in range(len(row) % width, len(row), width):
         for j in range(uint64(width)):
             score = row[uint64(start) + j]
@@ -110,21 +183,8 @@ def _floor(row: Array, count: int, peaks: Array, lowest: Any) -> Any:
 
 
 @helper
-def bisect(ordered: Array, value: int) -> int:
-    """How many of the sorted integers are below `value`."""
-    lo, hi = 0, len(ordered)
-    while lo < hi:
-        middle = (lo + hi) >> 1
-        lo, hi = (middle + 1, hi) if ordered[uint64(middle)] < value else (lo, middle)
-    return lo
-
-
-@helper
-def push(scores: Array, ids: Array, size: int, score: Any, item: int) -> int:
-    """Add an item to a heap of `size`; if that is full, in place of its worst. Return the size."""
-    if size == len(scores):
-        _sink(scores, ids, size, score, item)
-        return size
+def _rise(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
+    """Put an item after the heap's last, and let it rise above all that are better."""
     at = uint64(size)
     while at:
         parent = (at - uint64(1)) >> uint64(1)
@@ -132,7 +192,6 @@ def push(scores: Array, ids: Array, size: int, score: Any, item: int) -> int:
             break
         scores[at], ids[at], at = scores[parent], ids[parent], parent
     scores[at], ids[at] = score, item
-    return size + 1
 
 
 @helper
@@ -155,10 +214,12 @@ def _sink(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
 
 
 @kernel
-def _sort_heaps(scores: Array, ids: Array, sizes: Array) -> None:
+def _sort_heaps(sign: int, scores: Array, ids: Array, sizes: Array) -> None:
     for r in range(len(sizes)):
         heap, heap_ids = scores[r], ids[r]
         for last in range(sizes[r] - 1, 0, -1):
             score, item = heap[last], heap_ids[last]
             heap[last], heap_ids[last] = heap[0], heap_ids[0]
             _sink(heap, heap_ids, last, score, item)
+        for i in range(sizes[r]):
+            heap_ids[i] *= sign

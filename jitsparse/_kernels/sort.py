@@ -59,7 +59,7 @@ def _frame(shape: Shape) -> Shape:
 def _sort_into(
     keys: Array, coords: Coords, shape: Shape, frame: Shape, values: Array
 ) -> tuple[Array, Array]:
-    """Fill `keys` with sorted flat indices in `frame`. Return the values and the buckets' bounds."""
+    """Fill `keys` with sorted flat indices in `frame`. Return the values and bucket bounds."""
     n = len(values)
     if not is_word(values.dtype):
         order, bounds = _sort_into(keys, coords, shape, frame, positions(n))

@@ -30,7 +30,7 @@ class _Totals(types.Type):  # type: ignore[misc]
         super().__init__(f"Totals{lanes}")
 
 
-@register_model(_Totals)  # type: ignore[untyped-decorator]
+@register_model(_Totals)
 class _TotalsModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, totals: _Totals) -> None:
         super().__init__(manager, totals, ir.VectorType(ir.DoubleType(), totals.lanes))
@@ -54,8 +54,12 @@ def _add_block(typing: Any, totals: Any, data: Any, at: Any, weight: Any) -> Any
     """``totals + weight * data[at : at + lanes]``"""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = builder.load(_block_at(context, builder, data, *args[1:3], totals.lanes), align=1)
-        terms = builder.fmul(builder.fpext(block, args[0].type), splat(builder, args[3], totals.lanes))
+        block = builder.load(
+            _block_at(context, builder, data, args[1], args[2], totals.lanes), align=1
+        )
+        terms = builder.fmul(
+            builder.fpext(block, args[0].type), splat(builder, args[3], totals.lanes)
+        )
         return builder.fadd(args[0], terms)
 
     return totals(totals, data, types.int64, types.float64), build
@@ -66,7 +70,7 @@ def _store_block(typing: Any, totals: Any, out: Any, at: Any, divisor: Any) -> A
     """``out[at : at + lanes] = totals / divisor``"""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        block = _block_at(context, builder, out, *args[1:3], totals.lanes)
+        block = _block_at(context, builder, out, args[1], args[2], totals.lanes)
         quotients = builder.fdiv(args[0], splat(builder, args[3], totals.lanes))
         narrow = ir.VectorType(context.get_data_type(out.dtype), totals.lanes)
         builder.store(builder.fptrunc(quotients, narrow), block, align=1)

@@ -20,7 +20,7 @@ _OPTIONS = {
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a loop that Python calls: on first use, without the GIL, cached on disk.
 
-    A kernel may close over helpers and integers. Each such variant has its own name and cache entry.
+    A kernel may close over helpers and integers. Each variant has its own name and cache entry.
     """
     # Two variants of one name, loaded from disk, would share a symbol and so run the same code.
     for cell in function.__closure__ or ():

@@ -1,0 +1,1 @@
+"""Workloads, their peers and their floors. `docs/performance.md` says how to run them."""

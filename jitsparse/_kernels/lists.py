@@ -1,0 +1,51 @@
+"""A list of item ids for each row, held the CSR way."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from .._runtime import helper
+from .arrays import Array, frozen
+from .segments import ids_of_offsets
+
+
+class ItemLists(NamedTuple):
+    """Row r has ``ids[offsets[r] : offsets[r + 1]]``. The offsets are checked and nobody else's."""
+
+    offsets: Array
+    ids: Array
+    values: Array | None = None
+
+    @classmethod
+    def empty(cls, rows: int) -> "ItemLists":
+        return cls(np.broadcast_to(np.int64(0), rows + 1), np.empty(0, np.int64))
+
+    def block(self, lo: int, hi: int) -> "ItemLists":
+        """Rows ``lo:hi``, with int64 ids as the kernels take them."""
+        start, stop = self.offsets[lo], self.offsets[hi]
+        offsets, ids = self.offsets[lo : hi + 1] - start, self.ids[start:stop]
+        values = None if self.values is None else self.values[start:stop]
+        return ItemLists(frozen(offsets, np.int64), frozen(ids, np.int64), values)
+
+    def lengths(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def owners(self) -> Array:
+        """The row of each id."""
+        return ids_of_offsets(frozen(self.offsets), np.int64)
+
+    def marked(self, marks: Array) -> Array:
+        """How many ids of each row are marked."""
+        return np.diff(np.concatenate(([0], marks.cumsum()))[self.offsets])
+
+
+@helper
+def find(ordered: Array, item: int) -> int:
+    """The position of `item` among sorted ids, or -1."""
+    at, span = uint64(0), uint64(len(ordered))
+    while span > uint64(1):  # No branch depends on the data, so none is mispredicted.
+        half = span >> uint64(1)
+        at += half * uint64(ordered[at + half] <= item)
+        span -= half
+    return int64(at) if span and ordered[at] == item else -1

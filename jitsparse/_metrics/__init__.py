@@ -1,0 +1,1 @@
+"""Ranking metrics: what users pass, one ranking of it, and formulas under a convention."""

@@ -1,0 +1,149 @@
+"""Labels, exclusions and candidates, from any form they come in to a list of items for each row."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from .._kernels.arrays import Array, Shape, allocate, frozen
+from .._kernels.coords import Order, find_order, flatten, raise_changed, span
+from .._kernels.lists import ItemLists
+from .._kernels.move import compress
+from .._kernels.segments import ids_of_offsets, offsets_of_sorted
+from .._ops.order import canonical, in_order
+from .._ops.ragged import ragged_tensor
+from .._runtime import CHUNK, over_chunks
+from .._tensor.convert import from_dense, is_sparse, tensor_of
+from .._tensor.inputs import INT64_MAX, as_integers, as_numbers, as_offsets, check_computable
+from .._tensor.tensor import SparseTensor
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Marks `x` as holding item ids, where a matrix would have a column for each item.
+
+    `x` is a list of lists, an array padded with -1, one id for each row, or a sparse tensor whose
+    values are ids. As scores, the ids of a row are ranked already, best first.
+
+    Examples
+    --------
+    >>> js.recall_at_k(js.Ids([[2, 7], [1]]), js.Ids([[2, 0, 5], [4, 1, 3]]), 2)
+    0.75
+    """
+
+    x: Any
+
+
+class IdRows(NamedTuple):
+    """The ids of an `Ids` as they came: in their order, with repeats and padding."""
+
+    lists: ItemLists
+    rows: Shape
+    is_dense: bool
+
+
+def read_ids(ids: Ids, name: str, rows: Shape | None = None) -> IdRows:
+    """Split ids along their last axis, unless their shape is `rows`: then each row has one."""
+    x = ids.x
+    if is_sparse(x):
+        x = in_order(tensor_of(x, name))
+    elif isinstance(x, list | tuple | set | range) or getattr(x, "dtype", None) == np.dtype(object):
+        x = ragged_tensor(x, name)
+        x = x.values.reshape(x.shape) if x.nnz == x.size else x
+    if isinstance(x, SparseTensor):
+        values = as_integers(x.values, name)
+        if x.shape == rows:
+            x = SparseTensor._of((*x.coords, np.zeros(x.nnz, np.int32)), values, (*rows, 1))
+        return IdRows(ItemLists(_row_offsets(x), values), x.shape[:-1], False)
+    array = as_integers(x, name)
+    array = array[..., None] if array.shape == rows or array.ndim == 0 else array
+    offsets = np.arange(math.prod(array.shape[:-1]) + 1) * array.shape[-1]
+    return IdRows(ItemLists(offsets, array.ravel()), array.shape[:-1], True)
+
+
+def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
+    found = read_ids(ids, name, rows)
+    if found.rows != rows:
+        raise ValueError(f"{name} has ids for rows of shape {found.rows}, but scores has {rows}")
+    return found
+
+
+def distinct(lists: ItemLists, ids: Array) -> ItemLists:
+    """Put `ids` in place of the lists' own, then sort each row and drop repeats and negatives."""
+    owners, ids = compress(ids >= 0, lists.owners(), ids)
+    if (largest := span(ids)[1]) == INT64_MAX:
+        raise ValueError(f"item id {largest} is past the limit 2^63 - 2")
+    shape = len(lists.offsets) - 1, largest + 1
+    x = canonical(SparseTensor._of((owners, ids), np.ones(len(ids), bool), shape), "first")
+    return ItemLists(_row_offsets(x), x.coords[1], x.values)
+
+
+def read_matrix(x: Any, name: str, duplicates: str) -> tuple[ItemLists, Shape]:
+    """The stored entries of a sparse matrix, or the non-zero ones of a dense one, by rising id."""
+    if scipy.sparse.issparse(x) and x.format == "csr" and (lists := _canonical_csr(x, name)):
+        return lists, x.shape
+    tensor = tensor_of(x, name) if is_sparse(x) else from_dense(_dense_matrix(x, name))
+    check_computable(tensor.dtype, name, "biuf")
+    tensor = canonical(tensor, duplicates)
+    return ItemLists(_row_offsets(tensor), tensor.coords[-1], tensor.values), tensor.shape
+
+
+def read_like_scores(x: Any, name: str, rows: Shape, items: int | None) -> tuple[ItemLists, int]:
+    """A matrix that must be shaped like the scores, and its width. A repeat counts once."""
+    lists, shape = read_matrix(x, name, "max")
+    if shape[:-1] != rows or items not in (None, shape[-1]):
+        expected = f"rows of shape {rows}" if items is None else f"shape {(*rows, items)}"
+        raise ValueError(
+            f"{name} has shape {shape}, but scores has {expected}. "
+            "Wrap an argument that holds item ids in Ids(...)"
+        )
+    return lists, shape[-1]
+
+
+def read_exclude(exclude: Any, rows: Shape, items: int | None) -> ItemLists:
+    if exclude is None:
+        return ItemLists.empty(math.prod(rows))
+    if isinstance(exclude, Ids):
+        lists = read_id_rows(exclude, "exclude", rows).lists
+        return distinct(lists, lists.ids)
+    return read_like_scores(exclude, "exclude", rows, items)[0]
+
+
+def _dense_matrix(x: Any, name: str) -> Array:
+    try:
+        return np.atleast_1d(as_numbers(x, name, "biuf"))
+    except ValueError as error:
+        raise ValueError(f"{error}. Wrap lists of item ids in Ids(...)") from None
+
+
+def _row_offsets(x: SparseTensor) -> Array:
+    """Where each row of a sorted tensor starts. All leading axes are rows."""
+    rows, leading = x.shape[:-1], x.coords[:-1]
+    if len(rows) == 0:
+        return np.array([0, x.nnz])
+    if len(rows) > 1:
+        allocate((math.prod(rows),), np.int64)  # Refuse a number of rows that would overflow.
+        leading = (frozen(flatten(leading, rows, rows, np.empty(x.nnz, np.int64))),)
+    offsets = offsets_of_sorted(leading[0], math.prod(rows))
+    return raise_changed() if offsets is None else offsets
+
+
+def _canonical_csr(m: Any, name: str) -> ItemLists | None:
+    """Use a CSR matrix's own arrays if they will do, so that its size costs no memory."""
+    if m.ndim != 2 or m.dtype.kind not in "biuf" or m.nnz != len(m.data) or m.nnz != len(m.indices):
+        return None
+    check_computable(m.dtype, name)
+    offsets = frozen(as_offsets(m.indptr, f"{name}.indptr", m.nnz).astype(np.int64))
+    lists = ItemLists(offsets, frozen(m.indices), frozen(m.data))
+
+    def is_canonical(lo: int, hi: int) -> bool:
+        own, ids, _ = lists.block(lo, hi)
+        low, high = span(ids)
+        coords = frozen(ids_of_offsets(own, np.int64)), ids
+        return low >= 0 and high < m.shape[1] and find_order(coords, m.shape) is Order.CANONICAL
+
+    step = max(m.shape[0] * CHUNK // max(m.nnz, CHUNK), 1)
+    fits = len(offsets) == m.shape[0] + 1 and all(over_chunks(is_canonical, m.shape[0], step))
+    return lists if fits else None

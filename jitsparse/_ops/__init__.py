@@ -1,0 +1,1 @@
+"""Public operations, a file for each family."""

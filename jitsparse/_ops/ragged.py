@@ -1,0 +1,97 @@
+"""Nested lists of uneven length, to a tensor and back."""
+
+import itertools
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Array, allocate, index_dtype
+from .._kernels.coalesce import firsts
+from .._kernels.coords import Order
+from .._tensor.convert import tensor_of
+from .._tensor.inputs import as_array
+from .._tensor.tensor import SparseTensor
+from .order import in_order
+
+
+def from_ragged(rows: Iterable[Any]) -> SparseTensor:
+    """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
+
+    Every element is stored, zeros too.
+
+    Examples
+    --------
+    >>> x = js.from_ragged([[3, 1], [], [7]])
+    >>> x.shape, x.indices.tolist()
+    ((3, 2), [[0, 0], [0, 1], [2, 0]])
+    """
+    return ragged_tensor(rows, "rows")
+
+
+def ragged_tensor(rows: Any, name: str) -> SparseTensor:
+    if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping):
+        raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
+    level: Any = list(rows)
+    coords, shape = [np.arange(len(level))], [len(level)]
+    while _are_lists(level, name, coords) or shape == [0]:
+        lengths = np.fromiter(map(len, level), np.int64, len(level))
+        within = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+        coords = [*(np.repeat(axis, lengths) for axis in coords), within]
+        shape.append(int(lengths.max(initial=0)))
+        level = _joined(level)
+    axes = (axis.astype(index_dtype(max(shape))) for axis in coords)
+    return SparseTensor._of(axes, as_array(level, name), tuple(shape), Order.CANONICAL)
+
+
+def _is_list(item: Any) -> bool:
+    is_sized = isinstance(item, Collection) or hasattr(item, "__len__")
+    return is_sized and not isinstance(item, str | bytes | Mapping) and getattr(item, "ndim", 1) > 0
+
+
+def _are_lists(level: Any, name: str, coords: list[Array]) -> bool:
+    if isinstance(level, np.ndarray) or not level:
+        return False
+    answer = _is_list(level[0])
+    if len(set(map(type, level))) > 1:
+        for i, item in enumerate(level):
+            if _is_list(item) != answer:
+                where = "".join(f"[{axis[i]}]" for axis in coords)
+                raise ValueError(f"{name}{where} is {item!r:.80}: all lists must nest equally deep")
+    return answer
+
+
+def _joined(lists: list[Any]) -> Any:
+    if lists and all(
+        isinstance(a, np.ndarray) and a.ndim == 1 and a.dtype != object for a in lists
+    ):
+        # An empty array is float64 unless told otherwise, and should not decide the dtype.
+        return np.concatenate([a for a in lists if len(a)] or lists)
+    return list(itertools.chain.from_iterable(lists))
+
+
+def to_ragged(x: Any) -> list[Any]:
+    """Return the values of `x` as nested lists, in row-major order and with gaps closed.
+
+    There is one list for each index of the first axis. On the axes between the first and the
+    last, a list ends with its last member that is not empty.
+
+    Examples
+    --------
+    >>> js.to_ragged(js.SparseTensor([[2, 5], [0, 1], [0, 0]], [7, 1, 3], [3, 9]))
+    [[3, 1], [], [7]]
+    """
+    x = in_order(tensor_of(x))._check()
+    values = x.values.tolist()
+    if x.ndim == 1:
+        return values
+    nested: list[Any] = [[] for _ in allocate(x.shape[:1], object)]
+    bounds = np.flatnonzero(firsts(x.coords[:-1]))
+    paths = zip(*(axis[bounds[:-1]].tolist() for axis in x.coords[:-1]), strict=True)
+    for path, (start, stop) in zip(paths, itertools.pairwise(bounds.tolist()), strict=True):
+        row = nested
+        for index in path:
+            row.extend([] for _ in range(index + 1 - len(row)))
+            row = row[index]
+        row.extend(values[start:stop])
+    return nested

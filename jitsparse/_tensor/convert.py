@@ -1,0 +1,108 @@
+"""Other libraries' arrays as tensors."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+
+from .._kernels.coords import Order
+from .._kernels.dense import stored_entries
+from .._kernels.segments import ids_of_offsets
+from .inputs import as_array, as_offsets
+from .tensor import SparseTensor
+
+
+def as_sparse(x: Any) -> SparseTensor:
+    """Return `x` as a `SparseTensor`, sharing its arrays where the layout allows.
+
+    `x` is a `SparseTensor`, a SciPy array or matrix of any format, a sparse PyTorch tensor, a
+    pydata/sparse array, or anything with ``indices``, ``values`` and ``dense_shape``, such as
+    TensorFlow's. Every operation takes all of these as they are.
+
+    Examples
+    --------
+    >>> js.as_sparse(scipy.sparse.eye_array(3, format="csr"))
+    SparseTensor(shape=(3, 3), nnz=3, dtype=float64)
+    """
+    return x if isinstance(x, SparseTensor) else tensor_of(x)._check()
+
+
+def from_scipy(m: Any) -> SparseTensor:
+    """Return a SciPy array or matrix as a `SparseTensor`. COO is shared, not copied."""
+    if not scipy.sparse.issparse(m):
+        raise TypeError(f"m must be a SciPy sparse array or matrix, got {type(m).__name__}")
+    return as_sparse(m)
+
+
+def from_dense(a: ArrayLike) -> SparseTensor:
+    """Return the entries of `a` that are not 0, False or an empty string, in row-major order.
+
+    Examples
+    --------
+    >>> js.from_dense([[0, 7], [5, 0]]).indices.tolist()
+    [[0, 1], [1, 0]]
+    """
+    array = as_array(a, "a")
+    if array.ndim == 0:
+        raise ValueError(f"a must have at least one axis, got the scalar {a!r:.80}")
+    return SparseTensor._of(*stored_entries(array), array.shape, Order.CANONICAL)
+
+
+def is_sparse(x: Any) -> bool:
+    return _converter(x) is not None
+
+
+def tensor_of(x: Any, name: str = "x") -> SparseTensor:
+    """As `as_sparse`, but the bounds are left to the operation, which checks them on its way."""
+    if isinstance(x, SparseTensor):
+        return x
+    if (convert := _converter(x)) is None:
+        raise TypeError(
+            f"{name} must be a sparse array, got {type(x).__name__}; "
+            "from_dense and from_ragged convert arrays and lists"
+        )
+    return convert(x, name)
+
+
+def _converter(x: Any) -> Any:
+    if scipy.sparse.issparse(x):
+        return _of_scipy
+    if hasattr(x, "dense_shape") and hasattr(x, "indices") and hasattr(x, "values"):
+        return _of_tensorflow
+    if str(getattr(x, "layout", "")).startswith("torch.sparse"):
+        return _of_torch
+    if hasattr(x, "fill_value") and hasattr(x, "asformat"):
+        return _of_pydata
+    return None
+
+
+def _of_scipy(m: Any, name: str) -> SparseTensor:
+    # SciPy's flags for order go stale when its arrays are edited, so they are not taken over.
+    if m.format not in ("csr", "csc") or m.ndim != 2:
+        m = m.tocoo(copy=False)
+        return SparseTensor.from_coords(m.coords, m.data, m.shape, validate=False)
+    nnz = min(m.nnz, len(m.data))
+    offsets = as_offsets(m.indptr, f"{name}.indptr", nnz)
+    coords = ids_of_offsets(offsets, np.result_type(offsets, m.indices)), m.indices[:nnz]
+    coords = coords if m.format == "csr" else coords[::-1]
+    return SparseTensor.from_coords(coords, m.data[:nnz], m.shape, validate=False)
+
+
+def _of_tensorflow(x: Any, name: str) -> SparseTensor:
+    return SparseTensor(x.indices, x.values, x.dense_shape, validate=False)
+
+
+def _of_torch(x: Any, name: str) -> SparseTensor:
+    x = x.detach().to_sparse_coo()
+    if x.dense_dim():
+        raise ValueError(f"{name} has dense axes, which a SparseTensor cannot hold")
+    # The accessors without an underscore refuse a tensor that is not coalesced.
+    return SparseTensor.from_coords(x._indices().numpy(), x._values(), x.shape, validate=False)
+
+
+def _of_pydata(x: Any, name: str) -> SparseTensor:
+    if x.fill_value:
+        raise ValueError(f"{name} has fill_value {x.fill_value}, and a SparseTensor's is zero")
+    x = x.asformat("coo")
+    return SparseTensor.from_coords(x.coords, x.data, x.shape, validate=False)
