@@ -33,7 +33,7 @@ class PrecisionRecall(Workload):
     def answer(self, result):
         if isinstance(result, list):
             return [np.array(result)]
-        ids, relevant = np.asarray(result), np.diff(self.labels.indptr)
+        ids, relevant = np.asarray(result).copy(), np.diff(self.labels.indptr)
         hits = (self.labels[np.arange(len(ids))[:, None], ids] > 0).sum(axis=1)[relevant > 0]
         return [np.array([hits.mean() / self.k, (hits / relevant[relevant > 0]).mean()])]
 
