@@ -15,7 +15,8 @@ from .arrays import Array
 from .intrinsics import LANES, lanes_above, lanes_from, lowest_bit
 from .lists import ItemLists, find
 
-_PEAKS = 128  # The fewest running maxima that keep vector registers busy.
+_STRIDE = 40503  # Any large odd step scrambles well enough; a poor order only lowers the floor.
+_TRIES = 32  # Several times what a floor takes on average.
 
 
 class Ranking(NamedTuple):
@@ -50,7 +51,7 @@ class Selection:
 
     def offer_tile(self, tile: Array, first_id: int) -> int:
         """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
-        peaks = np.empty(tile.shape[1] // 4, tile.dtype)
+        peaks = np.empty(tile.shape[1] // 2, tile.dtype)
         return _offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
 
     def offer_lists(self, lists: ItemLists, scores: Array) -> int:
@@ -160,25 +161,38 @@ def _consider(
 
 @helper
 def _floor(row: Array, count: int, peaks: Array, least: Any) -> Any:
-    """A score that at least `count` of the row reach: the least of the maxima of as many groups.
+    """A score that at least `count` of the row reach, and not many more.
 
-    The groups interleave, so the floor is tight on rising scores, where a heap alone is slowest.
+    It is found among the maxima of a few times as many groups of scores. The groups interleave,
+    so the floor is tight on rising scores too, where a heap alone is slowest.
     """
-    width = -(-_PEAKS // count) * count
-    if width > len(peaks):
+    width = min(-(-4 * count // LANES) * LANES, len(row) // 2)
+    if width < count + count // 2:
         return least
-    for j in range(width):
+    peaks = peaks[:width]
+    for j in range(len(peaks)):
         peaks[j] = least
     for start in range(len(row) % width, len(row), width):
         for j in range(uint64(width)):
             score = row[uint64(start) + j]
             peaks[j] = score if score > peaks[j] else peaks[j]
-    for start in range(count, width, count):
-        for j in range(uint64(count)):
-            peaks[j] = max(peaks[j], peaks[uint64(start) + j])
-    floor = peaks[0]
-    for j in range(count):
-        floor = min(floor, peaks[j])
+
+    # Close in on the peak that `count` reach, trying peaks in a scrambled order.
+    floor, ceiling, has_ceiling, tries, at = least, least, False, 0, 0
+    for _ in range(width):
+        at = (at + _STRIDE) % width
+        guess = peaks[uint64(at)]
+        if guess > floor and (guess < ceiling or not has_ceiling):
+            reach = 0
+            for j in range(len(peaks)):
+                reach += peaks[j] >= guess
+            if reach >= count:
+                floor = guess
+            else:
+                ceiling, has_ceiling = guess, True
+            tries += 1
+            if count <= reach <= count + count // 8 or tries == _TRIES:
+                break
     return floor
 
 
