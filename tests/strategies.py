@@ -1,0 +1,17 @@
+"""Hypothesis strategies for small inputs."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+import jitsparse as js
+
+
+@st.composite
+def tensors(draw, ranks=(1, 2, 3), sides=(1, 2, 3, 5), dtypes=(np.int64, np.float32), unique=False):
+    """Shuffled entries with small whole values, whose sums are exact in any order."""
+    rank = draw(st.sampled_from(ranks))
+    shape = [draw(st.sampled_from(sides)) for _ in range(rank)]
+    index = st.tuples(*(st.integers(0, side - 1) for side in shape))
+    indices = draw(st.lists(index, max_size=40, unique=unique))
+    values = draw(st.lists(st.integers(-9, 9), min_size=len(indices), max_size=len(indices)))
+    return js.SparseTensor(indices, np.array(values, draw(st.sampled_from(dtypes))), shape)

@@ -1,0 +1,48 @@
+"""The examples in the docstrings, the README and the docs run, and print what they show."""
+
+import doctest
+import importlib
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import jitsparse as js
+
+ROOT = Path(__file__).parents[1]
+MODULES = [js.__name__] + [
+    f"jitsparse.{module.name}"
+    for module in pkgutil.iter_modules(js.__path__)
+    if module.name[0] != "_"
+]
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in map(importlib.import_module, MODULES)
+    for name in getattr(module, "__all__", ())
+}
+
+
+def assert_passes(examples):
+    output = []
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert runner.run(examples, out=output.append).failed == 0, "".join(output)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_docstring(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert PUBLIC[name].__doc__
+    names = {"js": js, "np": np, "scipy": scipy}
+    for examples in doctest.DocTestFinder().find(PUBLIC[name], name, module=False, globs=names):
+        assert_passes(examples)
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text("utf-8").replace("\n```", "\n\n```")  # A fence is not expected output.
+    assert_passes(doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0))
