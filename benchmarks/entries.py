@@ -47,7 +47,7 @@ class Coalesce(Entries):
         return in_parts(np.copy, *self.coords, self.values)
 
     def answer(self, result):
-        """Sorted cells and their sums: some peers merge repeats, and some leave them in any order."""
+        """Sorted cells and their sums: some peers merge repeats, and some leave them unordered."""
         if not isinstance(result, tuple):
             x = js.as_sparse(result)
             result = x.coords, x.values

@@ -58,7 +58,7 @@ SEGMENT_OPS = {
     "any": (lambda rows, at: rows.any(axis=0), False),
     "all": (lambda rows, at: rows.all(axis=0), True),
     "logsumexp": (
-        lambda rows, at: np.logaddexp.reduce(rows, axis=0, dtype=rows.mean().dtype),
+        lambda rows, at: np.logaddexp.reduce(rows, axis=0, dtype=(rows / 1).dtype),
         -np.inf,
     ),
 }
