@@ -1,8 +1,14 @@
 """Numba kernels for sparse tensors, segment reductions and ranking metrics."""
 
-from ._metrics.at_k import average_precision_at_k, precision_at_k, recall_at_k
+from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
+from ._metrics.comparison import Comparison, Difference, compare
+from ._metrics.conventions import Convention
+from ._metrics.evaluator import Evaluator, evaluate
+from ._metrics.factors import Factors
 from ._metrics.items import Ids
-from ._metrics.top import in_top_k, num_relevant, top_k
+from ._metrics.propensity import inverse_propensity
+from ._metrics.report import Report
+from ._metrics.top import TopK, in_top_k, num_relevant, top_k
 from ._ops.dense import sparse_to_dense, to_dense
 from ._ops.distributions import segment_quantile, segment_softmax
 from ._ops.ragged import from_ragged, to_ragged
@@ -18,22 +24,35 @@ from ._ops.segments import (
 from ._ops.sort import coalesce, reorder
 from ._runtime import get_num_threads, num_threads, set_num_threads
 from ._tensor.convert import as_sparse, from_dense, from_scipy
+from ._tensor.frames import from_frames
 from ._tensor.tensor import SparseTensor, SparseTensorValue
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
+    "Convention",
+    "Difference",
+    "Evaluator",
+    "Factors",
     "Ids",
+    "Report",
     "SparseTensor",
     "SparseTensorValue",
+    "TopK",
     "as_sparse",
     "average_precision_at_k",
     "coalesce",
+    "compare",
+    "evaluate",
     "from_dense",
+    "from_frames",
     "from_ragged",
     "from_scipy",
     "get_num_threads",
     "in_top_k",
+    "inverse_propensity",
+    "ndcg_at_k",
     "num_relevant",
     "num_threads",
     "precision_at_k",

@@ -50,11 +50,12 @@ def main(arguments: list[str] | None = None) -> None:
     rows, columns = _fit(train)
     popularity = np.bincount(train.indices, minlength=items).astype(np.float32)
     print(f"{'model':<14}{f'precision@{_K}':>14}{f'recall@{_K}':>12}")
-    for name, model in {
-        f"SVD, rank {rows.shape[1]}": (rows, columns),
-        "popularity": (np.ones((users, 1), np.float32), popularity[:, None]),
+    for name, scores in {
+        f"SVD, rank {rows.shape[1]}": js.Factors(rows, columns),
+        "popularity": js.Factors(np.ones((users, 1), np.float32), popularity[:, None]),
     }.items():
-        precision, recall = _evaluate(*model, train, test)
+        report = js.evaluate(test, scores, _K, metrics=["precision", "recall"], exclude=train)
+        precision, recall = report.values()
         print(f"{name:<14}{precision:>14.4f}{recall:>12.4f}")
 
     print(f"\n{'kernel':<26}{'jitsparse':>12}{'peer':>12}{'ratio':>8}  answers")
@@ -109,16 +110,6 @@ def _fit(train: Any) -> tuple[Any, Any]:
     rank = min(_FACTORS, min(train.shape) - 1)
     left, strengths, right = scipy.sparse.linalg.svds(train, rank, rng=0)
     return left * strengths, right.T
-
-
-def _evaluate(rows: Any, columns: Any, train: Any, test: Any) -> tuple[float, float]:
-    step = max(_DENSE_CELLS // len(columns), 1)
-    tops = [
-        js.top_k(rows[lo : lo + step] @ columns.T, _K, exclude=train[lo : lo + step]).indices
-        for lo in range(0, len(rows), step)
-    ]
-    ranked = js.Ids(np.concatenate(tops))
-    return js.precision_at_k(test, ranked, _K), js.recall_at_k(test, ranked, _K)
 
 
 def _races(matrix: Any, rows: Any, columns: Any) -> Iterator[Race]:

@@ -217,7 +217,7 @@ def test_quantile_in_the_corners():
     assert js.segment_quantile([1, np.inf, np.inf], [0] * 3, [0, 0.75]).tolist() == [[1], [np.inf]]
     with pytest.raises(ValueError, match="q must be from 0 to 1, got 50"):
         js.segment_quantile([1], [0], 50)
-    with pytest.raises(ValueError, match=r"weights\[0\] is -1"):
+    with pytest.raises(ValueError, match="weights: entry 0 is -1"):
         js.segment_quantile([1], [0], 0.5, weights=[-1])
     with pytest.raises(ValueError, match=r"segment_ids\[0\] is 1"):
         js.segment_quantile([1], [1], 0.5, 1)

@@ -51,14 +51,26 @@ class Selection:
 
     def offer_tile(self, tile: Array, first_id: int) -> int:
         """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
-        peaks = np.empty(tile.shape[1] // 2, tile.dtype)
-        return _offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
+        return _offer_tile(tile, first_id, None, None, *_scratch(tile), *self._state)
 
-    def offer_lists(self, lists: ItemLists, scores: Array) -> int:
-        return _offer_lists(lists.offsets, lists.ids, scores, *self._state)
+    def offer_some(self, tile: Array, rows: Array, items: Array) -> int:
+        """Consider the scores of some `rows` for some `items`, in any order."""
+        return _offer_tile(tile, 0, rows, items, *_scratch(tile), *self._state)
+
+    def offer_lists(self, lists: ItemLists) -> int:
+        return _offer_lists(*lists, *self._state)
+
+    def bars(self) -> Array:
+        """The score that an item must now reach to enter each row."""
+        scores, ids, sizes = self._ranking
+        return np.where(sizes == ids.shape[1], scores[:, 0], lowest(scores.dtype))
 
     def finish(self) -> None:
         _sort_heaps(self._sign, *self._ranking)
+
+
+def _scratch(tile: Array) -> tuple[Array, Any]:
+    return np.empty(tile.shape[1] // 2, tile.dtype), lowest(tile.dtype)
 
 
 def keep_order(lists: ItemLists, excluded: ItemLists, ranking: Ranking) -> None:
@@ -72,6 +84,8 @@ def keep_order(lists: ItemLists, excluded: ItemLists, ranking: Ranking) -> None:
 def _offer_tile(
     tile: Array,
     first_id: int,
+    rows: Array | None,
+    items: Array | None,
     peaks: Array,
     least: Any,
     excluded_offsets: Array,
@@ -82,14 +96,15 @@ def _offer_tile(
     sizes: Array,
 ) -> int:
     k, n = scores.shape[1], tile.shape[1]
-    for r in range(len(tile)):
-        row, heap, heap_ids, size = tile[r], scores[r], ids[r], sizes[r]
+    for t in range(len(tile)):
+        r = t if rows is None else rows[t]
+        row, heap, heap_ids, size = tile[t], scores[r], ids[r], sizes[r]
         skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
         bar = heap[0] if size == k else _floor(row, k + len(skipped), peaks, least)
         for block in range(0, n, LANES):
             if block + LANES > n:
                 candidates = (uint64(1) << uint64(n - block)) - uint64(1)
-            elif size == k and sign > 0:  # A later item loses a tie.
+            elif size == k and sign > 0 and items is None:  # A later item loses a tie.
                 candidates = lanes_above(row, block, bar)
             else:
                 candidates = lanes_from(row, block, bar)
@@ -97,7 +112,7 @@ def _offer_tile(
                 column = uint64(block) + lowest_bit(candidates)
                 candidates &= candidates - uint64(1)
                 if not row[column] < bar:
-                    item = first_id + np.int64(column)
+                    item = first_id + np.int64(column) if items is None else items[column]
                     size = _consider(heap, heap_ids, size, row[column], item, sign, skipped)
                     if size < 0:
                         return r

@@ -1,11 +1,16 @@
-"""One walk down each row's ranking, noting at every cutoff the sums that metrics are made of."""
+"""One walk down each row's ranking, noting at every cutoff the sums that metrics are made of.
 
+The walk goes a group of tied items at a time, and adds each sum's expected value over all orders
+of the group (McSherry and Najork, 2008). Where ties are broken by id, every group is one item.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from .._runtime import CHUNK, kernel, over_chunks
+from .._runtime import CHUNK, helper, kernel, over_chunks
 from .arrays import Array
 from .lists import ItemLists, find
 from .select import Ranking
@@ -15,8 +20,50 @@ class Tally(NamedTuple):
     """Sums over the top k, each of shape (cutoffs, rows)."""
 
     hits: Array
+    any_hit: Array
+    reciprocal_rank: Array
     precisions: Array
     """The precision at each hit."""
+    mean_precision: Array
+    """That sum over the number of hits."""
+    discounted_gain: Array
+    rarity: Array
+    """The inverse propensity of each hit."""
+    discounted_rarity: Array
+
+
+class Overflow(NamedTuple):
+    """Where the last group of a ranking goes on past its end."""
+
+    unranked: Array
+    """For each row, how many tied items the ranking has no room for."""
+    labels: Array
+    """For each label, whether it is in that group, ranked or not."""
+
+
+RELEVANT, GAIN, RARITY = range(3)
+"""The columns of the labels' worths."""
+
+
+def discounts(depth: int) -> Array:
+    return 1 / np.log2(np.arange(depth) + 2)
+
+
+def tally(
+    ranking: Ranking, labels: ItemLists, worths: Array, cutoffs: Array, overflow: Overflow | None
+) -> Tally:
+    """Walk to each of the rising `cutoffs`. With `overflow`, equal scores form groups."""
+    rows, depth = ranking.ids.shape
+    out, unseen = np.empty((rows, len(cutoffs), len(Tally._fields))), np.ones(len(worths), bool)
+    common = labels.ids, worths, unseen, discounts(depth), cutoffs
+
+    def task(lo: int, hi: int) -> None:
+        scores, ids, sizes = ranking.block(lo, hi)
+        ties = (scores, overflow.unranked[lo:hi], overflow.labels) if overflow else (None,) * 3
+        _tally(ids, sizes, labels.offsets[lo : hi + 1], *common, *ties, out[lo:hi])
+
+    over_chunks(task, rows, CHUNK // 8 // depth + 1)
+    return Tally(*out.T)
 
 
 @kernel
@@ -25,30 +72,85 @@ def _tally(
     sizes: Array,
     offsets: Array,
     labels: Array,
+    worths: Array,
     unseen: Array,
+    discount: Array,
     cutoffs: Array,
+    scores: Array | None,
+    unranked: Array,
+    in_last_group: Array,
     out: Array,
 ) -> None:
     for r in range(len(sizes)):
-        own, rank, hits, precisions = labels[offsets[r] : offsets[r + 1]], 0, 0.0, 0.0
+        first, own = offsets[r], labels[offsets[r] : offsets[r + 1]]
+        hits = before = reciprocal = precisions = earlier = dcg = rarity = rare_dcg = 0.0
+        relevant = gain = rare = 0.0
+        no_hit, rank, start, stop, tied = 1.0, 0, 0, 0, 1
         for c in range(len(cutoffs)):
             while rank < min(cutoffs[c], sizes[r]):
-                label = find(own, ids[r, uint64(rank)])
+                if rank == stop:  # Enter the next group, and add up what its labels are worth.
+                    start, stop, before, earlier = rank, rank + 1, hits, precisions
+                    relevant = gain = rare = 0.0
+                    beyond = 0
+                    if scores is not None:
+                        while stop < sizes[r] and scores[r, stop] == scores[r, start]:
+                            stop += 1
+                        beyond = unranked[r] if stop == sizes[r] else 0
+                    tied = stop - start + beyond
+                    for i in range(len(own) if beyond else tied):
+                        label = i if beyond else find(own, ids[r, uint64(start + i)])
+                        if scores is not None and beyond and not in_last_group[first + i]:
+                            continue
+                        if label >= 0 and unseen[first + label]:  # A repeat is credited once.
+                            unseen[first + label] = False
+                            relevant += worths[first + label, RELEVANT]
+                            gain += worths[first + label, GAIN]
+                            rare += worths[first + label, RARITY]
+                if relevant or gain:
+                    j = rank - start
+                    hits = before + relevant * (j + 1) / tied
+                    precisions += _precision_term(before, relevant, tied, j) / (rank + 1)
+                    first_hit = no_hit * (relevant / (tied - j))
+                    reciprocal += first_hit / (rank + 1)
+                    no_hit -= first_hit
+                    dcg += gain / tied * discount[rank]
+                    rarity += rare / tied
+                    rare_dcg += rare / tied * discount[rank]
                 rank += 1
-                if label >= 0 and unseen[offsets[r] + label]:
-                    unseen[offsets[r] + label] = False
-                    hits += 1
-                    precisions += hits / rank
-            out[r, c, 0], out[r, c, 1] = hits, precisions
+            mean = precisions / hits if hits else 0.0
+            if scores is not None and relevant and rank - start < tied:
+                mean = _mean_precision_in_group(
+                    earlier, before, relevant, tied, start, rank - start
+                )
+            sums = hits, 1 - no_hit, reciprocal, precisions, mean, dcg, rarity, rare_dcg
+            for i in range(len(sums)):
+                out[r, c, i] = sums[i]
 
 
-def tally(ranking: Ranking, labels: ItemLists, relevant: Array, cutoffs: Array) -> Tally:
-    """Walk to each of the rising `cutoffs`. A `relevant` label is credited once."""
-    out, unseen = np.empty((len(ranking.ids), len(cutoffs), len(Tally._fields))), relevant.copy()
+@helper
+def _precision_term(before: float, relevant: float, tied: int, j: int) -> float:
+    """The chance of a hit at place j of a group, times the hits up to there if it is one."""
+    return relevant / tied * (before + 1 + j * (relevant - 1) / max(tied - 1, 1))
 
-    def task(lo: int, hi: int) -> None:
-        _, ids, sizes = ranking.block(lo, hi)
-        _tally(ids, sizes, labels.offsets[lo : hi + 1], labels.ids, unseen, cutoffs, out[lo:hi])
 
-    over_chunks(task, len(out), CHUNK // 8 // ranking.ids.shape[1] + 1)
-    return Tally(*out.T)
+@helper
+def _mean_precision_in_group(
+    earlier: float, before: float, relevant: float, tied: int, start: int, shown: int
+) -> float:
+    """The expected ratio where the cutoff shows part of a group: the hits there are random too."""
+    by_rank = by_place = 0.0
+    for j in range(shown):
+        by_rank += 1 / (start + j + 1)
+        by_place += j / (start + j + 1)
+    mean = 0.0
+    for hits in range(max(shown - tied + int(relevant), 0), min(int(relevant), shown) + 1):
+        ways = _log_choose(relevant, hits) + _log_choose(tied - relevant, shown - hits)
+        chance = math.exp(ways - _log_choose(float(tied), shown))
+        added = hits / shown * ((before + 1) * by_rank + (hits - 1) / max(shown - 1, 1) * by_place)
+        mean += chance * (earlier + added) / max(before + hits, 1)
+    return mean
+
+
+@helper
+def _log_choose(n: float, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import frozen
+from .._kernels.arrays import Array, frozen
 from .._kernels.lists import ItemLists
 from .._tensor.inputs import as_int
-from .conventions import as_convention
-from .items import read_exclude
-from .labels import Labels, read_labels, read_weights
+from .conventions import Convention, as_convention
+from .labels import Labels, is_relevant
 from .measure import measure, ratio
-from .sources import as_source
+from .problem import Problem, read_problem
+from .sources import Source
 
 
 def precision_at_k(
@@ -23,7 +23,7 @@ def precision_at_k(
     exclude: Any = None,
     weights: ArrayLike | None = None,
     class_id: int | None = None,
-    convention: str = "default",
+    convention: str | Convention = "default",
 ) -> float:
     """The share of the top `k` that is relevant: the mean over rows of ``hits / k``.
 
@@ -31,8 +31,9 @@ def precision_at_k(
     ----------
     labels : matrix or Ids
         Sparse or dense, shaped like the scores. An item with a grade above 0 is relevant.
-    scores : array or Ids
-        The last axis is the items, and all others are rows. NaN raises.
+    scores : array, sparse matrix, Factors or Ids
+        The last axis is the items, and all others are rows. Of a sparse matrix, only the stored
+        entries are ranked. NaN raises.
     k : int
     exclude : matrix or Ids, optional
         Items to leave out of each row's ranking, such as those seen in training.
@@ -41,7 +42,7 @@ def precision_at_k(
     class_id : int, optional
         Look at this item alone, and pool all rows: of those that rank it, the share it is
         relevant to.
-    convention : str
+    convention : str or Convention
         Whose definitions to follow. By default, rows with nothing relevant are skipped.
 
     Examples
@@ -60,7 +61,7 @@ def recall_at_k(
     exclude: Any = None,
     weights: ArrayLike | None = None,
     class_id: int | None = None,
-    convention: str = "default",
+    convention: str | Convention = "default",
 ) -> float:
     """The share of relevant items that is in the top `k`: the mean over rows of ``hits / R``.
 
@@ -82,7 +83,7 @@ def average_precision_at_k(
     exclude: Any = None,
     weights: ArrayLike | None = None,
     class_id: None = None,
-    convention: str = "default",
+    convention: str | Convention = "default",
 ) -> float:
     """The mean over rows of ``S / min(k, R)``, where S adds up the precision at each hit.
 
@@ -96,25 +97,47 @@ def average_precision_at_k(
     return _at_k("map", labels, scores, k, exclude, weights, class_id, convention)
 
 
-def _at_k(
-    metric: str, labels: Any, scores: Any, k: int, exclude: Any, weights: Any, item: Any, name: Any
+def ndcg_at_k(
+    labels: Any,
+    scores: Any,
+    k: int,
+    *,
+    exclude: Any = None,
+    weights: ArrayLike | None = None,
+    class_id: None = None,
+    convention: str | Convention = "default",
 ) -> float:
-    cutoffs, convention = frozen(np.array([as_int(k, "k", 1)])), as_convention(name)
+    """The mean over rows of ``sum(grade / log2(rank + 1))`` in the top `k`, over its best possible.
+
+    The arguments are those of `precision_at_k`, but `class_id` has no meaning here.
+
+    Examples
+    --------
+    >>> js.ndcg_at_k([[0, 0, 3]], [[0.9, 0.8, 0.1]], 3)
+    0.5
+    """
+    return _at_k("ndcg", labels, scores, k, exclude, weights, class_id, convention)
+
+
+def _at_k(
+    metric: str, labels: Any, scores: Any, k: int, exclude: Any, weights: Any, item: Any, rule: Any
+) -> float:
+    k, convention = as_int(k, "k", 1), as_convention(rule)
     if item is not None and metric not in ("precision", "recall"):
         raise ValueError("class_id applies only to precision and recall")
-    source = as_source(scores)
-    judged = read_labels(labels, source.rows, source.items, convention)
-    skipped = read_exclude(exclude, source.rows, source.items or judged.items)
-    row_weights = read_weights(weights, source.rows)
+    problem = read_problem(labels, scores, exclude, weights, convention)
     if item is None:
-        shares, counted = measure(judged, source, skipped, [metric], cutoffs, convention)
-        numerators, denominators = shares[metric]
-        return ratio(numerators, denominators, row_weights * counted)
+        return measure(problem, [metric], frozen(np.array([k])), convention).value(metric)
+    item, lists = as_int(item, "class_id", None), problem.labels.lists
+    everywhere = np.full(problem.source.n_rows, item)
+    ranked = chance_of_ranking(everywhere, problem.source, problem.exclude, k, convention.ties)
+    wanted = lists.marked((lists.ids == item) & is_relevant(lists.values, convention))
+    return ratio(ranked * wanted, ranked if metric == "precision" else wanted, problem.weights)
 
-    # With the item as every row's only label, a row's recall says whether it ranks the item.
-    item, n, lists = as_int(item, "class_id", None), source.n_rows, judged.lists
-    everywhere = ItemLists(np.arange(n + 1), np.full(n, item), np.full(n, item >= 0))
-    shares, _ = measure(Labels(everywhere), source, skipped, ["recall"], cutoffs, convention)
-    ranked = shares["recall"].numerators
-    wanted = lists.marked((lists.ids == item) & (np.asarray(lists.values) > 0))
-    return ratio(ranked * wanted, ranked if metric == "precision" else wanted, row_weights)
+
+def chance_of_ranking(items: Array, source: Source, exclude: ItemLists, k: int, ties: str) -> Array:
+    """Whether each row has its one item in the top `k`: the recall, were that its only label."""
+    labels = Labels(ItemLists(np.arange(len(items) + 1), items, items >= 0))
+    problem = Problem(labels, source, exclude, np.ones(len(items)), None)
+    results = measure(problem, ["recall"], frozen(np.array([k])), as_convention("default", ties))
+    return results.numerators["recall"][0]

@@ -1,72 +1,76 @@
 """Each metric as a numerator and a denominator for every row."""
 
-import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._kernels.select import Ranking
-from .._kernels.tally import Tally, tally
+from .._kernels.tally import GAIN, RELEVANT
+from .batch import Batch
 from .conventions import Convention
-from .labels import Labels
+
+Fraction = tuple[Array, Any]
 
 
-class Batch:
-    """Some rows, ranked, with their labels. Counts are (rows,) or (cutoffs, rows)."""
-
-    def __init__(
-        self, ranking: Ranking, labels: Labels, lo: int, cutoffs: Array, convention: Convention
-    ) -> None:
-        self.ranking, self.cutoffs, self.convention = ranking, cutoffs, convention
-        self.rows, self._labels = slice(lo, lo + len(ranking.ids)), labels
-        self.lists = labels.lists.block(self.rows.start, self.rows.stop)
-        self.k = cutoffs[:, None]
-        self.is_relevant = np.asarray(self.lists.values) > 0
-
-    @functools.cached_property
-    def found(self) -> Tally:
-        return tally(self.ranking, self.lists, self.is_relevant, self.cutoffs)
-
-    @functools.cached_property
-    def relevant(self) -> Array:
-        missed = self._labels.missed
-        return self.lists.marked(self.is_relevant) + (0 if missed is None else missed[self.rows])
-
-    @property
-    def averaged(self) -> Array:
-        return self.relevant if self._labels.averaged is None else self._labels.averaged[self.rows]
-
-    @property
-    def predicted(self) -> Array:
-        """The number of distinct ids in the top k."""
-        _, ids, sizes = self.ranking
-        # Past a row's end, repeat its first id, which adds nothing to the count.
-        padded = np.where(np.arange(ids.shape[1]) < sizes[:, None], ids, ids[:, :1])
-        tops = (np.sort(padded[:, :k], axis=1) for k in self.cutoffs)
-        return np.array([(top[:, 1:] != top[:, :-1]).sum(axis=1) + (sizes > 0) for top in tops])
-
-    @property
-    def counted(self) -> Array:
-        """Which rows enter the result."""
-        return (self.relevant > 0) | (self.convention.empty_rows == "keep")
+def quotient(top: Array, bottom: Any) -> Array:
+    """A row with nothing to divide by has nothing to count either, and scores 0."""
+    return top / np.where(bottom == 0, 1, bottom)
 
 
-def _precision(batch: Batch) -> tuple[Array, Array]:
-    return batch.found.hits, batch.k if batch.convention.precision_over == "k" else batch.predicted
+def _precision(batch: Batch) -> Fraction:
+    match batch.convention.precision_over:
+        case "k":
+            return batch.found.hits, batch.k
+        case "predicted":
+            return batch.found.hits, batch.predicted
+        case "best":
+            return batch.found.hits, np.minimum(batch.k, batch.relevant)
 
 
-def _recall(batch: Batch) -> tuple[Array, Array]:
+def _recall(batch: Batch) -> Fraction:
     return batch.found.hits, batch.relevant
 
 
-def _map(batch: Batch) -> tuple[Array, Array]:
-    undefined = (batch.averaged == 0) & (batch.convention.empty_rows == "keep")
-    return np.where(undefined, np.nan, batch.found.precisions), np.minimum(batch.k, batch.averaged)
+def _f1(batch: Batch) -> Fraction:
+    return 2 * batch.found.hits, _precision(batch)[1] + batch.relevant.astype(np.float64)
 
 
-FORMULAS: dict[str, Callable[[Batch], tuple[Array, Array]]] = {
+def _map(batch: Batch) -> Fraction:
+    relevant, over = batch.relevant_for_map, batch.convention.map_over
+    top = batch.found.mean_precision if over == "hits" else batch.found.precisions
+    if batch.convention.empty_rows == "keep":
+        top = np.where(relevant == 0, np.nan, top)
+    return top, {"best": np.minimum(batch.k, relevant), "relevant": relevant, "hits": 1}[over]
+
+
+def _ndcg(batch: Batch) -> Fraction:
+    return batch.found.discounted_gain, batch.sums_of(batch.best(GAIN), discounted=True)
+
+
+def _psp(batch: Batch) -> Fraction:
+    return batch.found.rarity, batch.sums_of(batch.rarest, discounted=False)
+
+
+def _psndcg(batch: Batch) -> Fraction:
+    plain = batch.sums_of(batch.best(RELEVANT), discounted=True)
+    ideal = batch.sums_of(batch.rarest, discounted=True)
+    return quotient(batch.found.discounted_rarity, plain), quotient(ideal, plain)
+
+
+FORMULAS: dict[str, Callable[[Batch], Fraction]] = {
     "precision": _precision,
     "recall": _recall,
+    "f1": _f1,
     "map": _map,
+    "ndcg": _ndcg,
+    "mrr": lambda batch: (batch.found.reciprocal_rank, 1),
+    "hit_rate": lambda batch: (batch.found.any_hit, 1),
+    "psp": _psp,
+    "psndcg": _psndcg,
 }
+NEED_PROPENSITY = ("psp", "psndcg")
+
+
+def is_pooled(metric: str, convention: Convention) -> bool:
+    return metric in convention.pooled or metric in NEED_PROPENSITY

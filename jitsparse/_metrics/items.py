@@ -56,11 +56,11 @@ def read_ids(ids: Ids, name: str, rows: Shape | None = None) -> IdRows:
         values = as_integers(x.values, name)
         if x.shape == rows:
             x = SparseTensor._of((*x.coords, np.zeros(x.nnz, np.int32)), values, (*rows, 1))
-        return IdRows(ItemLists(_row_offsets(x), values), x.shape[:-1], False)
+        return IdRows(ItemLists.of(_row_offsets(x), values), x.shape[:-1], False)
     array = as_integers(x, name)
     array = array[..., None] if array.shape == rows or array.ndim == 0 else array
     offsets = np.arange(math.prod(array.shape[:-1]) + 1) * array.shape[-1]
-    return IdRows(ItemLists(offsets, array.ravel()), array.shape[:-1], True)
+    return IdRows(ItemLists.of(offsets, array.ravel()), array.shape[:-1], True)
 
 
 def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
@@ -102,13 +102,14 @@ def read_like_scores(x: Any, name: str, rows: Shape, items: int | None) -> tuple
     return lists, shape[-1]
 
 
-def read_exclude(exclude: Any, rows: Shape, items: int | None) -> ItemLists:
+def read_exclude(exclude: Any, rows: Shape, items: int | None) -> tuple[ItemLists, int | None]:
+    """The items to leave out, and the number of all items if that is known by now."""
     if exclude is None:
-        return ItemLists.empty(math.prod(rows))
+        return ItemLists.empty(math.prod(rows)), items
     if isinstance(exclude, Ids):
         lists = read_id_rows(exclude, "exclude", rows).lists
-        return distinct(lists, lists.ids)
-    return read_like_scores(exclude, "exclude", rows, items)[0]
+        return distinct(lists, lists.ids), items
+    return read_like_scores(exclude, "exclude", rows, items)
 
 
 def _dense_matrix(x: Any, name: str) -> Array:
@@ -144,6 +145,6 @@ def _canonical_csr(m: Any, name: str) -> ItemLists | None:
         coords = frozen(ids_of_offsets(own, np.int64)), ids
         return low >= 0 and high < m.shape[1] and find_order(coords, m.shape) is Order.CANONICAL
 
-    step = max(m.shape[0] * CHUNK // max(m.nnz, CHUNK), 1)
+    step = lists.rows_holding(CHUNK)
     fits = len(offsets) == m.shape[0] + 1 and all(over_chunks(is_canonical, m.shape[0], step))
     return lists if fits else None

@@ -1,67 +1,98 @@
 """The ranking pass: rank a batch of rows once, and read every metric at every cutoff off it."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._kernels.lists import ItemLists
+from .batch import Batch
 from .conventions import Convention
-from .formulas import FORMULAS, Batch
-from .labels import Labels
-from .sources import Source
-
-# What a batch holds at most, and so the bound on memory.
-_ROWS, _RANKED, _LABELS = 1 << 15, 1 << 20, 1 << 19
+from .coverage import Coverage, coverage_of, joined
+from .formulas import FORMULAS, is_pooled, quotient
+from .problem import Problem, batch_ranges
 
 
-class Shares(NamedTuple):
-    """What each row adds to a metric's numerator and denominator, as (cutoffs, rows)."""
+class Results(NamedTuple):
+    """All that is kept of some rows. The last axis of each array is the rows."""
 
-    numerators: Array
-    denominators: Array | None = None
-    """None where the metric is a mean over rows."""
+    weights: Array
+    counted: Array
+    numerators: dict[str, Array]
+    """For each metric, of shape (cutoffs, rows)."""
+    denominators: dict[str, Array]
+    """Of the pooled metrics. The others are a mean over rows."""
+    items: int | None
+    coverage: Coverage | None
 
+    def column(self, metric: str, c: int) -> tuple[Array, Array | None]:
+        pooled = self.denominators.get(metric)
+        return self.numerators[metric][c], None if pooled is None else pooled[c]
 
-def batch_ranges(source: Source, k: int, offsets: Array | None = None) -> Iterator[tuple[int, int]]:
-    """Cut the rows into batches. `offsets` are those of the labels."""
-    lo, step = 0, min(_ROWS, _RANKED // max(min(k, source.longest), 1))
-    while lo < source.n_rows:
-        hi = min(lo + step, source.n_rows)
-        if offsets is not None:
-            hi = min(hi, int(offsets.searchsorted(offsets[lo] + _LABELS)))
-        yield lo, max(hi, lo + 1)
-        lo = max(hi, lo + 1)
+    def value(self, metric: str, c: int = 0) -> float:
+        return ratio(*self.column(metric, c), self.weights * self.counted)
 
+    def to_plain(self) -> dict[str, Any]:
+        """For a pickle, which should name no private class."""
+        return self._asdict() | {"coverage": self.coverage and self.coverage._asdict()}
 
-def measure(
-    labels: Labels,
-    source: Source,
-    exclude: ItemLists,
-    metrics: Sequence[str],
-    cutoffs: Array,
-    convention: Convention,
-) -> tuple[dict[str, Shares], Array]:
-    """Return each metric's shares, and which rows count."""
-    shape, counted = (len(cutoffs), source.n_rows), np.empty(source.n_rows, bool)
-    shares = {
-        metric: Shares(np.empty(shape), np.empty(shape) if metric in convention.pooled else None)
-        for metric in metrics
-    }
-    for lo, hi in batch_ranges(source, cutoffs[-1], labels.lists.offsets):
-        batch = Batch(source.rank(lo, hi, cutoffs[-1], exclude), labels, lo, cutoffs, convention)
-        counted[lo:hi] = batch.counted
-        for metric, (numerators, denominators) in shares.items():
-            top, bottom = FORMULAS[metric](batch)
-            if denominators is None:
-                numerators[:, lo:hi] = top / np.where(bottom == 0, 1, bottom)
-            else:
-                numerators[:, lo:hi], denominators[:, lo:hi] = top, bottom
-    return shares, counted
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Results":
+        return cls(**plain | {"coverage": plain["coverage"] and Coverage(**plain["coverage"])})
 
 
 def ratio(numerators: Array, denominators: Array | None, weights: Array) -> float:
     """The weighted total of one over that of the other; NaN if there is nothing to divide by."""
     total = (weights if denominators is None else weights * denominators).sum()
     return float((weights * numerators).sum() / total) if total else float("nan")
+
+
+def blank(
+    weights: Array, metrics: Sequence[str], cutoffs: Array, convention: Convention
+) -> Results:
+    shape, by_row = (len(cutoffs), len(weights)), [name for name in metrics if name in FORMULAS]
+    numerators = {name: np.empty(shape) for name in by_row}
+    denominators = {name: np.empty(shape) for name in by_row if is_pooled(name, convention)}
+    return Results(weights, np.empty(len(weights), bool), numerators, denominators, None, None)
+
+
+def measure(
+    problem: Problem,
+    metrics: Sequence[str],
+    cutoffs: Array,
+    convention: Convention,
+    propensity: Array | None = None,
+) -> Results:
+    results = blank(problem.weights, metrics, cutoffs, convention)._replace(items=problem.items)
+    for lo, hi in batch_ranges(problem.source, int(cutoffs[-1]), problem.labels.lists):
+        batch = Batch(problem, lo, hi, cutoffs, convention, propensity)
+        results.counted[lo:hi] = batch.counted
+        for metric, numerators in results.numerators.items():
+            top, bottom = FORMULAS[metric](batch)
+            if metric in results.denominators:
+                numerators[:, lo:hi], results.denominators[metric][:, lo:hi] = top, bottom
+            else:
+                numerators[:, lo:hi] = np.where(batch.counted, quotient(top, bottom), 0)
+        if "coverage" in metrics and problem.items is not None:
+            parts = results.coverage, coverage_of(batch, problem.items)
+            results = results._replace(coverage=joined(list(filter(None, parts))))
+    return results
+
+
+def concatenated(parts: Sequence[Results]) -> Results:
+    """The results of all the parts' rows, in order."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def side_by_side(tables: Sequence[dict[str, Array]]) -> dict[str, Array]:
+        return {name: np.hstack([table[name] for table in tables]) for name in tables[0]}
+
+    weights, counted, numerators, denominators, items, coverage = zip(*parts, strict=True)
+    return Results(
+        np.hstack(weights),
+        np.hstack(counted),
+        side_by_side(numerators),
+        side_by_side(denominators),
+        items[0],
+        joined(coverage) if all(coverage) else None,
+    )

@@ -1,9 +1,10 @@
 """Where rankings come from. A source ranks any range of its rows, within bounded memory."""
 
 import abc
+import contextlib
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from .._kernels.select import Ranking, Selection, keep_order
 from .._runtime import over_chunks
 from .._tensor.inputs import as_numbers
 from .items import Ids, read_ids
+from .ties import Tied, TiedInLists, TiedInTile
+
+Result = TypeVar("Result")
 
 _HEAP_WORK = 1 << 14  # Ranked items in a task; each costs about a hundred nanoseconds.
 
@@ -25,26 +29,39 @@ class Source(abc.ABC):
     """No row has more candidates."""
     dtype: np.dtype[Any]
     rows_per_task: int
+    while_scoring: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+    on_progress: Callable[[int], Any] | None = None
 
     @property
     def n_rows(self) -> int:
         return math.prod(self.rows)
 
-    def rank(self, lo: int, hi: int, k: int, exclude: ItemLists) -> Ranking:
+    def rank(self, lo: int, hi: int, k: int, exclude: ItemLists, ties: str = "first") -> Ranking:
         """The top `k` of rows ``lo:hi``, cut to the most that a row can have, or to 1."""
-        depth = max(min(k, self.longest), 1)
-        ranking = Ranking.empty(hi - lo, depth, comparable(self.dtype))
+        ranking = Ranking.empty(hi - lo, max(min(k, self.longest), 1), comparable(self.dtype))
 
-        def task(first: int, last: int) -> None:
-            start, stop = lo + first, lo + last
-            self.fill(start, stop, exclude.block(start, stop), ranking.block(first, last))
+        def task(start: int, stop: int) -> None:
+            block = ranking.block(start - lo, stop - lo)
+            self.fill(start, stop, exclude.block(start, stop), block, ties)
+            if self.on_progress:
+                self.on_progress(stop - start)
 
-        over_chunks(task, hi - lo, max(min(self.rows_per_task, _HEAP_WORK // depth), 1))
+        self.over_blocks(task, lo, hi, ranking)
         return ranking
 
+    def block_size(self, ranking: Ranking) -> int:
+        return max(min(self.rows_per_task, _HEAP_WORK // ranking.ids.shape[1]), 1)
+
+    def over_blocks(
+        self, task: Callable[[int, int], Result], lo: int, hi: int, ranking: Ranking
+    ) -> list[Result]:
+        """Share out rows ``lo:hi``, always in the same blocks: a score computed again is equal."""
+        with self.while_scoring:
+            return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(ranking))
+
     @abc.abstractmethod
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking) -> None:
-        """Rank rows ``lo:hi`` on this thread. The last two arguments hold only those rows."""
+    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+        """Rank rows ``lo:hi`` on this thread. `exclude` and `ranking` hold only those rows."""
 
     def check(self, lo: int, nan_row: int) -> None:
         if nan_row >= 0:
@@ -60,8 +77,33 @@ def comparable(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype({"e": np.float32, "?": np.uint8}.get(dtype.char, native(dtype)))
 
 
-class Dense(Source):
-    """A score for every item. The array is read a tile at a time, so it may be a memory map."""
+class Scored(Source):
+    """A source with scores, and so with ties."""
+
+    @abc.abstractmethod
+    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+        """The candidates of rows ``lo:hi`` that score exactly their row's bar, part by part."""
+
+
+class Tiled(Scored):
+    """A score for every item, seen a tile at a time."""
+
+    @abc.abstractmethod
+    def tiles(self, lo: int, hi: int) -> Iterator[tuple[Array, int]]:
+        """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
+
+    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+        selection = Selection(ranking, exclude, ties == "last")
+        for tile, first in self.tiles(lo, hi):
+            self.check(lo, selection.offer_tile(tile, first))
+        selection.finish()
+
+    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+        return (TiedInTile(tile, first, exclude, bars) for tile, first in self.tiles(lo, hi))
+
+
+class Dense(Tiled):
+    """An array, which may be a memory map."""
 
     def __init__(self, scores: Any) -> None:
         self._array = array = as_numbers(scores, "scores", "biuf")
@@ -76,19 +118,32 @@ class Dense(Source):
             self._array = array.reshape(self.n_rows, self.longest)
 
     def tiles(self, lo: int, hi: int) -> Iterator[tuple[Array, int]]:
-        """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
-        rows = (
-            [slice(lo, hi)] if self._array.ndim == 2 else np.unravel_index(range(lo, hi), self.rows)
-        )
-        for first in range(0, self.longest if hi > lo else 0, self._cells):
+        is_matrix = self._array.ndim == 2
+        rows = [slice(lo, hi)] if is_matrix else np.unravel_index(range(lo, hi), self.rows)
+        for first in range(0, self.longest, self._cells):
             tile = self._array[*rows, first : first + self._cells]
             yield frozen(tile, comparable(self.dtype)), first
 
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking) -> None:
-        selection = Selection(ranking, exclude)
-        for tile, first in self.tiles(lo, hi):
-            self.check(lo, selection.offer_tile(tile, first))
+
+class Candidates(Scored):
+    """Scores for only some items of each row: the lists' values."""
+
+    def __init__(self, lists: ItemLists, shape: Shape) -> None:
+        self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
+        self.dtype, self.longest = lists.values.dtype, int(lists.lengths().max(initial=0))
+        self.rows_per_task = lists.rows_holding(1 << 17)
+
+    def _block(self, lo: int, hi: int) -> ItemLists:
+        block = self._lists.block(lo, hi)
+        return block._replace(values=frozen(block.values, comparable(self.dtype)))
+
+    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+        selection = Selection(ranking, exclude, ties == "last")
+        self.check(lo, selection.offer_lists(self._block(lo, hi)))
         selection.finish()
+
+    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+        yield TiedInLists(self._block(lo, hi), exclude, bars)
 
 
 class Ranked(Source):
@@ -102,11 +157,7 @@ class Ranked(Source):
             )
         self.items, self.dtype = None, np.dtype(np.uint8)
         self.longest = int(self._lists.lengths().max(initial=0))
-        self.rows_per_task = (1 << 20) // max(self.longest, 1)
+        self.rows_per_task = self._lists.rows_holding(1 << 20)
 
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking) -> None:
+    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
         keep_order(self._lists.block(lo, hi), exclude, ranking)
-
-
-def as_source(scores: Any) -> Source:
-    return Ranked(scores) if isinstance(scores, Ids) else Dense(scores)

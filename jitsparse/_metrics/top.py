@@ -6,16 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Array, allocate
-from .._kernels.lists import ItemLists
 from .._kernels.select import lowest
 from .._tensor.inputs import as_int, as_integers
-from .items import Ids, distinct, read_exclude, read_ids, read_matrix
-from .labels import check_grades
-from .measure import batch_ranges
-from .sources import Dense, Ranked, as_source, comparable
+from .at_k import chance_of_ranking
+from .items import Ids, read_exclude
+from .labels import read_labels_alone
+from .problem import batch_ranges, read_source
+from .sources import Scored, comparable
 
 
 class TopK(NamedTuple):
+    """What `top_k` returns."""
+
     values: Array
     indices: Array
 
@@ -32,11 +34,9 @@ def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     >>> js.top_k([[1, 9, 4, 9]], 3, exclude=js.Ids([[2]])).indices.tolist()
     [[1, 3, 0]]
     """
-    k, source = as_int(k, "k"), as_source(scores)
-    skipped, has_scores = (
-        read_exclude(exclude, source.rows, source.items),
-        not isinstance(source, Ranked),
-    )
+    k, source = as_int(k, "k"), read_source(scores)
+    skipped, _ = read_exclude(exclude, source.rows, source.items)
+    has_scores = isinstance(source, Scored)
     values = allocate((source.n_rows, k), source.dtype if has_scores else np.float64)
     ids, depth = allocate(values.shape, np.int64), min(k, source.longest)
     for lo, hi in batch_ranges(source, k) if depth else ():
@@ -58,21 +58,13 @@ def in_top_k(targets: ArrayLike, scores: Any, k: int) -> Array:
     >>> js.in_top_k([2, 2], [[5, 1, 5], [5, 1, 4]], 1).tolist()
     [True, False]
     """
-    k, source = as_int(k, "k", 1), as_source(scores)
+    k, source = as_int(k, "k", 1), read_source(scores)
     wanted = as_integers(targets.x if isinstance(targets, Ids) else targets, "targets")
     if wanted.shape != source.rows:
-        raise ValueError(
-            f"targets must have one id per row, {source.rows}, got shape {wanted.shape}"
-        )
-    wanted, out = wanted.ravel(), np.empty(source.n_rows, bool)
-    for lo, hi in batch_ranges(source, k):
-        ranking, own = source.rank(lo, hi, k, ItemLists.empty(source.n_rows)), wanted[lo:hi]
-        out[lo:hi] = (ranking.ids == own[:, None]).any(axis=1) & (own >= 0)
-        if isinstance(source, Dense):
-            for tile, first in source.tiles(lo, hi):
-                rows = np.flatnonzero((own >= first) & (own < first + tile.shape[1]))
-                out[lo + rows] = tile[rows, own[rows] - first] >= ranking.scores[rows, -1]
-    return out.reshape(source.rows)
+        raise ValueError(f"targets must have one id per row, {source.rows}, got {wanted.shape}")
+    nothing, _ = read_exclude(None, source.rows, source.items)
+    chances = chance_of_ranking(wanted.ravel(), source, nothing, k, "average")
+    return chances.reshape(source.rows) > 0
 
 
 def num_relevant(labels: Any, k: int) -> Array:
@@ -83,12 +75,5 @@ def num_relevant(labels: Any, k: int) -> Array:
     >>> js.num_relevant(js.Ids([[4, 4, -1], [0, 1, 2]]), 2).tolist()
     [1, 2]
     """
-    k = as_int(k, "k", 1)
-    if isinstance(labels, Ids):
-        lists, rows, _ = read_ids(labels, "labels")
-        if not rows:
-            lists, rows, _ = read_ids(labels, "labels", (len(lists.ids),))
-        return np.minimum(distinct(lists, lists.ids).lengths(), k).reshape(rows)
-    lists, shape = read_matrix(labels, "labels", "max")
-    check_grades(lists)
-    return np.minimum(lists.marked(np.asarray(lists.values) > 0), k).reshape(shape[:-1])
+    k, (lists, shape) = as_int(k, "k", 1), read_labels_alone(labels, "labels")
+    return np.minimum(lists.marked(lists.values > 0), k).reshape(shape[:-1])

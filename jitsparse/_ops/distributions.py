@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Array, frozen
+from .._kernels.arrays import Array
 from .._kernels.quantile import quantiles
 from .._kernels.reduce import inexact
 from .._kernels.softmax import softmax_within
-from .._tensor.inputs import as_int, as_integers, as_numbers, as_vector
+from .._tensor.inputs import as_int, as_integers, as_numbers, as_vector, as_weights
 from .segments import as_table
 
 
@@ -59,12 +59,6 @@ def segment_quantile(
         raise ValueError(f"q must be from 0 to 1, got {shares[wrong][0]}")
     masses = None
     if weights is not None:
-        masses = as_vector(as_numbers(weights, "weights", "biuf"), "weights", ids.size, "row")
-        if (wrong := ~(np.isfinite(masses) & (masses >= 0))).any():
-            entry = np.argmax(wrong)
-            raise ValueError(
-                f"weights[{entry}] is {masses[entry]}; it must be finite and not negative"
-            )
-        masses = frozen(masses, np.float64)
+        masses = as_vector(as_weights(weights, "weights"), "weights", ids.size, "row")
     out = quantiles(table, ids.ravel(), size, shares.ravel(), masses, inexact(table.dtype))
     return out.reshape(*shares.shape, out.shape[1], *trailing)

@@ -1,5 +1,6 @@
 """How kernels are compiled, cached and spread over threads."""
 
+from .blas import serial_blas
 from .jit import helper, kernel
 from .pool import CHUNK, each, over_chunks
 from .threads import get_num_threads, num_threads, set_num_threads
@@ -12,5 +13,6 @@ __all__ = [
     "kernel",
     "num_threads",
     "over_chunks",
+    "serial_blas",
     "set_num_threads",
 ]

@@ -70,6 +70,17 @@ def check_computable(dtype: np.dtype[Any], name: str, kinds: str = NUMBERS) -> N
         raise TypeError(f"{name} is {dtype}, and arithmetic stops at 64 bits; convert it first")
 
 
+def as_weights(x: Any, name: str) -> Array:
+    """A new float64 array of finite numbers that are not negative."""
+    array = as_numbers(x, name, "biuf")
+    if (wrong := ~(np.isfinite(array) & (array >= 0))).any():
+        entry = np.argmax(wrong)
+        raise ValueError(
+            f"{name}: entry {entry} is {array.flat[entry]}; it must be finite and >= 0"
+        )
+    return array.astype(np.float64)
+
+
 def as_integers(x: Any, name: str) -> Array:
     """An array of int32 or int64, in the shape of `x`."""
     array = as_array(x, name)

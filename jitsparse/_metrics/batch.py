@@ -1,0 +1,140 @@
+"""Some rows, ranked once, and the counts that metrics need of them, each made when first asked."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .._kernels.lists import ItemLists
+from .._kernels.tally import GAIN, RARITY, RELEVANT, Overflow, Tally, discounts, tally
+from .conventions import Convention
+from .labels import is_relevant
+from .problem import Problem
+from .sources import Candidates, Scored
+from .ties import Tied
+
+
+class Batch:
+    """Rows ``lo:hi`` of a problem. Counts have shape (rows,) or (cutoffs, rows)."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        lo: int,
+        hi: int,
+        cutoffs: Array,
+        convention: Convention,
+        propensity: Array | None,
+    ) -> None:
+        self.problem, self.lo, self.hi, self.convention = problem, lo, hi, convention
+        self.cutoffs, self.k = cutoffs, cutoffs[:, None]
+        self.labels = problem.labels.lists.block(lo, hi)
+        self.worths = _worths(self.labels, convention, propensity)
+        self.is_averaged = convention.ties == "average" and isinstance(problem.source, Scored)
+        # One item more shows whether a tie crosses the last cutoff.
+        depth = int(cutoffs[-1]) + self.is_averaged
+        self.ranking = problem.source.rank(lo, hi, depth, problem.exclude, convention.ties)
+
+    @functools.cached_property
+    def found(self) -> Tally:
+        return tally(self.ranking, self.labels, self.worths, self.cutoffs, self.overflow)
+
+    @functools.cached_property
+    def relevant(self) -> Array:
+        count, missed = self.labels.marked(self.worths[:, RELEVANT] > 0), self.problem.labels.missed
+        return count if missed is None else count + missed[self.lo : self.hi]
+
+    @property
+    def relevant_for_map(self) -> Array:
+        count = self.problem.labels.for_map
+        return self.relevant if count is None else count[self.lo : self.hi]
+
+    @functools.cached_property
+    def predicted(self) -> Array:
+        """The number of distinct ids in the top k."""
+        _, ids, sizes = self.ranking
+        if isinstance(self.problem.source, Scored):
+            return np.minimum(self.k, sizes)
+        # Past a row's end, repeat its first id, which adds nothing to the count.
+        padded = np.where(np.arange(ids.shape[1]) < sizes[:, None], ids, ids[:, :1])
+        tops = (np.sort(padded[:, :k], axis=1) for k in self.cutoffs)
+        return np.array([(top[:, 1:] != top[:, :-1]).sum(axis=1) + (sizes > 0) for top in tops])
+
+    @functools.cached_property
+    def counted(self) -> Array:
+        """Which rows enter the result."""
+        rule = self.convention.empty_rows
+        counted = (self.labels.lengths() if rule == "judged" else self.relevant) > 0
+        counted |= rule in ("zero", "keep")
+        if self.convention.no_candidates == "skip":
+            counted &= (self.ranking.ids >= 0).any(axis=1)
+        return counted
+
+    @functools.cached_property
+    def rarest(self) -> Array:
+        return self.best(RARITY)
+
+    def best(self, worth: int) -> Array:
+        """Each row's greatest worths of one kind, in falling order and padded with 0."""
+        rows, values = self.hi - self.lo, self.worths[:, worth]
+        if len(values) and values.min() == values.max():  # As for labels that are only yes or no.
+            lengths = np.minimum(self.labels.lengths(), self.cutoffs[-1])
+            return (np.arange(lengths.max()) < lengths[:, None]) * values[0]
+        ideal = Candidates(self.labels._replace(values=values), (rows, 0))
+        best = ideal.rank(0, rows, int(self.cutoffs[-1]), ItemLists.empty(rows)).scores
+        return np.maximum(best, 0)
+
+    def sums_of(self, best: Array, *, discounted: bool) -> Array:
+        """Add up `best` as far as each cutoff, in the order in which the ranking is added up."""
+        totals = (best * discounts(best.shape[1]) if discounted else best).cumsum(axis=1)
+        return totals[:, np.minimum(self.cutoffs, best.shape[1]) - 1].T
+
+    def tied(self, lo: int, hi: int) -> Iterator[Tied]:
+        """What ties with the last ranked score in a block of rows, if a tie crosses k there."""
+        source, rows = self.problem.source, slice(lo - self.lo, hi - self.lo)
+        if isinstance(source, Scored) and self._crosses[rows].any():
+            bars = self.ranking.scores[rows, -1]
+            yield from source.tied(lo, hi, self.problem.exclude.block(lo, hi), bars)
+
+    @functools.cached_property
+    def _crosses(self) -> Array:
+        scores, _, sizes = self.ranking
+        return (sizes > self.cutoffs[-1]) & (scores[:, -2:] == scores[:, -1:]).all(axis=1)
+
+    @functools.cached_property
+    def overflow(self) -> Overflow | None:
+        if not self.is_averaged:
+            return None
+        counts, members = np.zeros(self.hi - self.lo, np.int64), np.zeros(len(self.worths), bool)
+
+        def task(lo: int, hi: int) -> None:
+            first, last = lo - self.lo, hi - self.lo
+            labels, span = (
+                self.labels.block(first, last),
+                slice(*self.labels.offsets[[first, last]]),
+            )
+            for part in self.tied(lo, hi):
+                counts[first:last] += part.counts()
+                members[span] |= part.holds(labels)
+
+        self.problem.source.over_blocks(task, self.lo, self.hi, self.ranking)
+        ranked = (self.ranking.scores == self.ranking.scores[:, -1:]).sum(axis=1)
+        return Overflow(np.maximum(counts - ranked, 0) * self._crosses, members)
+
+
+def _worths(labels: ItemLists, convention: Convention, propensity: Array | None) -> Array:
+    worths, grades = np.zeros((len(labels.ids), 3)), labels.values.astype(np.float64)
+    worths[:, RELEVANT] = relevant = is_relevant(grades, convention)
+    worths[:, GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
+    if convention.gain == "exponential":
+        if (highest := grades.max(initial=0)) > 1000:
+            raise ValueError(f"labels has grade {highest}, too high for the gain 2^grade - 1")
+        worths[:, GAIN] = 2 ** worths[:, GAIN] - 1
+    if propensity is not None:
+        if (last := labels.ids.max(initial=-1)) >= len(propensity):
+            raise ValueError(
+                f"labels has item {last}, but propensity has {len(propensity)} weights"
+            )
+        worths[:, RARITY] = propensity[labels.ids] * relevant
+    return worths

@@ -1,0 +1,162 @@
+"""The result of an evaluation."""
+
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import scipy
+
+from .._kernels.arrays import Array, frozen
+from .._tensor.extras import require
+from .conventions import Convention
+from .formulas import quotient
+from .measure import Results, ratio
+from .tables import Table
+
+
+class Report(Mapping[str, float]):
+    """What `evaluate` returns: a mapping from names such as ``"recall@10"`` to values.
+
+    Examples
+    --------
+    >>> labels, scores = js.Ids([[0], [1], [0], []]), [[2, 1]] * 4
+    >>> js.evaluate(labels, scores, k=[1, 2], metrics=["recall", "coverage"])
+    4 rows, 1 skipped; convention default; value ± half its 95% interval
+    metric     @1                @2
+    recall     0.6667 ± 1.4342   1.0000 ± 0.0000
+    coverage   0.5000            1.0000
+    """
+
+    def __init__(self) -> None:
+        raise TypeError("a Report comes from evaluate or Evaluator.result")
+
+    @classmethod
+    def _of(
+        cls, results: Results, metrics: Sequence[str], cutoffs: Array, rule: Convention
+    ) -> Self:
+        report = cls.__new__(cls)
+        report._set(results, metrics, cutoffs, rule)
+        return report
+
+    def _set(
+        self, results: Results, metrics: Sequence[str], cutoffs: Array, rule: Convention
+    ) -> None:
+        self._results, self._metrics, self._cutoffs = results, metrics, cutoffs
+        self._convention = rule
+        self._places = {f"{name}@{k}": (name, c) for name in metrics for c, k in enumerate(cutoffs)}
+        shares = results.coverage.shares(cutoffs) if results.coverage else [np.nan] * len(cutoffs)
+        self._values = {
+            key: shares[c] if name == "coverage" else results.value(name, c)
+            for key, (name, c) in self._places.items()
+        }
+        self._per_row: dict[str, Array] | None = None
+
+    def __getitem__(self, key: str) -> float:
+        if key not in self._values:
+            raise KeyError(f"{key!r} is not in this report, which has {', '.join(self)}")
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    @property
+    def convention(self) -> Convention:
+        return self._convention
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows given, skipped ones included."""
+        return len(self._results.counted)
+
+    @property
+    def n_skipped(self) -> int:
+        """The number of rows that the convention leaves out."""
+        return self.n_rows - int(self._results.counted.sum())
+
+    @property
+    def per_row(self) -> Mapping[str, Array]:
+        """Each row's own value, flat, and NaN where the row is skipped. Coverage has none."""
+        if self._per_row is None:
+            self._per_row = {key: self._by_row(key) for key in self._keys_with_rows()}
+        return dict(self._per_row)
+
+    def _keys_with_rows(self) -> list[str]:
+        return [key for key, (name, _) in self._places.items() if name != "coverage"]
+
+    def _by_row(self, key: str) -> Array:
+        top, bottom = self._results.column(*self._places[key])
+        values = top if bottom is None else quotient(top, bottom)
+        return frozen(np.where(self._results.counted, values, np.nan))
+
+    def interval(self, key: str, confidence: float = 0.95) -> tuple[float, float]:
+        """Student's t interval for a value, with the rows as the sample.
+
+        For weighted and pooled metrics the variance is that of the ratio's linear approximation.
+        Coverage, and a sample of one, give NaN.
+        """
+        value, is_sampled = self[key], self._places[key][0] != "coverage"
+        sample = self._sample(key, self._results.counted) if is_sampled else np.empty(0)
+        half = margin(sample, confidence)
+        return value - half, value + half
+
+    def _sample(self, key: str, rows: Array) -> Array:
+        """One number for each weighty row, whose plain mean varies as the value over `rows` does."""
+        top, bottom = self._results.column(*self._places[key])
+        rows = rows & (self._results.weights > 0)
+        weights, top = self._results.weights[rows], top[rows]
+        bottom = np.ones(len(top)) if bottom is None else bottom[rows]
+        if np.isnan(value := ratio(top, bottom, weights)):
+            return np.full(len(top), np.nan)
+        return value + weights * (top - value * bottom) / np.mean(weights * bottom)
+
+    def to_frame(self, confidence: float = 0.95) -> Any:
+        """A pandas table with a row for each key: metric, k, value, and the interval's low and high."""
+        rows = [
+            (name, int(self._cutoffs[c]), self[key], *self.interval(key, confidence))
+            for key, (name, c) in self._places.items()
+        ]
+        columns = ["metric", "k", "value", "low", "high"]
+        return require("pandas", "pandas").DataFrame(rows, list(self), columns)
+
+    def _table(self) -> Table:
+        def cell(key: str) -> str:
+            half = self.interval(key)[1] - self[key]
+            return f"{self[key]:.4f}" + ("" if np.isnan(half) else f" ± {half:.4f}")
+
+        return Table(
+            f"{self.n_rows:,} rows, {self.n_skipped:,} skipped; convention {self._convention}; "
+            "value ± half its 95% interval",
+            ["metric", *(f"@{k}" for k in self._cutoffs)],
+            [[name, *(cell(f"{name}@{k}") for k in self._cutoffs)] for name in self._metrics],
+        )
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def __getstate__(self) -> dict[str, Any]:
+        settings = {"metrics": self._metrics, "k": self._cutoffs, "convention": self._convention}
+        return settings | {"results": self._results.to_plain()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        results = Results.from_plain(state["results"])
+        self._set(results, state["metrics"], state["k"], state["convention"])
+
+
+def margin(sample: Array, confidence: float) -> float:
+    """Half the width of the t interval for the sample's mean."""
+    if not isinstance(confidence, numbers.Real):
+        raise TypeError(f"confidence must be a number, got {confidence!r}")
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must be between 0 and 1, such as 0.95, got {confidence}")
+    if len(sample) < 2:
+        return float("nan")
+    # SciPy imports `stats` here, on first use; at our import it would double the start-up time.
+    quantile = scipy.stats.t.ppf((1 + confidence) / 2, len(sample) - 1)
+    return float(quantile * sample.std(ddof=1) / np.sqrt(len(sample)))

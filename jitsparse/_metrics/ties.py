@@ -1,0 +1,60 @@
+"""The items that tie with a row's last ranked score, of which there may be too many to list."""
+
+from typing import Protocol
+
+import numpy as np
+
+from .._kernels.arrays import Array, frozen
+from .._kernels.lists import ItemLists
+
+
+class Tied(Protocol):
+    def counts(self) -> Array:
+        """How many each row has."""
+
+    def holds(self, lists: ItemLists) -> Array:
+        """For each id of the lists, whether it is among its row's."""
+
+    def spread(self, amounts: Array) -> tuple[Array, Array]:
+        """Give each row's amount to each of its items. Return ids, maybe repeated, and totals."""
+
+
+class TiedInTile:
+    def __init__(self, tile: Array, first: int, exclude: ItemLists, bars: Array) -> None:
+        self._mask, self._first = tile == bars[:, None], first
+        self._mask[self._cells(exclude)[1]] = False
+
+    def _cells(self, lists: ItemLists) -> tuple[Array, tuple[Array, Array]]:
+        """Which ids of the lists fall in this tile, and where."""
+        columns = lists.ids - self._first
+        inside = (columns >= 0) & (columns < self._mask.shape[1])
+        return inside, (lists.owners()[inside], columns[inside])
+
+    def counts(self) -> Array:
+        return np.array([np.count_nonzero(row) for row in self._mask])
+
+    def holds(self, lists: ItemLists) -> Array:
+        held, cells = self._cells(lists)
+        held[held] = self._mask[cells]
+        return held
+
+    def spread(self, amounts: Array) -> tuple[Array, Array]:
+        totals = np.einsum("r,ri->i", amounts, self._mask)
+        columns = np.flatnonzero(totals)
+        return self._first + columns, totals[columns]
+
+
+class TiedInLists:
+    def __init__(self, candidates: ItemLists, exclude: ItemLists, bars: Array) -> None:
+        is_tied = (candidates.values == bars[candidates.owners()]) & ~exclude.holds(candidates)
+        offsets = np.concatenate(([0], candidates.marked(is_tied).cumsum()))
+        self._lists = ItemLists.of(frozen(offsets), frozen(candidates.ids[is_tied]))
+
+    def counts(self) -> Array:
+        return self._lists.lengths()
+
+    def holds(self, lists: ItemLists) -> Array:
+        return self._lists.holds(lists)
+
+    def spread(self, amounts: Array) -> tuple[Array, Array]:
+        return self._lists.ids, amounts[self._lists.owners()]
