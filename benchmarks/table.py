@@ -3,7 +3,7 @@
 from functools import partial
 
 from .entries import Coalesce, Reorder, ToCsr, ToDense
-from .ranking import PrecisionRecall
+from .ranking import Recommender, ScoreMatrix, SearchRun, TrainedRecommender
 from .segments import Segments
 
 _MATRIX, _CUBE, _DENSE = (200_000, 100_000), (2000, 3000, 4000), (10_000, 5000)
@@ -23,6 +23,9 @@ WORKLOADS = {
     "segment max, 20M shuffled, 100k segments": partial(_scalars, op="max"),
     "segment sum, 1M x 64 sorted, 50k segments": partial(_rows, presorted=True),
     "segment sum, 1M x 64 shuffled, 50k segments": _rows,
-    "precision and recall at 10, 10k x 20k scores": partial(PrecisionRecall, k=10),
-    "precision and recall at 100, 10k x 20k scores": partial(PrecisionRecall, k=100),
+    "precision and recall at 10, 10k x 20k scores": partial(ScoreMatrix, k=10),
+    "precision and recall at 100, 10k x 20k scores": partial(ScoreMatrix, k=100),
+    "evaluate at 10, random `Factors`, 10,240 x 51,200 x 64": Recommender,
+    "the same on trained factors, with exclusions": TrainedRecommender,
+    "evaluate a search run, 2000 topics x 1000 documents": SearchRun,
 }

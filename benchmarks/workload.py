@@ -19,6 +19,9 @@ PEERS = {
     "sparse": "pydata/sparse",
     "numpy_groupies": "numpy-groupies",
     "numbagg": "numbagg",
+    "implicit": "implicit",
+    "pytrec_eval": "pytrec_eval",
+    "ranx": "ranx",
 }
 """Module names, and how the table spells them."""
 

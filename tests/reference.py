@@ -79,3 +79,42 @@ def ranking(scores, excluded=()):
     """Item ids, best first."""
     items = [item for item in range(len(scores)) if item not in excluded]
     return sorted(items, key=lambda item: -scores[item])
+
+
+def _dcg(gains):
+    return sum(gain / np.log2(rank + 2) for rank, gain in enumerate(gains))
+
+
+def row_metrics(ranked, grades, k, map_over="best"):
+    """Every metric that one row has by itself. At least one of its grades is above 0."""
+    gains = [max(grades[item], 0) for item in ranked[:k]]
+    ranks = [rank for rank, gain in enumerate(gains, 1) if gain > 0]
+    hits, relevant = len(ranks), sum(grade > 0 for grade in grades)
+    precision, recall = hits / k, hits / relevant
+    divisor = {"best": min(k, relevant), "relevant": relevant, "hits": max(hits, 1)}[map_over]
+    return {
+        "precision": precision,
+        "recall": recall,
+        "f1": 2 * precision * recall / (precision + recall) if hits else 0,
+        "map": sum(n / rank for n, rank in enumerate(ranks, 1)) / divisor,
+        "ndcg": _dcg(gains) / _dcg(sorted(np.maximum(grades, 0), reverse=True)[:k]),
+        "mrr": 1 / ranks[0] if hits else 0,
+        "hit_rate": hits > 0,
+    }
+
+
+def report(rankings, grades, k, weights, propensity, map_over="best"):
+    """Every metric at `k`, under the default convention. Some row has a grade above 0."""
+    rows = [r for r in range(len(grades)) if (grades[r] > 0).any()]
+    each = [row_metrics(rankings[r], grades[r], k, map_over) for r in rows]
+    values = {name: np.average([m[name] for m in each], weights=weights[rows]) for name in each[0]}
+    values["coverage"] = len({item for r in rows for item in rankings[r][:k]}) / grades.shape[1]
+    plain, discounted = np.zeros(2), np.zeros(2)
+    for r in rows:
+        worth = propensity * (grades[r] > 0)
+        ours_and_best = worth[list(rankings[r][:k])], np.sort(worth)[::-1][:k]
+        ideal = _dcg([1] * min(k, (grades[r] > 0).sum()))
+        plain += [weights[r] * sum(gains) for gains in ours_and_best]
+        discounted += [weights[r] * _dcg(gains) / ideal for gains in ours_and_best]
+    values |= {"psp": plain[0] / plain[1], "psndcg": discounted[0] / discounted[1]}
+    return {f"{name}@{k}": value for name, value in values.items()}

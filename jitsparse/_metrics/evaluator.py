@@ -179,9 +179,12 @@ class Evaluator:
         return f"<Evaluator at k={self._cutoffs.tolist()}, {self._convention}: {rows:,} rows>"
 
 
+def _one_or_several(x: Any) -> list[Any]:
+    return list(x) if np.iterable(x) and not isinstance(x, str) else [x]
+
+
 def _as_cutoffs(k: Any) -> Array:
-    several = isinstance(k, Iterable) and not isinstance(k, str) and getattr(k, "ndim", 1)
-    cutoffs = sorted({as_int(cutoff, "k", 1) for cutoff in (k if several else [k])})
+    cutoffs = sorted({as_int(cutoff, "k", 1) for cutoff in _one_or_several(k)})
     if not cutoffs:
         raise ValueError("k must hold at least one cutoff")
     return frozen(np.array(cutoffs, np.int64))
@@ -191,12 +194,7 @@ def _as_metrics(metrics: str | Iterable[str] | None, propensity: Any) -> list[st
     allowed = [name for name in _METRICS if propensity is not None or name not in NEED_PROPENSITY]
     if metrics is None:
         return allowed
-    names = (
-        list(metrics)
-        if isinstance(metrics, Iterable) and not isinstance(metrics, str)
-        else [metrics]
-    )
-    if not names:
+    if not (names := _one_or_several(metrics)):
         raise ValueError("metrics must name at least one metric")
     for name in names:
         if isinstance(name, str) and "@" in name:

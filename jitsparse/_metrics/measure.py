@@ -38,7 +38,7 @@ class Results(NamedTuple):
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Results":
-        return cls(**plain | {"coverage": plain["coverage"] and Coverage(**plain["coverage"])})
+        return cls(**plain)._replace(coverage=plain["coverage"] and Coverage(**plain["coverage"]))
 
 
 def ratio(numerators: Array, denominators: Array | None, weights: Array) -> float:

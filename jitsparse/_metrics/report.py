@@ -104,7 +104,7 @@ class Report(Mapping[str, float]):
         return value - half, value + half
 
     def _sample(self, key: str, rows: Array) -> Array:
-        """One number for each weighty row, whose plain mean varies as the value over `rows` does."""
+        """A number for each row with weight. Their mean varies as the value over `rows` does."""
         top, bottom = self._results.column(*self._places[key])
         rows = rows & (self._results.weights > 0)
         weights, top = self._results.weights[rows], top[rows]
@@ -114,7 +114,7 @@ class Report(Mapping[str, float]):
         return value + weights * (top - value * bottom) / np.mean(weights * bottom)
 
     def to_frame(self, confidence: float = 0.95) -> Any:
-        """A pandas table with a row for each key: metric, k, value, and the interval's low and high."""
+        """A pandas table with a row for each key: metric, k, value, and its low and high bound."""
         rows = [
             (name, int(self._cutoffs[c]), self[key], *self.interval(key, confidence))
             for key, (name, c) in self._places.items()

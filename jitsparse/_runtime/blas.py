@@ -8,7 +8,7 @@ import threadpoolctl
 
 
 class _SerialBlas:
-    """The setting is the whole process's: the first call in changes it, the last out restores it."""
+    """The setting is process-wide: the first call in changes it, the last out restores it."""
 
     def __init__(self) -> None:
         self._lock, self._callers = threading.Lock(), 0
