@@ -72,11 +72,11 @@ class Recommender(PrecisionRecall):
         return [self.random.standard_normal((side, 64), np.float32) for side in self.shape]
 
     def floor(self):
-        def multiply(part):
-            rows, tile = part.reshape(-1, 64), np.empty((256, 1024), np.float32)
-            for lo in range(0, len(rows), 256):
-                for first in range(0, len(self.items), 1024):
-                    a, b = rows[lo : lo + 256], self.items[first : first + 1024]
+        def multiply(rows):
+            tile = np.empty((512, 256), np.float32)
+            for lo in range(0, len(rows), 512):
+                for first in range(0, len(self.items), 256):
+                    a, b = rows[lo : lo + 512], self.items[first : first + 256]
                     np.matmul(a, b.T, out=tile[: len(a), : len(b)])
 
         def call():

@@ -81,5 +81,5 @@ _threads = ThreadPoolExecutor()
 def in_parts(action: Callable[[np.ndarray], Any], *arrays: np.ndarray) -> Call:
     """A call that applies `action` to the arrays, one part of each on every thread."""
     n = js.get_num_threads()
-    shares = list(zip(*(np.array_split(array.reshape(-1), n) for array in arrays), strict=True))
+    shares = list(zip(*(np.array_split(array, n) for array in arrays), strict=True))
     return lambda: list(_threads.map(lambda parts: [action(part) for part in parts], shares))

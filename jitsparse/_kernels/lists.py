@@ -51,7 +51,9 @@ class ItemLists(NamedTuple):
 
     def marked(self, marks: Array) -> Array:
         """How many ids of each row are marked."""
-        return np.diff(np.concatenate(([0], marks.cumsum()))[self.offsets])
+        counts = np.empty(len(self.offsets) - 1, np.int64)
+        _count(frozen(self.offsets, np.int64), frozen(marks, bool), counts)
+        return counts
 
 
 @helper
@@ -63,6 +65,15 @@ def find(ordered: Array, item: int) -> int:
         at += half * uint64(ordered[at + half] <= item)
         span -= half
     return int64(at) if span and ordered[at] == item else -1
+
+
+@kernel
+def _count(offsets: Array, marks: Array, counts: Array) -> None:
+    for r in range(len(counts)):
+        own, count = marks[offsets[r] : offsets[r + 1]], 0
+        for i in range(len(own)):
+            count += own[i]
+        counts[r] = count
 
 
 @kernel

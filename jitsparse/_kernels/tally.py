@@ -41,8 +41,15 @@ class Overflow(NamedTuple):
     """For each label, whether it is in that group, ranked or not."""
 
 
+class Ideal(NamedTuple):
+    """Sums over the top k of the best possible ranking, each of shape (cutoffs, rows)."""
+
+    plain: Array
+    discounted: Array
+
+
 RELEVANT, GAIN, RARITY = range(3)
-"""The columns of the labels' worths."""
+"""The rows of the labels' worths."""
 
 
 def discounts(depth: int) -> Array:
@@ -54,7 +61,8 @@ def tally(
 ) -> Tally:
     """Walk to each of the rising `cutoffs`. With `overflow`, equal scores form groups."""
     rows, depth = ranking.ids.shape
-    out, unseen = np.empty((rows, len(cutoffs), len(Tally._fields))), np.ones(len(worths), bool)
+    out = np.empty((rows, len(cutoffs), len(Tally._fields)))
+    unseen = np.ones(len(labels.ids), bool)
     common = labels.ids, worths, unseen, discounts(depth), cutoffs
 
     def task(lo: int, hi: int) -> None:
@@ -64,6 +72,28 @@ def tally(
 
     over_chunks(task, rows, CHUNK // 8 // depth + 1)
     return Tally(*out.T)
+
+
+def ideal_sums(best: Array, sizes: Array, cutoffs: Array) -> Ideal:
+    """Add up the first `sizes` worths of each row of `best`, or of its one row that all share."""
+    sums = Ideal(*np.empty((2, len(cutoffs), len(sizes))))
+    _ideal_sums(best, sizes, discounts(best.shape[1]), cutoffs, *sums)
+    return sums
+
+
+@kernel
+def _ideal_sums(
+    best: Array, sizes: Array, discount: Array, cutoffs: Array, plain: Array, discounted: Array
+) -> None:
+    # In the order in which a ranking is added up, so that a perfect one scores exactly 1.
+    for r in range(len(sizes)):
+        row, rank, total, dcg = best[min(r, len(best) - 1)], 0, 0.0, 0.0
+        for c in range(len(cutoffs)):
+            while rank < min(cutoffs[c], sizes[r]):
+                total += row[uint64(rank)]
+                dcg += row[uint64(rank)] * discount[uint64(rank)]
+                rank += 1
+            plain[c, r], discounted[c, r] = total, dcg
 
 
 @kernel
@@ -103,9 +133,9 @@ def _tally(
                             continue
                         if label >= 0 and unseen[first + label]:  # A repeat is credited once.
                             unseen[first + label] = False
-                            relevant += worths[first + label, RELEVANT]
-                            gain += worths[first + label, GAIN]
-                            rare += worths[first + label, RARITY]
+                            relevant += worths[RELEVANT, first + label]
+                            gain += worths[GAIN, first + label]
+                            rare += worths[RARITY, first + label]
                 if relevant or gain:
                     j = rank - start
                     hits = before + relevant * (j + 1) / tied

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.arrays import Array
 from .._kernels.lists import ItemLists
-from .._kernels.tally import GAIN, RARITY, RELEVANT, Overflow, Tally, discounts, tally
+from .._kernels.tally import GAIN, RARITY, RELEVANT, Ideal, Overflow, Tally, ideal_sums, tally
 from .conventions import Convention
 from .labels import is_relevant
 from .problem import Problem
@@ -42,7 +42,7 @@ class Batch:
 
     @functools.cached_property
     def relevant(self) -> Array:
-        count, missed = self.labels.marked(self.worths[:, RELEVANT] > 0), self.problem.labels.missed
+        count, missed = self.labels.marked(self.worths[RELEVANT] > 0), self.problem.labels.missed
         return count if missed is None else count + missed[self.lo : self.hi]
 
     @property
@@ -72,23 +72,20 @@ class Batch:
         return counted
 
     @functools.cached_property
-    def rarest(self) -> Array:
-        return self.best(RARITY)
+    def rarest(self) -> Ideal:
+        return self.ideal(RARITY)
 
-    def best(self, worth: int) -> Array:
-        """Each row's greatest worths of one kind, in falling order and padded with 0."""
-        rows, values = self.hi - self.lo, self.worths[:, worth]
-        if len(values) and values.min() == values.max():  # As for labels that are only yes or no.
-            lengths = np.minimum(self.labels.lengths(), self.cutoffs[-1])
-            return (np.arange(lengths.max()) < lengths[:, None]) * values[0]
-        ideal = Candidates(self.labels._replace(values=values), (rows, 0))
-        best = ideal.rank(0, rows, int(self.cutoffs[-1]), ItemLists.empty(rows)).scores
-        return np.maximum(best, 0)
-
-    def sums_of(self, best: Array, *, discounted: bool) -> Array:
-        """Add up `best` as far as each cutoff, in the order in which the ranking is added up."""
-        totals = (best * discounts(best.shape[1]) if discounted else best).cumsum(axis=1)
-        return totals[:, np.minimum(self.cutoffs, best.shape[1]) - 1].T
+    def ideal(self, worth: int) -> Ideal:
+        """What the best possible ranking collects of one kind of worth."""
+        rows, values = self.hi - self.lo, self.worths[worth]
+        greatest, k = values.max(initial=0), int(self.cutoffs[-1])
+        if ((is_positive := values > 0) == (values == greatest)).all():
+            # As for labels that are only yes or no: their number is all that matters.
+            sizes = np.minimum(self.labels.marked(is_positive), k)
+            return ideal_sums(np.full((1, sizes.max()), greatest), sizes, self.cutoffs)
+        source = Candidates(self.labels._replace(values=values), (rows, 0))
+        best, _, sizes = source.rank(0, rows, k, ItemLists.empty(rows))
+        return ideal_sums(best, sizes, self.cutoffs)
 
     def tied(self, lo: int, hi: int) -> Iterator[Tied]:
         """What ties with the last ranked score in a block of rows, if a tie crosses k there."""
@@ -106,17 +103,15 @@ class Batch:
     def overflow(self) -> Overflow | None:
         if not self.is_averaged:
             return None
-        counts, members = np.zeros(self.hi - self.lo, np.int64), np.zeros(len(self.worths), bool)
+        counts = np.zeros(self.hi - self.lo, np.int64)
+        members = np.zeros(len(self.labels.ids), bool)
 
         def task(lo: int, hi: int) -> None:
             first, last = lo - self.lo, hi - self.lo
-            labels, span = (
-                self.labels.block(first, last),
-                slice(*self.labels.offsets[[first, last]]),
-            )
+            labels, span = self.labels.block(first, last), self.labels.offsets[[first, last]]
             for part in self.tied(lo, hi):
                 counts[first:last] += part.counts()
-                members[span] |= part.holds(labels)
+                members[slice(*span)] |= part.holds(labels)
 
         self.problem.source.over_blocks(task, self.lo, self.hi, self.ranking)
         ranked = (self.ranking.scores == self.ranking.scores[:, -1:]).sum(axis=1)
@@ -124,17 +119,17 @@ class Batch:
 
 
 def _worths(labels: ItemLists, convention: Convention, propensity: Array | None) -> Array:
-    worths, grades = np.zeros((len(labels.ids), 3)), labels.values.astype(np.float64)
-    worths[:, RELEVANT] = relevant = is_relevant(grades, convention)
-    worths[:, GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
+    worths, grades = np.zeros((3, len(labels.ids))), labels.values.astype(np.float64)
+    worths[RELEVANT] = relevant = is_relevant(grades, convention)
+    worths[GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
     if convention.gain == "exponential":
         if (highest := grades.max(initial=0)) > 1000:
             raise ValueError(f"labels has grade {highest}, too high for the gain 2^grade - 1")
-        worths[:, GAIN] = 2 ** worths[:, GAIN] - 1
+        worths[GAIN] = 2 ** worths[GAIN] - 1
     if propensity is not None:
         if (last := labels.ids.max(initial=-1)) >= len(propensity):
             raise ValueError(
                 f"labels has item {last}, but propensity has {len(propensity)} weights"
             )
-        worths[:, RARITY] = propensity[labels.ids] * relevant
+        worths[RARITY] = propensity[labels.ids] * relevant
     return worths

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.arrays import Array, index_dtype
+from .._kernels.coords import Order
 from .._kernels.move import compress
 from .._ops.order import canonical
+from .._ops.segments import segment_min
 from .._tensor.tensor import SparseTensor
 from .batch import Batch
 
@@ -61,8 +63,17 @@ def coverage_of(batch: Batch, items: int) -> Coverage:
         is_shown &= (stops < len(places)) | (batch.overflow.unranked == 0)[:, None]
         misses = _merged([misses, *_ranked_misses(batch, is_shown, starts, stops, misses)], "sum")
         misses = _with_overflow(batch, batch.overflow.unranked, starts[:, -1], misses)
-    shown, ranks = compress(is_shown.ravel(), ids.ravel(), stops.ravel())
-    return Coverage(canonical(SparseTensor._of([shown], ranks, (items,)), "min"), misses)
+    return Coverage(_least_ranks(is_shown.ravel(), ids.ravel(), stops.ravel(), items), misses)
+
+
+def _least_ranks(is_shown: Array, ids: Array, ranks: Array, items: int) -> SparseTensor:
+    if not is_shown.all():
+        ids, ranks = compress(is_shown, ids, ranks)
+    if items > len(ids):
+        return canonical(SparseTensor._of([ids], ranks, (items,)), "min")
+    least = segment_min(ranks, ids, items)  # With a place for every item, nothing is sorted.
+    shown = np.flatnonzero(least)
+    return SparseTensor._of([shown], least[shown], (items,), Order.CANONICAL)
 
 
 def _misses(c: int, ids: Array, logs: Array, like: SparseTensor) -> SparseTensor:

@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Array, frozen
+from .._kernels.intrinsics import LANES
 from .._kernels.lists import ItemLists
 from .._kernels.select import Ranking, Selection
 from .._runtime import CHUNK, over_chunks, serial_blas
 from .._tensor.inputs import as_numbers, as_vector
 from .sources import Tiled
 
-_ROWS, _COLUMNS = 256, 1024  # A tile is large enough for BLAS, and still in cache for the selector.
+_ROWS, _TILE = 512, 1 << 18  # A tile is large enough for BLAS, and still in cache for the selector.
+_WIDEST = 1 << 12  # Items in a tile of few rows, whose factors may have to be copied.
 _TASK = 1 << 33  # Multiplications in a task, at most: a fraction of a second.
+_FEW = 64  # With fewer rows, scoring an item costs less than packing it or sorting it.
 _UNEVEN = 0.5  # Items are sorted by norm if the median's is at most this share of the greatest.
 
 
@@ -60,12 +63,8 @@ class Product(Tiled):
                 f"got {rows.shape} and {items.shape}; the items may need a transpose"
             )
         self.rows, self.items, self.longest = rows.shape[:-1], len(items), len(items)
-        self._vectors, self._items, self._bias = (
-            rows.reshape(self.n_rows, items.shape[1]),
-            items,
-            None,
-        )
-        arrays = [rows, items]
+        self._vectors, self._items = rows.reshape(self.n_rows, items.shape[1]), items
+        self._bias, arrays = None, [rows, items]
         if factors.bias is not None:
             bias = as_numbers(factors.bias, "Factors.bias", "biuf")
             self._bias = as_vector(bias, "Factors.bias", len(items), "item")
@@ -75,7 +74,8 @@ class Product(Tiled):
         dtype = np.result_type(*arrays)
         self.dtype = np.promote_types(dtype, np.float32 if dtype.kind == "f" else np.float64)
         self._row_norms, self._norms = _norms(self._vectors, "rows"), _norms(items, "items")
-        self.rows_per_task = min(max(_TASK // max(items.size, 1), 8), _ROWS)
+        shared_out = min(max(-(-self.n_rows // 8), _FEW), _ROWS)
+        self.rows_per_task = min(shared_out, max(_TASK // max(items.size, 1), 8))
 
     def block_size(self, ranking: Ranking) -> int:
         return self.rows_per_task  # However deep the ranking: BLAS is slow on few rows.
@@ -90,19 +90,18 @@ class Product(Tiled):
         return frozen(tile)
 
     def _start(self, lo: int, hi: int) -> tuple[Array, Array]:
-        buffer = np.empty((hi - lo) * _COLUMNS, self.dtype)
-        return np.ascontiguousarray(self._vectors[lo:hi], self.dtype), buffer
+        return np.ascontiguousarray(self._vectors[lo:hi], self.dtype), np.empty(_TILE, self.dtype)
 
     def tiles(self, lo: int, hi: int) -> Iterator[tuple[Array, int]]:
         vectors, buffer = self._start(lo, hi)
-        for first in range(0, self.longest, _COLUMNS):
-            yield self._score(vectors, slice(first, first + _COLUMNS), buffer), first
+        for first in range(0, self.longest, width := _width(hi - lo)):
+            yield self._score(vectors, slice(first, first + width), buffer), first
 
     @functools.cached_property
     def _by_norm(self) -> tuple[Array, Array] | None:
         """Items by falling norm, and the greatest bias from each on; None if it would not pay."""
-        norms = self._norms
-        if len(norms) <= 2 * _COLUMNS or np.median(norms) > _UNEVEN * norms.max():
+        norms, is_small = self._norms, self.n_rows < _FEW or self.longest <= _width(_ROWS)
+        if is_small or np.median(norms) > _UNEVEN * norms.max():
             return None
         order = frozen(np.argsort(-norms, kind="stable"), np.int64)
         bias = np.zeros(len(order)) if self._bias is None else self._bias[order].astype(np.float64)
@@ -115,7 +114,8 @@ class Product(Tiled):
         (order, bias), (vectors, buffer) = self._by_norm, self._start(lo, hi)
         selection, active = Selection(ranking, exclude, ties == "last"), np.arange(hi - lo)
         slack = 2 * (vectors.shape[1] + 2) * float(np.finfo(self.dtype).eps)  # For rounding.
-        for first in range(0, len(order), _COLUMNS):
+        first = 0
+        while first < len(order):
             with np.errstate(all="ignore"):
                 reach = self._row_norms[lo + active] * self._norms[order[first]]
                 bound = reach + bias[first] + slack * (reach + abs(bias[first]))
@@ -123,9 +123,14 @@ class Product(Tiled):
                 active, vectors = active[~done], vectors[~done]
             if len(active) == 0:
                 break
-            items = order[first : first + _COLUMNS]
+            items = order[first : (first := first + _width(len(active)))]
             self.check(lo, selection.offer_some(self._score(vectors, items, buffer), active, items))
         return selection.finish()
+
+
+def _width(rows: int) -> int:
+    """The items in a tile: whole blocks of the selector's."""
+    return min(_TILE // rows // LANES * LANES, _WIDEST)
 
 
 def _norms(vectors: Array, name: str) -> Array:

@@ -45,17 +45,16 @@ def _map(batch: Batch) -> Fraction:
 
 
 def _ndcg(batch: Batch) -> Fraction:
-    return batch.found.discounted_gain, batch.sums_of(batch.best(GAIN), discounted=True)
+    return batch.found.discounted_gain, batch.ideal(GAIN).discounted
 
 
 def _psp(batch: Batch) -> Fraction:
-    return batch.found.rarity, batch.sums_of(batch.rarest, discounted=False)
+    return batch.found.rarity, batch.rarest.plain
 
 
 def _psndcg(batch: Batch) -> Fraction:
-    plain = batch.sums_of(batch.best(RELEVANT), discounted=True)
-    ideal = batch.sums_of(batch.rarest, discounted=True)
-    return quotient(batch.found.discounted_rarity, plain), quotient(ideal, plain)
+    plain = batch.ideal(RELEVANT).discounted
+    return quotient(batch.found.discounted_rarity, plain), quotient(batch.rarest.discounted, plain)
 
 
 FORMULAS: dict[str, Callable[[Batch], Fraction]] = {

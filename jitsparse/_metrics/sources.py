@@ -131,7 +131,7 @@ class Candidates(Scored):
     def __init__(self, lists: ItemLists, shape: Shape) -> None:
         self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
         self.dtype, self.longest = lists.values.dtype, int(lists.lengths().max(initial=0))
-        self.rows_per_task = lists.rows_holding(1 << 17)
+        self.rows_per_task = lists.rows_holding(1 << 15)
 
     def _block(self, lo: int, hi: int) -> ItemLists:
         block = self._lists.block(lo, hi)
