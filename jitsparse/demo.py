@@ -41,13 +41,13 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         matrix = _generate() if path is None else _load(path)
         train, test = _hold_out(matrix)
+        rows, columns = _fit(train)
     except Exception as error:  # SciPy's readers raise many kinds.
         sys.exit(f"jitsparse.demo: cannot use {path}: {' '.join(str(error).split())}")
 
     users, items = matrix.shape
     print(f"{path or 'Generated'}: {users:,} users x {items:,} items, {matrix.nnz:,} entries")
     print(f"{test.nnz:,} held out; threads: {js.get_num_threads()}\n")
-    rows, columns = _fit(train)
     popularity = np.bincount(train.indices, minlength=items).astype(np.float32)
     print(f"{'model':<14}{f'precision@{_K}':>14}{f'recall@{_K}':>12}")
     for name, scores in {

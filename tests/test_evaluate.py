@@ -154,6 +154,29 @@ def test_factors_equal_their_product(with_bias, ties, threads):
     assert dict(found) == pytest.approx(dict(js.evaluate(labels, scores, **options)), rel=1e-12)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [1, 3, 70])
+def test_equal_items_tie_however_blas_rounds(n_rows, dtype):
+    random = np.random.default_rng(3)
+    rows, item = random.standard_normal((n_rows, 37)).astype(dtype), random.random(37, dtype)
+    factors = js.Factors(rows, np.tile(item, (4099, 1)))
+    top = js.top_k(factors, 2)
+    assert top.indices.tolist() == [[0, 1]] * n_rows
+    np.testing.assert_array_equal(top.values[:1], js.top_k(js.Factors(rows[:1], [item] * 2), 2)[0])
+    report = js.evaluate(js.Ids([4098] * n_rows), factors, 1, ties="average")
+    assert report["recall@1"] == pytest.approx(1 / 4099)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1, 1e150])
+def test_pruning_is_exact_at_any_scale(scale):
+    random = np.random.default_rng(4)
+    rows = random.standard_normal((80, 5))
+    items = random.standard_normal((9000, 5)) * random.random((9000, 1)) ** 4 * scale
+    items[::2] /= 1e10
+    expected = np.argsort(-rows @ items.T)[:, :7]
+    np.testing.assert_array_equal(js.top_k(js.Factors(rows, items), 7).indices, expected)
+
+
 def test_blas_settings_are_put_back():
     def blas_threads():
         return [lib["num_threads"] for lib in threadpoolctl.threadpool_info()]

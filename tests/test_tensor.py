@@ -127,7 +127,7 @@ def test_coordinates_changed_after_their_order_was_noted():
     rows[4000] = 10**12
     with pytest.raises(ValueError, match="entry 4000"):
         x.to_dense()
-    with pytest.raises(ValueError, match="changed"):
+    with pytest.raises(ValueError, match="entry 4000"):
         x.to_scipy("csr")
 
 

@@ -13,6 +13,13 @@ from .reduce import inexact, reduce
 from .segments import Runs
 
 
+class RepeatedIndex(ValueError):
+    """Holds the index, and the rules under which it would merge."""
+
+    def __str__(self) -> str:
+        return "index {} is repeated; repeats merge under duplicates={}".format(*self.args)
+
+
 @kernel
 def _mark_firsts(coords: Coords, start: int, out: Array) -> None:
     for i in range(len(out)):
@@ -49,7 +56,7 @@ def merge_repeats(coords: Coords, values: Array, rule: str) -> tuple[Coords, Arr
     if rule == "error" or (rule == "sum" and not can_add):
         index = tuple(int(axis[starts[0]]) for axis in coords)
         rules = "'sum' or another rule" if can_add else "'first' or 'last'"
-        raise ValueError(f"index {index} is repeated; repeats merge under duplicates={rules}")
+        raise RepeatedIndex(index, rules)
     merged = reduce(rule, Rows(frozen(values)[:, None]), Runs(starts, stops), dtype)
 
     *kept, values = compress(marks[:-1], *coords, values)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._runtime import CHUNK, kernel, over_chunks
 from .arrays import Array, allocate, frozen
-from .coords import span
+from .coords import raise_changed, span
 from .move import compress, take
 from .segments import offsets_of_sorted, raise_past_end
 from .sort import positions, sort_entries
@@ -33,18 +33,18 @@ def _interpolate(values: Array, offsets: Array, shares: Array, out: Array) -> No
 def _invert_weights(
     values: Array, offsets: Array, shares: Array, out: Array, weights: Array
 ) -> None:
+    """Overwrites `weights` with their running totals."""
     for s in range(len(offsets) - 1):
         start, stop, total = offsets[s], offsets[s + 1], 0.0
         for i in range(start, stop):
-            total += weights[i]
+            weights[i] = total = total + weights[i]
         for j in range(len(shares)):
-            out[s, j], so_far = np.nan, 0.0
-            if total > 0 and not np.isnan(values[stop - 1]):
-                for i in range(start, stop):
-                    so_far += weights[i]
-                    if so_far > 0 and so_far / total >= shares[j]:
-                        out[s, j] = values[i]
-                        break
+            lo, hi = start, stop - 1
+            while lo < hi:
+                middle = (lo + hi) // 2
+                reaches = weights[middle] > 0 and weights[middle] / total >= shares[j]
+                lo, hi = (lo, middle) if reaches else (middle + 1, hi)
+            out[s, j] = values[lo] if total > 0 and not np.isnan(values[stop - 1]) else np.nan
 
 
 def quantiles(
@@ -68,14 +68,15 @@ def quantiles(
         digits = _sortable(values)
         coords = tuple(frozen(axis, np.int64) for axis in (ids, *digits))
         (owners, *_), order = sort_entries(coords, (size, *[2**32] * len(digits)), entries)
-        offsets = offsets_of_sorted(frozen(owners), size)
+        if (offsets := offsets_of_sorted(frozen(owners), size)) is None:
+            raise_changed()
         ranked = take(table[:, column], order).astype(np.float64, copy=False)
         masses = None if weights is None else take(weights, order)
         out[:, :, column] = _look_up(ranked, offsets, shares, masses).T
     return out
 
 
-def _look_up(values: Array, offsets: Any, shares: Array, weights: Array | None) -> Array:
+def _look_up(values: Array, offsets: Array, shares: Array, weights: Array | None) -> Array:
     out = np.empty((len(offsets) - 1, len(shares)))
 
     def task(lo: int, hi: int) -> None:
@@ -85,7 +86,7 @@ def _look_up(values: Array, offsets: Any, shares: Array, weights: Array | None) 
         else:
             _invert_weights(*arguments, weights)
 
-    over_chunks(task, len(out), max(len(out) * CHUNK // max(len(values), CHUNK), 1))
+    over_chunks(task, len(out), max(len(out) * CHUNK // max(len(values), out.size, CHUNK), 1))
     return out
 
 

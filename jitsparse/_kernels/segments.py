@@ -49,7 +49,7 @@ def group(ids: Array, size: int | None, width: int) -> Segments:
     if (offsets := offsets_of_sorted(ids, size)) is not None:
         return Runs.between(offsets)
     size = max(span(ids)[1] + 1, 0) if size is None else size
-    if size * width <= _PRIVATE:
+    if width > 0 and size * width <= _PRIVATE:
         return Scattered(ids, size)
     low, high = span(ids)
     if high >= size:
@@ -57,7 +57,7 @@ def group(ids: Array, size: int | None, width: int) -> Segments:
     order = positions(len(ids))
     if low < 0:
         ids, order = compress(ids >= 0, ids, order)
-    offsets = allocate((size + 1,), np.int64)
+    offsets = _empty_offsets(size)
     ids, order = sort_flat((frozen(ids),), (size,), order)
     _fill_offsets(frozen(ids), offsets)
     return Runs.between(offsets, frozen(order))
@@ -71,13 +71,20 @@ def offsets_of_sorted(ids: Array, size: int | None) -> Array | None:
     size = max(last + 1, 0) if size is None else size
     if last >= size:
         raise_past_end(ids, size)
-    offsets = allocate((size + 1,), np.int64)
+    offsets = _empty_offsets(size)
     return offsets if _fill_offsets(ids, offsets) else None
 
 
 def raise_past_end(ids: Array, size: int) -> NoReturn:
     entry = np.argmax(ids >= size)
     raise ValueError(f"segment_ids[{entry}] is {ids[entry]}, but num_segments is {size}")
+
+
+def _empty_offsets(size: int) -> Array:
+    try:
+        return allocate((size + 1,), np.int64)
+    except MemoryError as error:
+        raise MemoryError(f"a result of shape ({size}, ...) has too many rows: {error}") from None
 
 
 def _fill_offsets(ids: Array, offsets: Array) -> bool:

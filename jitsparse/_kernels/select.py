@@ -14,6 +14,10 @@ from .._runtime import helper, kernel
 from .arrays import Array
 from .intrinsics import LANES, lanes_above, lanes_from, lowest_bit
 from .lists import ItemLists, find
+from .rescore import Operands, gate, true_score
+
+STEP = 1 << 18
+"""Items that one call should move through a deep heap, so that Ctrl-C is seen in time."""
 
 _STRIDE = 40503  # Any large odd step scrambles well enough; a poor order only lowers the floor.
 _TRIES = 32  # Several times what a floor takes on average.
@@ -51,11 +55,11 @@ class Selection:
 
     def offer_tile(self, tile: Array, first_id: int) -> int:
         """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
-        return _offer_tile(tile, first_id, None, None, *_scratch(tile), *self._state)
+        return _offer_tile(tile, first_id, None, None, None, *_scratch(tile), *self._state)
 
-    def offer_some(self, tile: Array, rows: Array, items: Array) -> int:
-        """Consider the scores of some `rows` for some `items`, in any order."""
-        return _offer_tile(tile, 0, rows, items, *_scratch(tile), *self._state)
+    def offer_products(self, tile: Array, rows: Array, items: Array, operands: Operands) -> int:
+        """Consider some `rows` and some `items`, in any order, screened by BLAS's scores."""
+        return _offer_tile(tile, 0, rows, items, operands, *_scratch(tile), *self._state)
 
     def offer_lists(self, lists: ItemLists) -> int:
         return _offer_lists(*lists, *self._state)
@@ -66,7 +70,8 @@ class Selection:
         return np.where(sizes == ids.shape[1], scores[:, 0], lowest(scores.dtype))
 
     def finish(self) -> None:
-        _sort_heaps(self._sign, *self._ranking)
+        for top in range(self._ranking.ids.shape[1], 0, -STEP):
+            _sort_heaps(top, max(top - STEP, 0), self._sign, *self._ranking)
 
 
 def _scratch(tile: Array) -> tuple[Array, Any]:
@@ -86,6 +91,7 @@ def _offer_tile(
     first_id: int,
     rows: Array | None,
     items: Array | None,
+    operands: Operands | None,
     peaks: Array,
     least: Any,
     excluded_offsets: Array,
@@ -100,7 +106,10 @@ def _offer_tile(
         r = t if rows is None else rows[t]
         row, heap, heap_ids, size = tile[t], scores[r], ids[r], sizes[r]
         skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
-        bar = heap[0] if size == k else _floor(row, k + len(skipped), peaks, least)
+        if size == k:
+            bar = gate(heap[0], operands, t)
+        else:  # A floor comes from the tile, and so may itself be off by the error.
+            bar = gate(gate(_floor(row, k + len(skipped), peaks, least), operands, t), operands, t)
         for block in range(0, n, LANES):
             if block + LANES > n:
                 candidates = (uint64(1) << uint64(n - block)) - uint64(1)
@@ -113,10 +122,11 @@ def _offer_tile(
                 candidates &= candidates - uint64(1)
                 if not row[column] < bar:
                     item = first_id + np.int64(column) if items is None else items[column]
-                    size = _consider(heap, heap_ids, size, row[column], item, sign, skipped)
+                    score = true_score(row[column], operands, t, column)
+                    size = _consider(heap, heap_ids, size, score, item, sign, skipped)
                     if size < 0:
                         return r
-                    bar = heap[0] if size == k else bar
+                    bar = gate(heap[0], operands, t) if size == k else bar
         sizes[r] = size
     return -1
 
@@ -243,12 +253,11 @@ def _sink(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
 
 
 @kernel
-def _sort_heaps(sign: int, scores: Array, ids: Array, sizes: Array) -> None:
+def _sort_heaps(top: int, bottom: int, sign: int, scores: Array, ids: Array, sizes: Array) -> None:
+    """Settle the ranks ``bottom:top``, once those after them are settled."""
     for r in range(len(sizes)):
         heap, heap_ids = scores[r], ids[r]
-        for last in range(sizes[r] - 1, 0, -1):
-            score, item = heap[last], heap_ids[last]
-            heap[last], heap_ids[last] = heap[0], heap_ids[0]
-            _sink(heap, heap_ids, last, score, item)
-        for i in range(sizes[r]):
-            heap_ids[i] *= sign
+        for last in range(min(sizes[r], top) - 1, bottom - 1, -1):
+            worst, worst_id = heap[0], heap_ids[0]
+            _sink(heap, heap_ids, last, heap[last], heap_ids[last])
+            heap[last], heap_ids[last] = worst, worst_id * sign

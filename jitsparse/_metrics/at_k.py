@@ -9,6 +9,7 @@ from .._kernels.arrays import Array, frozen
 from .._kernels.lists import ItemLists
 from .._tensor.inputs import as_int
 from .conventions import Convention, as_convention
+from .items import RowLists
 from .labels import Labels, is_relevant
 from .measure import measure, ratio
 from .problem import Problem, read_problem
@@ -33,7 +34,7 @@ def precision_at_k(
         Sparse or dense, shaped like the scores. An item with a grade above 0 is relevant.
     scores : array, sparse matrix, Factors or Ids
         The last axis is the items, and all others are rows. Of a sparse matrix, only the stored
-        entries are ranked. NaN raises.
+        entries are ranked, and repeats add up. NaN raises.
     k : int
     exclude : matrix or Ids, optional
         Items to leave out of each row's ranking, such as those seen in training.
@@ -128,16 +129,16 @@ def _at_k(
     problem = read_problem(labels, scores, exclude, weights, convention)
     if item is None:
         return measure(problem, [metric], frozen(np.array([k])), convention).value(metric)
-    item, lists = as_int(item, "class_id", None), problem.labels.lists
+    item = as_int(item, "class_id", None)
     everywhere = np.full(problem.source.n_rows, item)
     ranked = chance_of_ranking(everywhere, problem.source, problem.exclude, k, convention.ties)
-    wanted = lists.marked((lists.ids == item) & is_relevant(lists.values, convention))
+    wanted = problem.labels.marked(lambda x: (x.ids == item) & is_relevant(x.values, convention))
     return ratio(ranked * wanted, ranked if metric == "precision" else wanted, problem.weights)
 
 
-def chance_of_ranking(items: Array, source: Source, exclude: ItemLists, k: int, ties: str) -> Array:
+def chance_of_ranking(items: Array, source: Source, exclude: RowLists, k: int, ties: str) -> Array:
     """Whether each row has its one item in the top `k`: the recall, were that its only label."""
-    labels = Labels(ItemLists(np.arange(len(items) + 1), items, items >= 0))
+    labels = Labels("labels", ItemLists(np.arange(len(items) + 1), items, items >= 0))
     problem = Problem(labels, source, exclude, np.ones(len(items)), None)
     results = measure(problem, ["recall"], frozen(np.array([k])), as_convention("default", ties))
     return results.numerators["recall"][0]

@@ -29,7 +29,7 @@ class Batch:
     ) -> None:
         self.problem, self.lo, self.hi, self.convention = problem, lo, hi, convention
         self.cutoffs, self.k = cutoffs, cutoffs[:, None]
-        self.labels = problem.labels.lists.block(lo, hi)
+        self.labels, self._missed, self._for_map = problem.labels.block(lo, hi, problem.items)
         self.worths = _worths(self.labels, convention, propensity)
         self.is_averaged = convention.ties == "average" and isinstance(problem.source, Scored)
         # One item more shows whether a tie crosses the last cutoff.
@@ -42,13 +42,12 @@ class Batch:
 
     @functools.cached_property
     def relevant(self) -> Array:
-        count, missed = self.labels.marked(self.worths[RELEVANT] > 0), self.problem.labels.missed
-        return count if missed is None else count + missed[self.lo : self.hi]
+        count = self.labels.marked(self.worths[RELEVANT] > 0)
+        return count if self._missed is None else count + self._missed
 
     @property
     def relevant_for_map(self) -> Array:
-        count = self.problem.labels.for_map
-        return self.relevant if count is None else count[self.lo : self.hi]
+        return self.relevant if self._for_map is None else self._for_map
 
     @functools.cached_property
     def predicted(self) -> Array:
@@ -68,7 +67,8 @@ class Batch:
         counted = (self.labels.lengths() if rule == "judged" else self.relevant) > 0
         counted |= rule in ("zero", "keep")
         if self.convention.no_candidates == "skip":
-            counted &= (self.ranking.ids >= 0).any(axis=1)
+            source, exclude = self.problem.source, self.problem.exclude
+            counted &= source.has_candidates(self.lo, self.hi, exclude, self.ranking)
         return counted
 
     @functools.cached_property
@@ -120,7 +120,7 @@ class Batch:
 
 def _worths(labels: ItemLists, convention: Convention, propensity: Array | None) -> Array:
     worths, grades = np.zeros((3, len(labels.ids))), labels.values.astype(np.float64)
-    worths[RELEVANT] = relevant = is_relevant(grades, convention)
+    worths[RELEVANT] = relevant = is_relevant(labels.values, convention)
     worths[GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
     if convention.gain == "exponential":
         if (highest := grades.max(initial=0)) > 1000:

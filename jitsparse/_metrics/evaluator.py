@@ -118,16 +118,15 @@ class Evaluator:
                 f"got {len(self._propensity)}"
             )
         with _progress_bar(problem.source) if self._progress else contextlib.nullcontext():
-            part = measure(
-                problem, self._metrics, self._cutoffs, self._convention, self._propensity
-            )
+            rarity = self._propensity if set(self._metrics) & set(NEED_PROPENSITY) else None
+            part = measure(problem, self._metrics, self._cutoffs, self._convention, rarity)
         return self._add([part] if len(part.weights) else [])
 
     def merge(self, other: "Evaluator") -> Self:
         """Add the rows of `other`, which has the same settings and is left unchanged."""
         if not isinstance(other, Evaluator):
             raise TypeError(f"other must be an Evaluator, got {type(other).__name__}")
-        ours, theirs = self._settings(), other._settings()
+        ours, theirs = (x._settings() | {"metrics": sorted(x._metrics)} for x in (self, other))
         for name in ours:
             if not np.array_equal(ours[name], theirs[name]):
                 raise ValueError(

@@ -1,7 +1,6 @@
 """Scores that are a product of two matrices, computed a tile at a time and never held whole."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +10,12 @@ from numpy.typing import ArrayLike
 from .._kernels.arrays import Array, frozen
 from .._kernels.intrinsics import LANES
 from .._kernels.lists import ItemLists
+from .._kernels.rescore import Operands, rescore_from
 from .._kernels.select import Ranking, Selection
 from .._runtime import CHUNK, over_chunks, serial_blas
 from .._tensor.inputs import as_numbers, as_vector
-from .sources import Tiled
+from .sources import Scored
+from .ties import Tied, TiedInTile
 
 _ROWS, _TILE = 512, 1 << 18  # A tile is large enough for BLAS, and still in cache for the selector.
 _WIDEST = 1 << 12  # Items in a tile of few rows, whose factors may have to be copied.
@@ -45,7 +46,7 @@ class Factors:
     bias: ArrayLike | None = None
 
 
-class Product(Tiled):
+class Product(Scored):
     """Ranks `Factors`, and stops scoring a row once no item left can enter its top k.
 
     No score exceeds the product of the two vectors' norms, plus the bias. Trained items differ
@@ -64,68 +65,83 @@ class Product(Tiled):
             )
         self.rows, self.items, self.longest = rows.shape[:-1], len(items), len(items)
         self._vectors, self._items = rows.reshape(self.n_rows, items.shape[1]), items
-        self._bias, arrays = None, [rows, items]
-        if factors.bias is not None:
-            bias = as_numbers(factors.bias, "Factors.bias", "biuf")
-            self._bias = as_vector(bias, "Factors.bias", len(items), "item")
-            if np.isnan(self._bias).any():
-                raise ValueError(f"Factors.bias is NaN for item {np.isnan(self._bias).argmax()}")
-            arrays.append(bias)
-        dtype = np.result_type(*arrays)
+        bias = _read_bias(factors.bias, len(items))
+        dtype = np.result_type(rows, items, bias)
         self.dtype = np.promote_types(dtype, np.float32 if dtype.kind == "f" else np.float64)
+        self._bias, self._has_bias = frozen(bias, self.dtype), bias.any()
         self._row_norms, self._norms = _norms(self._vectors, "rows"), _norms(items, "items")
+        self._by_norm = self._sort_by_norm()
         shared_out = min(max(-(-self.n_rows // 8), _FEW), _ROWS)
         self.rows_per_task = min(shared_out, max(_TASK // max(items.size, 1), 8))
 
-    def block_size(self, ranking: Ranking) -> int:
-        return self.rows_per_task  # However deep the ranking: BLAS is slow on few rows.
-
-    def _score(self, vectors: Array, items: slice | Array, buffer: Array) -> Array:
-        columns = self._items[items].astype(self.dtype, copy=False)
-        tile = buffer[: len(vectors) * len(columns)].reshape(len(vectors), len(columns))
-        with np.errstate(all="ignore"):
-            np.matmul(vectors, columns.T, out=tile)
-            if self._bias is not None:
-                tile += self._bias[items]
-        return frozen(tile)
-
-    def _start(self, lo: int, hi: int) -> tuple[Array, Array]:
-        return np.ascontiguousarray(self._vectors[lo:hi], self.dtype), np.empty(_TILE, self.dtype)
-
-    def tiles(self, lo: int, hi: int) -> Iterator[tuple[Array, int]]:
-        vectors, buffer = self._start(lo, hi)
-        for first in range(0, self.longest, width := _width(hi - lo)):
-            yield self._score(vectors, slice(first, first + width), buffer), first
-
-    @functools.cached_property
-    def _by_norm(self) -> tuple[Array, Array] | None:
+    def _sort_by_norm(self) -> tuple[Array, Array] | None:
         """Items by falling norm, and the greatest bias from each on; None if it would not pay."""
         norms, is_small = self._norms, self.n_rows < _FEW or self.longest <= _width(_ROWS)
         if is_small or np.median(norms) > _UNEVEN * norms.max():
             return None
-        order = frozen(np.argsort(-norms, kind="stable"), np.int64)
-        bias = np.zeros(len(order)) if self._bias is None else self._bias[order].astype(np.float64)
-        return order, np.maximum.accumulate(bias[::-1])[::-1]
+        order = frozen(np.argsort(-norms), np.int64)
+        return order, np.maximum.accumulate(self._bias[order][::-1])[::-1]
+
+    def block_size(self, ranking: Ranking) -> int:
+        return self.rows_per_task  # However deep the ranking: BLAS is slow on few rows.
 
     def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
-        # Averaging finds ties by scoring again, which gives equal bits only on the same tiles.
-        if ties == "average" or self._by_norm is None:
-            return super().fill(lo, hi, exclude, ranking, ties)
-        (order, bias), (vectors, buffer) = self._by_norm, self._start(lo, hi)
-        selection, active = Selection(ranking, exclude, ties == "last"), np.arange(hi - lo)
-        slack = 2 * (vectors.shape[1] + 2) * float(np.finfo(self.dtype).eps)  # For rounding.
-        first = 0
-        while first < len(order):
+        selection = Selection(ranking, exclude, ties == "last")
+        for tile, rows, ids, operands in self._tiles(lo, hi, selection.bars):
+            self.check(lo, selection.offer_products(frozen(tile), rows, ids, operands))
+        selection.finish()
+
+    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+        for tile, _, ids, operands in self._tiles(lo, hi, None):
+            rescore_from(frozen(bars), operands, tile)
+            yield TiedInTile(tile, ids[0], exclude, bars)
+
+    def _tiles(
+        self, lo: int, hi: int, bars: Callable[[], Array] | None
+    ) -> Iterator[tuple[Array, Array, Array, Operands]]:
+        """Tiles with their rows and items: all by rising id, or those that may reach `bars`."""
+        vectors, buffer = frozen(self._vectors[lo:hi], self.dtype), np.empty(_TILE, self.dtype)
+        rows, errors, first = np.arange(hi - lo), self._errors(vectors, self._row_norms[lo:hi]), 0
+        at: slice | Array
+        while first < self.longest:
+            if bars and self._by_norm:
+                order, bias = self._by_norm
+                with np.errstate(all="ignore"):
+                    best = self._row_norms[lo + rows] * self._norms[order[first]] + errors
+                    best = best.astype(self.dtype) + bias[first]  # Rounded as a score is.
+                if not (is_open := ~(best < bars()[rows])).all():
+                    rows, vectors, errors = rows[is_open], frozen(vectors[is_open]), errors[is_open]
+                if len(rows) == 0:
+                    return
+                ids = at = order[first : first + _width(len(rows))]
+            else:
+                at = slice(first, min(first + _width(len(rows)), self.longest))
+                ids = frozen(np.arange(at.start, at.stop))
+            items, bias = frozen(self._items[at], self.dtype), frozen(self._bias[at])
+            tile = buffer[: len(rows) * len(ids)].reshape(len(rows), len(ids))
             with np.errstate(all="ignore"):
-                reach = self._row_norms[lo + active] * self._norms[order[first]]
-                bound = reach + bias[first] + slack * (reach + abs(bias[first]))
-            if (done := bound + np.finfo(self.dtype).tiny < selection.bars()[active]).any():
-                active, vectors = active[~done], vectors[~done]
-            if len(active) == 0:
-                break
-            items = order[first : (first := first + _width(len(active)))]
-            self.check(lo, selection.offer_some(self._score(vectors, items, buffer), active, items))
-        return selection.finish()
+                np.matmul(vectors, items.T, out=tile)
+                if self._has_bias:
+                    tile += bias
+            yield tile, rows, ids, (vectors, items, bias, errors)
+            first += len(ids)
+
+    def _errors(self, vectors: Array, norms: Array) -> Array:
+        """How far BLAS may be off in each row: not at all for zeros, without limit on overflow."""
+        limits, terms = np.finfo(self.dtype), vectors.shape[1] + 2
+        with np.errstate(all="ignore"):
+            reach = norms * self._norms.max(initial=0)
+            errors = 2 * terms * (reach * float(limits.eps) + float(limits.tiny))
+        return np.where(reach < limits.max / 2, errors * vectors.any(axis=1), np.inf)
+
+
+def _read_bias(bias: Any, items: int) -> Array:
+    if bias is None:
+        return np.zeros(items, bool)
+    vector = as_vector(as_numbers(bias, "Factors.bias", "biuf"), "Factors.bias", items, "item")
+    if np.isnan(vector).any():
+        raise ValueError(f"Factors.bias is NaN for item {np.isnan(vector).argmax()}")
+    return vector
 
 
 def _width(rows: int) -> int:
@@ -134,11 +150,11 @@ def _width(rows: int) -> int:
 
 
 def _norms(vectors: Array, name: str) -> Array:
-    """The vectors' lengths in float64. They must be finite."""
+    """The vectors' lengths in float64, never too short. They must be finite."""
 
     def task(lo: int, hi: int) -> Any:
         part = vectors[lo:hi].astype(np.float64)
-        return np.sqrt(np.einsum("ij,ij->i", part, part))
+        return np.sqrt(np.einsum("ij,ij->i", part, part) + 1e-300)  # More than can underflow.
 
     norms = np.concatenate(over_chunks(task, len(vectors), CHUNK // max(vectors.shape[1], 1) + 1))
     if not np.isfinite(norms).all():

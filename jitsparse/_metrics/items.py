@@ -1,14 +1,15 @@
 """Labels, exclusions and candidates, from any form they come in to a list of items for each row."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from .._kernels.arrays import Array, Shape, allocate, frozen
-from .._kernels.coords import Order, find_order, flatten, raise_changed, span
+from .._kernels.arrays import Array, Shape, allocate, frozen, index_dtype
+from .._kernels.coords import Order, check_bounds, find_order, flatten, raise_changed, span
 from .._kernels.lists import ItemLists
 from .._kernels.move import compress
 from .._kernels.segments import ids_of_offsets, offsets_of_sorted
@@ -16,7 +17,14 @@ from .._ops.order import canonical, in_order
 from .._ops.ragged import ragged_tensor
 from .._runtime import CHUNK, over_chunks
 from .._tensor.convert import from_dense, is_sparse, tensor_of
-from .._tensor.inputs import INT64_MAX, as_integers, as_numbers, as_offsets, check_computable
+from .._tensor.inputs import (
+    INT64_MAX,
+    as_array,
+    as_integers,
+    as_numbers,
+    as_offsets,
+    check_computable,
+)
 from .._tensor.tensor import SparseTensor
 
 
@@ -44,20 +52,36 @@ class IdRows(NamedTuple):
     is_dense: bool
 
 
-def read_ids(ids: Ids, name: str, rows: Shape | None = None) -> IdRows:
-    """Split ids along their last axis, unless their shape is `rows`: then each row has one."""
+class Deferred(NamedTuple):
+    """Sorted lists that are made a block of rows at a time, so that memory stays small."""
+
+    offsets: Array
+    """No row has more items than these say."""
+    block: Callable[[int, int], ItemLists]
+
+
+RowLists = ItemLists | Deferred
+
+
+def held(ids: Ids, name: str) -> SparseTensor | Array:
+    """The ids as a sorted tensor or as an array."""
     x = ids.x
     if is_sparse(x):
-        x = in_order(tensor_of(x, name))
-    elif isinstance(x, list | tuple | set | range) or getattr(x, "dtype", None) == np.dtype(object):
+        return in_order(tensor_of(x, name))
+    if isinstance(x, list | tuple | set | range) or getattr(x, "dtype", None) == np.dtype(object):
         x = ragged_tensor(x, name)
-        x = x.values.reshape(x.shape) if x.nnz == x.size else x
-    if isinstance(x, SparseTensor):
+        return x.values.reshape(x.shape) if x.nnz == x.size else x
+    return as_array(x, name)
+
+
+def read_ids(ids: Ids, name: str, rows: Shape | None = None) -> IdRows:
+    """Split ids along their last axis, unless their shape is `rows`: then each row has one."""
+    if isinstance(x := held(ids, name), SparseTensor):
         values = as_integers(x.values, name)
         if x.shape == rows:
             x = SparseTensor._of((*x.coords, np.zeros(x.nnz, np.int32)), values, (*rows, 1))
         return IdRows(ItemLists.of(_row_offsets(x), values), x.shape[:-1], False)
-    array = as_integers(x, name)
+    array = as_integers(x.ravel() if rows == () and x.shape == (0, 0) else x, name)
     array = array[..., None] if array.shape == rows or array.ndim == 0 else array
     offsets = np.arange(math.prod(array.shape[:-1]) + 1) * array.shape[-1]
     return IdRows(ItemLists.of(offsets, array.ravel()), array.shape[:-1], True)
@@ -80,36 +104,70 @@ def distinct(lists: ItemLists, ids: Array) -> ItemLists:
     return ItemLists(_row_offsets(x), x.coords[1], x.values)
 
 
-def read_matrix(x: Any, name: str, duplicates: str) -> tuple[ItemLists, Shape]:
-    """The stored entries of a sparse matrix, or the non-zero ones of a dense one, by rising id."""
+def distinct_later(lists: ItemLists) -> Deferred:
+    return Deferred(lists.offsets, lambda lo, hi: distinct(own := lists.block(lo, hi), own.ids))
+
+
+def read_sparse(x: Any, name: str, duplicates: str) -> tuple[ItemLists, Shape]:
+    """The stored entries of a sparse matrix, by rising id."""
     if scipy.sparse.issparse(x) and x.format == "csr" and (lists := _canonical_csr(x, name)):
         return lists, x.shape
-    tensor = tensor_of(x, name) if is_sparse(x) else from_dense(_dense_matrix(x, name))
+    tensor = tensor_of(x, name)
     check_computable(tensor.dtype, name, "biuf")
     tensor = canonical(tensor, duplicates)
+    check_bounds(tensor.coords, tensor.shape)  # Again, since ids index the propensities.
     return ItemLists(_row_offsets(tensor), tensor.coords[-1], tensor.values), tensor.shape
 
 
-def read_like_scores(x: Any, name: str, rows: Shape, items: int | None) -> tuple[ItemLists, int]:
-    """A matrix that must be shaped like the scores, and its width. A repeat counts once."""
-    lists, shape = read_matrix(x, name, "max")
+def read_matrix(x: Any, name: str) -> tuple[RowLists, Shape]:
+    """The entries of a sparse matrix, repeats at their greatest, or a dense one's non-zeros."""
+    if is_sparse(x):
+        return read_sparse(x, name, "max")
+    array = _dense_matrix(x, name)
+    table = array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+    def count(lo: int, hi: int) -> Array:
+        return (table[lo:hi] != 0).sum(axis=1, dtype=index_dtype(table.shape[1]))
+
+    counts = over_chunks(count, len(table), 4 * CHUNK // max(table.shape[1], 1) + 1)
+    offsets = np.concatenate([[0], *counts]).cumsum()
+
+    def block(lo: int, hi: int) -> ItemLists:
+        return read_sparse(from_dense(table[lo:hi]), name, "max")[0].block(0, hi - lo)
+
+    return Deferred(offsets, block), array.shape
+
+
+class Extent(NamedTuple):
+    """What the arguments read so far say of the shape."""
+
+    rows: Shape
+    items: int | None
+    greatest_id: int
+
+
+def read_like_scores(x: Any, name: str, scores: Extent) -> tuple[RowLists, int]:
+    """A matrix that must be shaped like the scores, and its width."""
+    (lists, shape), (rows, items, greatest_id) = read_matrix(x, name), scores
     if shape[:-1] != rows or items not in (None, shape[-1]):
-        expected = f"rows of shape {rows}" if items is None else f"shape {(*rows, items)}"
-        raise ValueError(
-            f"{name} has shape {shape}, but scores has {expected}. "
-            "Wrap an argument that holds item ids in Ids(...)"
-        )
-    return lists, shape[-1]
+        found = f"rows of shape {rows}" if items is None else f"shape {(*rows, items)}"
+    elif greatest_id >= shape[-1]:
+        found = f"item {greatest_id}"
+    else:
+        return lists, shape[-1]
+    raise ValueError(
+        f"{name} has shape {shape}, but scores has {found}. "
+        "Wrap an argument that holds item ids in Ids(...)"
+    )
 
 
-def read_exclude(exclude: Any, rows: Shape, items: int | None) -> tuple[ItemLists, int | None]:
+def read_exclude(exclude: Any, scores: Extent) -> tuple[RowLists, int | None]:
     """The items to leave out, and the number of all items if that is known by now."""
     if exclude is None:
-        return ItemLists.empty(math.prod(rows)), items
+        return ItemLists.empty(math.prod(scores.rows)), scores.items
     if isinstance(exclude, Ids):
-        lists = read_id_rows(exclude, "exclude", rows).lists
-        return distinct(lists, lists.ids), items
-    return read_like_scores(exclude, "exclude", rows, items)
+        return distinct_later(read_id_rows(exclude, "exclude", scores.rows).lists), scores.items
+    return read_like_scores(exclude, "exclude", scores)
 
 
 def _dense_matrix(x: Any, name: str) -> Array:

@@ -1,5 +1,6 @@
 """What is relevant in each row, and how much each row counts."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,31 +9,70 @@ from .._kernels.arrays import Array, Shape
 from .._kernels.lists import ItemLists
 from .._tensor.inputs import as_vector, as_weights
 from .conventions import Convention
-from .items import IdRows, Ids, distinct, read_id_rows, read_ids, read_like_scores, read_matrix
+from .items import (
+    Extent,
+    IdRows,
+    Ids,
+    RowLists,
+    distinct,
+    distinct_later,
+    read_id_rows,
+    read_ids,
+    read_like_scores,
+    read_matrix,
+)
+
+_BLOCK = 1 << 18  # Labels that are worked on at a time.
 
 
-class Labels(NamedTuple):
-    """Each row's judged items by rising id, with their grades as values."""
+class Judged(NamedTuple):
+    """Some rows' judged items by rising id, with their grades as values."""
 
     lists: ItemLists
-    items: int | None = None
-    """The number of items, if they or the scores tell it."""
     missed: Array | None = None
     """For each row, labels that are not in the lists but that recall divides by."""
     for_map: Array | None = None
     """For each row, the number of labels that average precision goes by, if not the relevant."""
 
 
-def read_labels(labels: Any, rows: Shape, items: int | None, convention: Convention) -> Labels:
+class Labels(NamedTuple):
+    name: str
+    lists: RowLists
+    as_given: IdRows | None = None
+    """The ids with their padding, if that counts."""
+
+    def block(self, lo: int, hi: int, items: int | None = None) -> Judged:
+        lists = self.lists.block(lo, hi)
+        _check_grades(lists, self.name, lo)
+        if (given := self.as_given) is None:
+            return Judged(lists)
+        given = given._replace(lists=given.lists.block(lo, hi))
+        return Judged(lists, *_tensorflow_counts(given, lists, items))
+
+    def block_end(self, lo: int) -> int:
+        """Where a block of rows from `lo` on has to end, to hold few labels."""
+        offsets = self.lists.offsets
+        return min(int(offsets.searchsorted(offsets[lo] + _BLOCK)), len(offsets) - 1)
+
+    def blocks(self) -> Iterator[ItemLists]:
+        lo = 0
+        while lo < len(self.lists.offsets) - 1:
+            yield self.block(lo, lo := self.block_end(lo)).lists
+
+    def marked(self, marks: Callable[[ItemLists], Array]) -> Array:
+        """How many labels of each row are marked."""
+        counts = (lists.marked(marks(lists)) for lists in self.blocks())
+        return np.concatenate([np.empty(0, np.int64), *counts])
+
+
+def read_labels(labels: Any, scores: Extent, convention: Convention) -> tuple[Labels, int | None]:
+    """The labels, and the number of items if they or the scores tell it."""
     if not isinstance(labels, Ids):
-        lists, width = read_like_scores(labels, "labels", rows, items)
-        _check_grades(lists, "labels")
-        return Labels(lists, width)
-    given = read_id_rows(labels, "labels", rows)
-    lists = distinct(given.lists, given.lists.ids)
-    if convention.negative_labels == "padding":
-        return Labels(lists, items)
-    return Labels(lists, items, *_tensorflow_counts(given, lists, items))
+        lists, items = read_like_scores(labels, "labels", scores)
+        return Labels("labels", lists), items
+    given = read_id_rows(labels, "labels", scores.rows)
+    as_given = given if convention.negative_labels == "miss" else None
+    return Labels("labels", distinct_later(given.lists), as_given), scores.items
 
 
 def _tensorflow_counts(given: IdRows, lists: ItemLists, items: int | None) -> tuple[Array, Array]:
@@ -47,30 +87,30 @@ def _tensorflow_counts(given: IdRows, lists: ItemLists, items: int | None) -> tu
     return missed, findable + distinct(given.lists, negatives).lengths()
 
 
-def read_labels_alone(labels: Any, name: str) -> tuple[ItemLists, Shape]:
+def read_labels_alone(labels: Any, name: str) -> tuple[Labels, Shape]:
     """Labels with no scores to go by, and their shape as a matrix."""
     if not isinstance(labels, Ids):
-        lists, shape = read_matrix(labels, name, "max")
-        _check_grades(lists, name)
-        return lists, shape
+        matrix, shape = read_matrix(labels, name)
+        return Labels(name, matrix), shape
     lists, rows, _ = read_ids(labels, name)
     if not rows:
         lists, rows, _ = read_ids(labels, name, (len(lists.ids),))
-    return distinct(lists, lists.ids), (*rows, int(lists.ids.max(initial=-1)) + 1)
+    return Labels(name, distinct_later(lists)), (*rows, int(lists.ids.max(initial=-1)) + 1)
 
 
-def _check_grades(lists: ItemLists, name: str) -> None:
+def _check_grades(lists: ItemLists, name: str, first_row: int) -> None:
     grades = lists.values
     if not np.isfinite([grades.min(initial=0), grades.max(initial=0)]).all():
         entry = np.argmin(np.isfinite(grades))
         raise ValueError(
             f"{name} has grade {grades[entry]} for item {lists.ids[entry]} in row "
-            f"{lists.owners()[entry]}; grades must be finite"
+            f"{first_row + lists.owners()[entry]}; grades must be finite"
         )
 
 
 def is_relevant(grades: Array, convention: Convention) -> Array:
-    return grades > 0 if convention.min_grade is None else grades >= convention.min_grade
+    """Compared in the grades' own dtype, so that a float32 0.7 reaches a least grade of 0.7."""
+    return grades > 0 if convention.min_grade is None else grades >= float(convention.min_grade)
 
 
 def read_weights(weights: Any, rows: Shape) -> Array:

@@ -64,7 +64,7 @@ def measure(
     propensity: Array | None = None,
 ) -> Results:
     results = blank(problem.weights, metrics, cutoffs, convention)._replace(items=problem.items)
-    for lo, hi in batch_ranges(problem.source, int(cutoffs[-1]), problem.labels.lists):
+    for lo, hi in batch_ranges(problem.source, int(cutoffs[-1]), problem.labels):
         batch = Batch(problem, lo, hi, cutoffs, convention, propensity)
         results.counted[lo:hi] = batch.counted
         for metric, numerators in results.numerators.items():

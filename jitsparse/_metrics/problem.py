@@ -3,23 +3,24 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._kernels.arrays import Array
-from .._kernels.lists import ItemLists
 from .._tensor.convert import is_sparse
 from .conventions import Convention
 from .factors import Factors, Product
-from .items import Ids, read_exclude, read_matrix
+from .items import Ids, RowLists, read_exclude, read_sparse
 from .labels import Labels, read_labels, read_weights
 from .sources import Candidates, Dense, Ranked, Source
 
 # What a batch holds at most, and so the bound on memory.
-_ROWS, _RANKED, _LABELS = 1 << 15, 1 << 20, 1 << 18
+_ROWS, _RANKED = 1 << 15, 1 << 20
 
 
 class Problem(NamedTuple):
     labels: Labels
     source: Source
-    exclude: ItemLists
+    exclude: RowLists
     weights: Array
     items: int | None
     """The number of items, if any argument tells it."""
@@ -27,8 +28,8 @@ class Problem(NamedTuple):
 
 def read_problem(labels: Any, scores: Any, exclude: Any, weights: Any, rule: Convention) -> Problem:
     source = read_source(scores)
-    judged = read_labels(labels, source.rows, source.items, rule)
-    skipped, items = read_exclude(exclude, source.rows, judged.items)
+    judged, items = read_labels(labels, source.extent, rule)
+    skipped, items = read_exclude(exclude, source.extent._replace(items=items))
     return Problem(judged, source, skipped, read_weights(weights, source.rows), items)
 
 
@@ -37,17 +38,12 @@ def read_source(scores: Any) -> Source:
         return Ranked(scores)
     if isinstance(scores, Factors):
         return Product(scores)
-    return Candidates(*read_matrix(scores, "scores", "sum")) if is_sparse(scores) else Dense(scores)
+    return Candidates(*read_sparse(scores, "scores", "sum")) if is_sparse(scores) else Dense(scores)
 
 
-def batch_ranges(
-    source: Source, k: int, labels: ItemLists | None = None
-) -> Iterator[tuple[int, int]]:
+def batch_ranges(source: Source, k: int, labels: Labels | None = None) -> Iterator[tuple[int, int]]:
     """Cut the rows into batches whose rankings and labels are small."""
-    longest = max(source.longest, 1 if labels is None else labels.lengths().max(initial=1), 1)
-    lo, step = 0, min(_ROWS, _RANKED // min(k, longest))
+    most_labels = np.diff(labels.lists.offsets).max(initial=1) if labels else 1
+    lo, step = 0, min(_ROWS, _RANKED // int(min(k, max(source.longest, most_labels))) + 1)
     while lo < source.n_rows:
-        hi = min(lo + step, source.n_rows)
-        if labels is not None:
-            hi = min(hi, labels.offsets.searchsorted(labels.offsets[lo] + _LABELS))
-        yield lo, (lo := int(max(hi, lo + 1)))
+        yield lo, (lo := min(lo + step, labels.block_end(lo) if labels else source.n_rows))

@@ -26,9 +26,10 @@ def inverse_propensity(train_labels: Any, *, a: float = 0.55, b: float = 1.5) ->
             raise TypeError(f"{name} must be a number, got {value!r}")
         if not 0 < value < math.inf:
             raise ValueError(f"{name} must be finite and above 0, got {value}")
-    lists, shape = read_labels_alone(train_labels, "train_labels")
+    labels, shape = read_labels_alone(train_labels, "train_labels")
     if (rows := math.prod(shape[:-1])) < 3:
         raise ValueError(f"train_labels needs at least 3 rows for weights above 1, got {rows}")
     counts = allocate(shape[-1:], np.float64, zeroed=True)
-    np.add.at(counts, lists.ids[lists.values > 0], 1.0)
+    for lists in labels.blocks():
+        np.add.at(counts, lists.ids[lists.values > 0], 1.0)
     return 1 + (math.log(rows) - 1) * (b + 1) ** a * (counts + b) ** -a

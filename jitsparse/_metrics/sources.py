@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._kernels.arrays import Array, Shape, frozen, native
+from .._kernels.coords import span
 from .._kernels.lists import ItemLists
-from .._kernels.select import Ranking, Selection, keep_order
+from .._kernels.select import STEP, Ranking, Selection, keep_order
 from .._runtime import over_chunks
 from .._tensor.inputs import as_numbers
-from .items import Ids, read_ids
+from .items import Extent, Ids, RowLists, read_ids
 from .ties import Tied, TiedInLists, TiedInTile
 
 Result = TypeVar("Result")
@@ -25,6 +26,8 @@ class Source(abc.ABC):
     rows: Shape
     items: int | None
     """The number of items, unless the source holds only ids."""
+    greatest_id = -1
+    """The greatest that is ranked, if the source holds only ids."""
     longest: int
     """No row has more candidates."""
     dtype: np.dtype[Any]
@@ -36,7 +39,11 @@ class Source(abc.ABC):
     def n_rows(self) -> int:
         return math.prod(self.rows)
 
-    def rank(self, lo: int, hi: int, k: int, exclude: ItemLists, ties: str = "first") -> Ranking:
+    @property
+    def extent(self) -> Extent:
+        return Extent(self.rows, self.items, self.greatest_id)
+
+    def rank(self, lo: int, hi: int, k: int, exclude: RowLists, ties: str = "first") -> Ranking:
         """The top `k` of rows ``lo:hi``, cut to the most that a row can have, or to 1."""
         ranking = Ranking.empty(hi - lo, max(min(k, self.longest), 1), comparable(self.dtype))
 
@@ -55,13 +62,16 @@ class Source(abc.ABC):
     def over_blocks(
         self, task: Callable[[int, int], Result], lo: int, hi: int, ranking: Ranking
     ) -> list[Result]:
-        """Share out rows ``lo:hi``, always in the same blocks: a score computed again is equal."""
+        """Share out rows ``lo:hi`` among the threads."""
         with self.while_scoring:
             return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(ranking))
 
     @abc.abstractmethod
     def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
         """Rank rows ``lo:hi`` on this thread. `exclude` and `ranking` hold only those rows."""
+
+    def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
+        return ranking.sizes > 0
 
     def check(self, lo: int, nan_row: int) -> None:
         if nan_row >= 0:
@@ -85,24 +95,7 @@ class Scored(Source):
         """The candidates of rows ``lo:hi`` that score exactly their row's bar, part by part."""
 
 
-class Tiled(Scored):
-    """A score for every item, seen a tile at a time."""
-
-    @abc.abstractmethod
-    def tiles(self, lo: int, hi: int) -> Iterator[tuple[Array, int]]:
-        """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
-
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
-        selection = Selection(ranking, exclude, ties == "last")
-        for tile, first in self.tiles(lo, hi):
-            self.check(lo, selection.offer_tile(tile, first))
-        selection.finish()
-
-    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
-        return (TiedInTile(tile, first, exclude, bars) for tile, first in self.tiles(lo, hi))
-
-
-class Dense(Tiled):
+class Dense(Scored):
     """An array, which may be a memory map."""
 
     def __init__(self, scores: Any) -> None:
@@ -117,11 +110,23 @@ class Dense(Tiled):
         if is_ready or array.ndim == 1:
             self._array = array.reshape(self.n_rows, self.longest)
 
-    def tiles(self, lo: int, hi: int) -> Iterator[tuple[Array, int]]:
+    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+        selection = Selection(ranking, exclude, ties == "last")
+        is_shallow = ranking.ids.shape[1] <= _HEAP_WORK
+        for tile, first in self._tiles(lo, hi, self._cells if is_shallow else STEP):
+            self.check(lo, selection.offer_tile(tile, first))
+        selection.finish()
+
+    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+        for tile, first in self._tiles(lo, hi, self._cells):
+            yield TiedInTile(tile, first, exclude, bars)
+
+    def _tiles(self, lo: int, hi: int, width: int) -> Iterator[tuple[Array, int]]:
+        """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
         is_matrix = self._array.ndim == 2
         rows = [slice(lo, hi)] if is_matrix else np.unravel_index(range(lo, hi), self.rows)
-        for first in range(0, self.longest, self._cells):
-            tile = self._array[*rows, first : first + self._cells]
+        for first in range(0, self.longest, width):
+            tile = self._array[*rows, first : first + width]
             yield frozen(tile, comparable(self.dtype)), first
 
 
@@ -156,8 +161,13 @@ class Ranked(Source):
                 "scores must have a list of ranked ids for each row, got a single list"
             )
         self.items, self.dtype = None, np.dtype(np.uint8)
+        self.greatest_id = span(self._lists.ids)[1]
         self.longest = int(self._lists.lengths().max(initial=0))
         self.rows_per_task = self._lists.rows_holding(1 << 20)
 
     def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
         keep_order(self._lists.block(lo, hi), exclude, ranking)
+
+    def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
+        lists = self._lists.block(lo, hi)  # Padding takes up ranks, and may hide what follows.
+        return lists.marked((lists.ids >= 0) & ~exclude.block(lo, hi).holds(lists)) > 0

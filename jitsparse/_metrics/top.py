@@ -35,7 +35,7 @@ def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     [[1, 3, 0]]
     """
     k, source = as_int(k, "k"), read_source(scores)
-    skipped, _ = read_exclude(exclude, source.rows, source.items)
+    skipped, _ = read_exclude(exclude, source.extent)
     has_scores = isinstance(source, Scored)
     values = allocate((source.n_rows, k), source.dtype if has_scores else np.float64)
     ids, depth = allocate(values.shape, np.int64), min(k, source.longest)
@@ -62,7 +62,7 @@ def in_top_k(targets: ArrayLike, scores: Any, k: int) -> Array:
     wanted = as_integers(targets.x if isinstance(targets, Ids) else targets, "targets")
     if wanted.shape != source.rows:
         raise ValueError(f"targets must have one id per row, {source.rows}, got {wanted.shape}")
-    nothing, _ = read_exclude(None, source.rows, source.items)
+    nothing, _ = read_exclude(None, source.extent)
     chances = chance_of_ranking(wanted.ravel(), source, nothing, k, "average")
     return chances.reshape(source.rows) > 0
 
@@ -75,5 +75,5 @@ def num_relevant(labels: Any, k: int) -> Array:
     >>> js.num_relevant(js.Ids([[4, 4, -1], [0, 1, 2]]), 2).tolist()
     [1, 2]
     """
-    k, (lists, shape) = as_int(k, "k", 1), read_labels_alone(labels, "labels")
-    return np.minimum(lists.marked(lists.values > 0), k).reshape(shape[:-1])
+    k, (judged, shape) = as_int(k, "k", 1), read_labels_alone(labels, "labels")
+    return np.minimum(judged.marked(lambda lists: lists.values > 0), k).reshape(shape[:-1])

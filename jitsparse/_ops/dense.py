@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Array
-from .._kernels.coalesce import merged_dtype
+from .._kernels.coalesce import RepeatedIndex, merged_dtype
 from .._kernels.coords import Order, looks_shuffled, raise_outside
 from .._kernels.dense import adds_repeats, filled, write_sorted, write_unsorted
 from .._tensor.convert import tensor_of
@@ -37,6 +37,8 @@ def to_dense(
     [1, -1, 12, -1]
     """
     x = tensor_of(x)
+    if x.nnz == 0 and isinstance(default_value, str | bytes):  # No value says that it is text.
+        x = x.astype(object)
     check_rule(x, duplicates)
     fill = as_fill(default_value, "default_value", merged_dtype(x.dtype, duplicates), x.values)
     if duplicates != "sum" or not adds_repeats(x.dtype):
@@ -107,4 +109,8 @@ def sparse_to_dense(
     table, given = np.atleast_1d(as_integers(indices, "indices")), as_array(values, "values")
     given = np.broadcast_to(given, len(table)) if given.ndim == 0 else given
     x = SparseTensor(table, given, as_shape(output_shape, "output_shape"), validate=False)
-    return to_dense(x, default_value, duplicates="error" if validate_indices else "last")
+    try:
+        return to_dense(x, default_value, duplicates="error" if validate_indices else "last")
+    except RepeatedIndex as error:
+        advice = "with validate_indices=False its last value wins"
+        raise ValueError(f"indices: index {error.args[0]} is repeated; {advice}") from None

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.ma import MaskedArray
 
 from .._kernels.arrays import Array, allocate, index_dtype
 from .._kernels.coalesce import firsts
 from .._kernels.coords import Order
 from .._tensor.convert import tensor_of
-from .._tensor.inputs import as_array
+from .._tensor.inputs import MOST_AXES, as_array
 from .._tensor.tensor import SparseTensor
 from .order import in_order
 
@@ -32,14 +33,16 @@ def from_ragged(rows: Iterable[Any]) -> SparseTensor:
 def ragged_tensor(rows: Any, name: str) -> SparseTensor:
     if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping):
         raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
-    level: Any = list(rows)
+    level: Any = _joined([rows if isinstance(rows, Collection) else list(rows)], name)
     coords, shape = [np.arange(len(level))], [len(level)]
     while _are_lists(level, name, coords) or shape == [0]:
         lengths = np.fromiter(map(len, level), np.int64, len(level))
         within = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
         coords = [*(np.repeat(axis, lengths) for axis in coords), within]
         shape.append(int(lengths.max(initial=0)))
-        level = _joined(level)
+        if len(shape) > MOST_AXES:
+            raise ValueError(f"{name} nests deeper than the limit of {MOST_AXES} axes")
+        level = _joined(level, name)
     axes = (axis.astype(index_dtype(max(shape))) for axis in coords)
     return SparseTensor._of(axes, as_array(level, name), tuple(shape), Order.CANONICAL)
 
@@ -50,7 +53,7 @@ def _is_list(item: Any) -> bool:
 
 
 def _are_lists(level: Any, name: str, coords: list[Array]) -> bool:
-    if isinstance(level, np.ndarray) or not level:
+    if isinstance(level, np.ndarray) or len(level) == 0:
         return False
     answer = _is_list(level[0])
     if len(set(map(type, level))) > 1:
@@ -61,12 +64,15 @@ def _are_lists(level: Any, name: str, coords: list[Array]) -> bool:
     return answer
 
 
-def _joined(lists: list[Any]) -> Any:
-    if lists and all(
-        isinstance(a, np.ndarray) and a.ndim == 1 and a.dtype != object for a in lists
-    ):
-        # An empty array is float64 unless told otherwise, and should not decide the dtype.
-        return np.concatenate([a for a in lists if len(a)] or lists)
+def _joined(lists: list[Any], name: str) -> Any:
+    if any(issubclass(kind, np.ndarray) for kind in set(map(type, lists))):
+        # A row of an `np.matrix` is a matrix again, and a masked array has holes.
+        lists = [as_array(a, name) if isinstance(a, np.matrix | MaskedArray) else a for a in lists]
+        if all(isinstance(a, np.ndarray) and a.ndim == 1 for a in lists):
+            # An empty array is float64 unless told otherwise, and should not decide the dtype.
+            filled = [a for a in lists if len(a)] or lists[:1]
+            if len({a.dtype for a in filled}) == 1 and filled[0].dtype != object:
+                return np.concatenate(filled)
     return list(itertools.chain.from_iterable(lists))
 
 

@@ -8,16 +8,15 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.arrays import Array, index_dtype
-from .._kernels.coords import Order, raise_changed
+from .._kernels.coords import Order, check_bounds, raise_changed
 from .._kernels.move import copy
 from .._kernels.segments import offsets_of_sorted
 from .._tensor.convert import tensor_of
-from .._tensor.inputs import check_choice
+from .._tensor.inputs import MOST_AXES, check_choice
 from .._tensor.tensor import SparseTensor, also_method
 from .order import canonical, in_order
 
 _FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
-_MOST_AXES = 64
 
 
 class _SciPy(Protocol):
@@ -89,7 +88,7 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
 def _ranks(format: str, matrix: bool) -> range:
     if matrix or format not in ("coo", "csr", "dok"):
         return range(2, 3)
-    return range(1, _MOST_AXES + 1 if format == "coo" else 3)
+    return range(1, MOST_AXES + 1 if format == "coo" else 3)
 
 
 def _build(
@@ -106,16 +105,18 @@ def _build(
         x = x.astype(np.float32)
     if format not in ("coo", "csr", "csc"):
         return cls(_build(scipy.sparse.coo_array, "coo", arrange(x), inputs, arrange))
+    # SciPy's loops trust these, and they may have been changed since they were last checked.
+    check_bounds(x.coords, x.shape)
     own = functools.partial(_writable, inputs=inputs)
     if format == "coo":
-        m = cls(x._check().shape, dtype=x.dtype)
+        m = cls(x.shape, dtype=x.dtype)
         m.coords, m.data = tuple(map(own, x.coords)), own(x.values)
         m.has_canonical_format = x._order is Order.CANONICAL
         return m
 
     shape = x.shape
     if format == "csc":
-        x = SparseTensor._of(x._check().coords[::-1], x.values, shape[::-1])
+        x = SparseTensor._of(x.coords[::-1], x.values, shape[::-1])
     x = arrange(x)
     offsets = offsets_of_sorted(x.coords[0], x.shape[0]) if x.ndim == 2 else np.array([0, x.nnz])
     if offsets is None:

@@ -21,6 +21,7 @@ from .._tensor.inputs import (
     as_vector,
     check_choice,
     check_computable,
+    numbers_if_empty,
 )
 
 
@@ -73,6 +74,7 @@ def segment_reduce(
     check_choice(op, "op", REDUCTIONS)
     array = as_array(data, "data")
     if kinds := REDUCTIONS[op].kinds:
+        array = numbers_if_empty(array)
         check_computable(array.dtype, f"data, for op={op!r},", kinds)
     if (segment_ids is None) == (offsets is None):
         raise TypeError("give either segment_ids or offsets")
@@ -124,6 +126,9 @@ def _result_dtype(
         raise ValueError(f"weights have no meaning for op={op!r}; they apply to {weighted}")
     factors = as_numbers(weights, "weights", "biufc" if op == "sum" else "biuf")
     factors = as_vector(factors, "weights", entries, "row")
+    if op in ("var", "std") and factors.min(initial=0) < 0:
+        entry = np.argmax(factors < 0)
+        raise ValueError(f"weights[{entry}] is {factors[entry]}; for op={op!r} it must be >= 0")
     dtype = reduction.dtype(np.result_type(dtype, factors))
     exact = dtype if dtype.kind in "iu" else np.promote_types(factors.dtype, np.float32)
     return dtype, frozen(factors, exact)

@@ -4,6 +4,7 @@ Tasks are cut by the size of the input, never by the number of threads. So resul
 bits on any machine size, and Ctrl-C is seen between two tasks.
 """
 
+import contextvars
 import os
 import threading
 from collections import deque
@@ -55,6 +56,7 @@ class _Job:
         self._results: list[Any] = [None] * count
         self._errors: dict[int, BaseException] = {}
         self._helpers: list[threading.Lock] = []
+        self._context = contextvars.copy_context()  # The caller's thread count and `np.errstate`.
 
     def work(self) -> None:
         while task := self._task:
@@ -72,7 +74,7 @@ class _Job:
     def help(self) -> None:
         with (busy := threading.Lock()):
             self._helpers.append(busy)
-            self.work()
+            self._context.copy().run(self.work)
 
     def close(self) -> tuple[list[Any], dict[int, BaseException]]:
         """Wait for tasks under way, and let go of the arrays: a queue may still hold this job."""

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from .._kernels.coords import Order
 from .._kernels.dense import stored_entries
+from .._kernels.move import copy
 from .._kernels.segments import ids_of_offsets
 from .inputs import as_array, as_offsets
 from .tensor import SparseTensor
 
 
 def as_sparse(x: Any) -> SparseTensor:
-    """Return `x` as a `SparseTensor`, sharing its arrays where the layout allows.
+    """Return `x` as a `SparseTensor`, sharing the arrays of COO input.
 
     `x` is a `SparseTensor`, a SciPy array or matrix of any format, a sparse PyTorch tensor, a
     pydata/sparse array, or anything with ``indices``, ``values`` and ``dense_shape``, such as
@@ -25,7 +26,15 @@ def as_sparse(x: Any) -> SparseTensor:
     >>> js.as_sparse(scipy.sparse.eye_array(3, format="csr"))
     SparseTensor(shape=(3, 3), nnz=3, dtype=float64)
     """
-    return x if isinstance(x, SparseTensor) else tensor_of(x)._check()
+    if isinstance(x, SparseTensor):
+        return x
+    # Even SciPy's `max` may sort a compressed matrix in place, and would so scramble the tensor.
+    is_compressed = scipy.sparse.issparse(x) and x.format in ("csr", "csc", "bsr")
+    tensor = tensor_of(x)._check()
+    if is_compressed:
+        axes = (copy(a) if np.may_share_memory(a, x.indices) else a for a in tensor.coords)
+        return SparseTensor._of(axes, copy(tensor.values), tensor.shape)
+    return tensor
 
 
 def from_scipy(m: Any) -> SparseTensor:

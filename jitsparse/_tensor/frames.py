@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.arrays import Array, index_dtype
 from .extras import require
-from .inputs import as_array
+from .inputs import as_array, numbers_if_empty
 from .tensor import SparseTensor
 
 
@@ -80,7 +80,8 @@ def _column(table: Any, i: int, name: Hashable) -> Any:
 def _values(table: Any, i: int, name: Hashable) -> Array:
     if name is None:
         return np.ones(len(table), np.float32)
-    return np.array(as_array(_column(table, i, name), f"column {name!r} of frames[{i}]"))
+    values = as_array(_column(table, i, name), f"column {name!r} of frames[{i}]")
+    return np.array(numbers_if_empty(values))
 
 
 def _encode(pd: Any, tables: list[Any], name: Hashable) -> tuple[list[Array], Any]:

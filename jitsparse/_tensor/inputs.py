@@ -10,6 +10,7 @@ import scipy.sparse
 from .._kernels.arrays import Array, Shape, frozen
 
 INT64_MAX = 2**63 - 1
+MOST_AXES = 64  # As in NumPy and SciPy.
 NUMBERS = "biufc"
 _TEXT = (str, bytes)
 
@@ -19,6 +20,8 @@ def as_array(x: Any, name: str) -> Array:
     array = x if type(x) is np.ndarray else _convert(x, name)
     if array.dtype.kind in NUMBERS:
         return array
+    if array.dtype.name == "bfloat16":
+        return array.astype(np.float32)
     if array.dtype.kind not in "OSUT":
         raise TypeError(f"{name} must hold numbers or strings, got dtype {array.dtype}")
     # Lists are read again, because NumPy would make text of numbers and drop trailing zero bytes.
@@ -27,7 +30,7 @@ def as_array(x: Any, name: str) -> Array:
     if any(all(issubclass(t, text) for t in types) for text in _TEXT):
         return array
     if all(issubclass(t, int | float | complex | np.number | np.bool_) for t in types):
-        numbers = np.array(array.tolist())
+        numbers = _convert(array.tolist(), name)
         if numbers.dtype.kind in NUMBERS:
             return numbers
         raise ValueError(f"{name} holds {max(array.flat, key=abs)}, which does not fit in 64 bits")
@@ -47,19 +50,43 @@ def _convert(x: Any, name: str) -> Array:
         raise TypeError(f"{name} must be dense, got a sparse {type(x).__name__}")
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise ValueError(f"{name} has masked entries; fill or remove them first")
-    if getattr(x, "requires_grad", False) is True:
-        x = x.detach()
+    if hasattr(type(x), "resolve_conj"):  # PyTorch, which will not hand these to NumPy.
+        x = x.detach().resolve_conj()
+        x = x.float() if str(x.dtype) == "torch.bfloat16" else x
     try:
-        return np.asarray(x)
+        array = np.asarray(x)
     except ValueError as error:
         raise ValueError(f"{name} must be rectangular, but its rows differ in length") from error
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(f"{name} cannot be read as an array: {error}") from error
+    if isinstance(x, list | tuple) and array.dtype == np.float64:
+        return _integers_if_given(x, array, name)
+    return array
+
+
+def _integers_if_given(given: Any, array: Array, name: str) -> Array:
+    """NumPy rounds a list of integers to floats if only some of them need uint64."""
+    if array.max(initial=0) > 2**53:
+        items = np.array(given, object)
+        if all(isinstance(item, int | np.integer) for item in items.flat):
+            if array.min() >= 0:
+                return items.astype(np.uint64)
+            if items.max() > INT64_MAX:
+                raise ValueError(f"{name} runs from {items.min()} to {items.max()}, past 64 bits")
+            return items.astype(np.int64)
+    return array
 
 
 def as_numbers(x: Any, name: str, kinds: str = NUMBERS) -> Array:
     """An array that kernels can compute on."""
-    array = as_array(x, name)
+    array = numbers_if_empty(as_array(x, name))
     check_computable(array.dtype, name, kinds)
     return array
+
+
+def numbers_if_empty(array: Array) -> Array:
+    """An empty object array, such as a column of a blank table, holds no text either."""
+    return array.astype(np.float64) if array.dtype.kind == "O" and array.size == 0 else array
 
 
 def check_computable(dtype: np.dtype[Any], name: str, kinds: str = NUMBERS) -> None:
@@ -85,7 +112,12 @@ def as_integers(x: Any, name: str) -> Array:
     """An array of int32 or int64, in the shape of `x`."""
     array = as_array(x, name)
     if array.dtype.kind not in "iu" and array.size:
-        raise TypeError(f"{name} must hold integers, got {array.flat[0]!r} of dtype {array.dtype}")
+        is_float = array.dtype.kind == "f"
+        entry = np.argmax(array != np.trunc(array)) if is_float else 0
+        raise TypeError(
+            f"{name} must hold integers, but has dtype {array.dtype}: "
+            f"entry {entry} is {array.item(entry)!r:.80}"
+        )
     if array.dtype.kind == "u" and array.itemsize == 8 and array.max(initial=0) > INT64_MAX:
         entry = np.argmax(array > INT64_MAX)
         raise ValueError(f"{name}: entry {entry} is {array.flat[entry]}, above the limit 2^63 - 1")
@@ -119,6 +151,8 @@ def as_shape(x: Any, name: str, least: int = 0) -> Shape:
     sizes = x if isinstance(x, tuple | list) else np.atleast_1d(as_array(x, name)).tolist()
     if not sizes:
         raise ValueError(f"{name} must have at least one axis")
+    if len(sizes) > MOST_AXES:
+        raise ValueError(f"{name} has {len(sizes)} axes, past the limit of {MOST_AXES}")
     return tuple(as_int(size, f"{name}[{axis}]", least) for axis, size in enumerate(sizes))
 
 
