@@ -9,9 +9,19 @@ from ._metrics.items import Ids
 from ._metrics.propensity import inverse_propensity
 from ._metrics.report import Report
 from ._metrics.top import TopK, in_top_k, num_relevant, top_k
+from ._ops.arithmetic import add
+from ._ops.axes import expand_dims, reshape, resize, transpose
+from ._ops.batches import batch, get_single_element
 from ._ops.dense import sparse_to_dense, to_dense
 from ._ops.distributions import segment_quantile, segment_softmax
+from ._ops.embedding import embedding_lookup
+from ._ops.ids import merge, to_indicator
+from ._ops.indexing import retain
+from ._ops.join import concat, stack
+from ._ops.matmul import matmul
 from ._ops.ragged import from_ragged, to_ragged
+from ._ops.reduce import reduce, softmax
+from ._ops.rows import fill_empty_rows
 from ._ops.scipy_out import to_scipy
 from ._ops.segments import (
     segment_max,
@@ -21,7 +31,11 @@ from ._ops.segments import (
     segment_reduce,
     segment_sum,
 )
+from ._ops.serialize import deserialize, deserialize_many, serialize, serialize_many
 from ._ops.sort import coalesce, reorder
+from ._ops.split import split, unstack
+from ._ops.tensor_map import TensorMap
+from ._ops.text import hash_bucket, string_split
 from ._runtime import get_num_threads, num_threads, set_num_threads
 from ._tensor.convert import as_sparse, from_dense, from_scipy
 from ._tensor.frames import from_frames
@@ -39,25 +53,42 @@ __all__ = [
     "Report",
     "SparseTensor",
     "SparseTensorValue",
+    "TensorMap",
     "TopK",
+    "add",
     "as_sparse",
     "average_precision_at_k",
+    "batch",
     "coalesce",
     "compare",
+    "concat",
+    "deserialize",
+    "deserialize_many",
+    "embedding_lookup",
     "evaluate",
+    "expand_dims",
+    "fill_empty_rows",
     "from_dense",
     "from_frames",
     "from_ragged",
     "from_scipy",
     "get_num_threads",
+    "get_single_element",
+    "hash_bucket",
     "in_top_k",
     "inverse_propensity",
+    "matmul",
+    "merge",
     "ndcg_at_k",
     "num_relevant",
     "num_threads",
     "precision_at_k",
     "recall_at_k",
+    "reduce",
     "reorder",
+    "reshape",
+    "resize",
+    "retain",
     "segment_max",
     "segment_mean",
     "segment_min",
@@ -66,12 +97,21 @@ __all__ = [
     "segment_reduce",
     "segment_softmax",
     "segment_sum",
+    "serialize",
+    "serialize_many",
     "set_num_threads",
+    "softmax",
     "sparse_to_dense",
+    "split",
+    "stack",
+    "string_split",
     "to_dense",
+    "to_indicator",
     "to_ragged",
     "to_scipy",
     "top_k",
+    "transpose",
+    "unstack",
 ]
 
 # A pickle records where a class lives. Naming this module leaves the files free to move.

@@ -50,7 +50,7 @@ def from_dense(a: ArrayLike) -> SparseTensor:
 
 
 def is_sparse(x: Any) -> bool:
-    return _converter(x) is not None
+    return isinstance(x, SparseTensor) or (type(x) is not np.ndarray and _converter(x) is not None)
 
 
 def tensor_of(x: Any, name: str = "x") -> SparseTensor:

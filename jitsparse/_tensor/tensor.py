@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._kernels.arrays import Array, Coords, Shape, frozen, index_dtype
 from .._kernels.coords import Order, check_bounds, find_order, span
 from .inputs import as_array, as_integers, as_shape, as_vector
+from .operators import Operators, _operations
 
 Operation = TypeVar("Operation", bound=Callable[..., Any])
-
-_operations: dict[str, Callable[..., Any]] = {}
 
 
 def also_method(operation: Operation) -> Operation:
@@ -31,7 +30,7 @@ class SparseTensorValue(NamedTuple):
     dense_shape: Array
 
 
-class SparseTensor:
+class SparseTensor(Operators):
     """An immutable sparse array of any rank, as a list of entries in any order.
 
     Parameters

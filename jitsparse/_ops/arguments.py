@@ -1,0 +1,69 @@
+"""Arguments that several families of operations share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .._tensor.convert import is_sparse, tensor_of
+from .._tensor.inputs import as_array, as_int, as_vector
+from .._tensor.tensor import SparseTensor
+from .order import in_order
+
+
+def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:
+    number = as_int(axis, name, None)
+    if not -ndim <= number < ndim:
+        raise ValueError(f"{name} must be from {-ndim} to {ndim - 1}, got {number}")
+    return number % ndim
+
+
+def as_axes(axes: Any, ndim: int, name: str) -> tuple[int, ...]:
+    """One axis or several, none of them twice."""
+    if isinstance(axes, int):
+        return (as_axis(axes, ndim, name),)
+    given = axes if isinstance(axes, tuple | list) else np.atleast_1d(as_array(axes, name)).tolist()
+    numbers = tuple(as_axis(axis, ndim, name) for axis in given)
+    if len(set(numbers)) < len(numbers):
+        raise ValueError(f"{name} names an axis twice: {tuple(given)}")
+    return numbers
+
+
+def as_iterable(items: Any, name: str, of: str) -> Iterable[Any]:
+    """Refuse what can be iterated but is one item and not a collection of them."""
+    is_one = is_sparse(items) or isinstance(items, str | bytes | Mapping)
+    if is_one or not (isinstance(items, Iterable) or hasattr(items, "__getitem__")):
+        raise TypeError(f"{name} must be a list or iterable of {of}, got {type(items).__name__}")
+    return items
+
+
+def as_real(x: Any, name: str) -> float:
+    """A number that is not negative."""
+    array = as_array(x, name)
+    if array.ndim or array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be a real number, got {x!r:.80}")
+    if not array >= 0:
+        raise ValueError(f"{name} must be at least 0, got {x!r}")
+    return float(array)
+
+
+def paired_values(ids: SparseTensor, other: Any, name: str) -> Array:
+    """A value for each entry of `ids`, from a vector or from a tensor with the same indices."""
+    if not is_sparse(other):
+        return as_vector(as_array(other, name), name, ids.nnz, "id")
+    other = tensor_of(other, name)
+    if other.shape != ids.shape or other.nnz != ids.nnz:
+        raise ValueError(
+            f"{name} must have the indices of ids, but has shape {other.shape} and {other.nnz} "
+            f"entries where ids has {ids.shape} and {ids.nnz}"
+        )
+    if all(a is b or np.array_equal(a, b) for a, b in zip(ids.coords, other.coords, strict=True)):
+        return other.values
+    ours, theirs = in_order(ids.with_values(np.arange(ids.nnz))), in_order(other)
+    if (differs := (ours.indices != theirs.indices).any(axis=1)).any():
+        index = min(tuple(x.indices[np.argmax(differs)].tolist()) for x in (ours, theirs))
+        raise ValueError(f"{name} must have the indices of ids, but they differ at index {index}")
+    values = np.empty_like(other.values)
+    values[ours.values] = theirs.values
+    return values
