@@ -2,9 +2,11 @@
 
 from functools import partial
 
+from .algebra import Add, Embedding, Matmul, Reduce, Softmax
 from .entries import Coalesce, Reorder, ToCsr, ToDense
 from .ranking import PrecisionRecall
 from .segments import Segments
+from .structure import Concat, FillEmptyRows, Transpose
 
 _MATRIX, _CUBE, _DENSE = (200_000, 100_000), (2000, 3000, 4000), (10_000, 5000)
 _scalars = partial(Segments, rows=20_000_000, size=100_000)
@@ -25,4 +27,15 @@ WORKLOADS = {
     "segment sum, 1M x 64 shuffled, 50k segments": _rows,
     "precision and recall at 10, 10k x 20k scores": partial(PrecisionRecall, k=10),
     "precision and recall at 100, 10k x 20k scores": partial(PrecisionRecall, k=100),
+    "embedding lookup, 100k x 30 ids, table 200k x 64": Embedding,
+    "matmul, 3M sorted entries, 100k x 200k by 200k x 64": partial(Matmul, width=(64,)),
+    "matmul, 3M sorted entries, 100k x 200k by a vector": Matmul,
+    "transpose, 1M entries, 200k x 100k": Transpose,
+    "concat of rows, 2 x 500k entries": partial(Concat, axis=0),
+    "concat of columns, 2 x 500k entries": partial(Concat, axis=1),
+    "add, 2 x 500k entries": Add,
+    "reduce to row sums, 1M entries": partial(Reduce, axis=1),
+    "reduce to column sums, 1M entries": partial(Reduce, axis=0),
+    "softmax, 1M entries": Softmax,
+    "fill_empty_rows, 1M entries": FillEmptyRows,
 }

@@ -83,7 +83,7 @@ def _add(template: Any, a: _Operand, b: _Operand, least: float) -> Any:
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         sparse, dense = (b, a) if isinstance(a, np.ndarray) else (a, b)
         out = to_dense(sparse).astype(dtype, copy=False)
-        return np.add(out, dense, out=out)  # type: ignore[arg-type]
+        return np.add(out, dense, out=out)
     # The threshold is for indices in both operands, so no other index may then come twice.
     pair = [_merged_as(canonical(x) if least else x, dtype) for x in (a, b)]
     coords = [
@@ -123,10 +123,8 @@ def divide(x: SparseTensor, divisor: Any) -> SparseTensor:
 def _scale(ufunc: np.ufunc, x: SparseTensor, other: Any, name: str) -> SparseTensor:
     check_computable(x.dtype, "x")
     dense = as_numbers(other, name)
-    if type(other) in (int, float, complex):  # As in NumPy, these do not widen the dtype.
-        factors = other
-    else:
-        factors = _at_entries(dense, x, name)
+    # As in NumPy, Python's own numbers do not widen the dtype.
+    factors = other if type(other) in (int, float, complex) else _at_entries(dense, x, name)
     try:
         return x.with_values(ufunc(x.values, factors))
     except OverflowError:
@@ -142,6 +140,6 @@ def _at_entries(dense: Array, x: SparseTensor, name: str) -> Array:
     if not coords:
         return dense
     check_bounds(x.coords, x.shape)
-    return (
-        take(dense, coords[0]) if len(coords) == 1 and dense.flags.c_contiguous else dense[coords]
-    )
+    if len(coords) == 1 and dense.flags.c_contiguous and dense.dtype.isnative:
+        return take(dense, coords[0])
+    return dense[coords]

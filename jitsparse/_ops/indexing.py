@@ -50,7 +50,7 @@ def within(x: SparseTensor, ranges: Sequence[range]) -> tuple[list[Array], Array
     if not all(ranges):
         return [axis[:0] for axis in coords], values[:0]
     # A range of one may have any step, even one that the coordinates' dtype cannot hold.
-    ranges = [span if len(span) > 1 else range(span[0], span[0] + 1) for span in ranges]
+    ranges = [r if len(r) > 1 else range(r[0], r[0] + 1) for r in ranges]
     tests = []
     for axis, (wanted, size) in enumerate(zip(ranges, x.shape, strict=True)):
         low, high = sorted((wanted[0], wanted[-1]))
@@ -76,18 +76,16 @@ def index(x: SparseTensor, key: Any) -> Any:
     keys = key if isinstance(key, tuple) else (key,)
     parts = _as_parts(keys, x._check().shape)
     on_axes = [part for part in parts if part is not None]
-    ranges = [
-        range(part, part + 1) if isinstance(part, int) else part if isinstance(part, range) else all
-        for part, all in zip(on_axes, map(range, x.shape), strict=True)
-    ]
-    coords, values = within(x, ranges)
-    order = subset_order(x) if all(r.step > 0 for r in ranges) else None
-    x = SparseTensor._of(coords, values, tuple(map(len, ranges)), order)
-    for axis, part in enumerate(on_axes):
-        if isinstance(part, np.ndarray):
-            x = _select(x, axis, part)
+    ranges = list(map(_as_range, on_axes, x.shape))
+    if ranges != list(map(range, x.shape)):
+        order = subset_order(x) if all(wanted.step > 0 for wanted in ranges) else None
+        x = SparseTensor._of(*within(x, ranges), tuple(map(len, ranges)), order)
+    for axis, ids in enumerate(on_axes):
+        if isinstance(ids, np.ndarray):
+            x = _select(x, axis, ids)
 
-    old, axes = zip(x.coords, x.shape, strict=True), []
+    old, order = zip(x.coords, x.shape, strict=True), x._order
+    axes: list[tuple[Array, int]] = []
     for part in parts:
         axis_and_size = (np.zeros_like(x.coords[0]), 1) if part is None else next(old)
         if isinstance(part, np.ndarray) and axes and _are_apart(keys):
@@ -95,9 +93,15 @@ def index(x: SparseTensor, key: Any) -> Any:
         elif not isinstance(part, int):
             axes.append(axis_and_size)
     if not axes:
-        return to_dense(x).item(0) if x.dtype == object else to_dense(x).flat[0]
-    coords, shape = zip(*axes, strict=True)  # type: ignore[assignment]
-    return SparseTensor._of(coords, x.values, shape, order and x._order)
+        return to_dense(x).flat[0]
+    coords, shape = zip(*axes, strict=True)
+    return SparseTensor._of(coords, x.values, shape, order)
+
+
+def _as_range(part: int | range | Array, size: int) -> range:
+    if isinstance(part, int):
+        return range(part, part + 1)
+    return part if isinstance(part, range) else range(size)
 
 
 def _are_apart(keys: tuple[Any, ...]) -> bool:

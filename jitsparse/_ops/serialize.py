@@ -100,7 +100,7 @@ def deserialize(blobs: Any) -> SparseTensor:
 
 
 def deserialize_many(blobs: Any) -> SparseTensor:
-    """Rebuild the tensors in the rows of `blobs`, and `stack` them. The inverse of `serialize_many`.
+    """Rebuild the tensors in the rows of `blobs`, and `stack` them: `serialize_many` undone.
 
     The leading axes of `blobs` become those of the result. All rows must share a rank and a dtype.
 
@@ -141,8 +141,8 @@ def _check_within(table: Array, bounds: Array, owners: Array, names: list[str]) 
         raise ValueError(f"{names[row]} has a negative side in shape {tuple(bounds[row].tolist())}")
     if (outside := (table < 0) | (table >= bounds[owners])).any():
         entry, axis = np.argwhere(outside)[0]
-        row = owners[entry]
+        row, index = owners[entry], table[entry, axis]
         raise ValueError(
-            f"{names[row]}: entry {entry - owners.searchsorted(row)} has index {table[entry, axis]} "
+            f"{names[row]}: entry {entry - owners.searchsorted(row)} has index {index} "
             f"on axis {axis}, out of bounds for shape {tuple(bounds[row].tolist())}"
         )

@@ -1,0 +1,120 @@
+"""Sums, reductions and products of sparse matrices."""
+
+import numpy as np
+
+import jitsparse as js
+
+from .structure import Matrices, Matrix
+from .workload import Workload, in_parts
+
+
+class Add(Matrices):
+    count = 2
+
+    def ours(self):
+        return lambda: js.add(*(x.tensor() for x in self.matrices))
+
+    def scipy(self, _):
+        """+"""
+        x, y = (x.coo() for x in self.matrices)
+        return lambda: x + y
+
+    def tensorflow(self, tf):
+        """sparse.add"""
+        x, y = (x.in_tensorflow(tf) for x in self.matrices)
+        return lambda: tf.sparse.add(x, y)
+
+
+class Reduce(Matrices):
+    floor_name = "read"
+    answer = Workload.answer
+
+    def ours(self):
+        return lambda: js.reduce(self.x.tensor(), "sum", self.axis)
+
+    def floor(self):
+        return in_parts(np.max, *self.x.coords, self.x.values)
+
+    def scipy(self, _):
+        """sum"""
+        x = self.x.coo()
+        return lambda: x.sum(self.axis)
+
+    def tensorflow(self, tf):
+        """sparse.reduce_sum"""
+        x = self.x.in_tensorflow(tf)
+        return lambda: tf.sparse.reduce_sum(x, self.axis)
+
+
+class Softmax(Matrices):
+    def ours(self):
+        return lambda: js.softmax(self.x.tensor())
+
+    def tensorflow(self, tf):
+        """sparse.softmax"""
+        x = self.x.in_tensorflow(tf)
+        return lambda: tf.sparse.softmax(x)
+
+
+class Bags(Workload):
+    """Rows of 30 ids each, and a table with a row for every id."""
+
+    LENGTH = 30
+
+    def __init__(self, scale, width=()):
+        super().__init__(scale)
+        self.rows, self.size = self.scaled(100_000), self.scaled(200_000)
+        self.table = self.random.random((self.size, *width), np.float32)
+        self.ids = np.sort(self.random.integers(self.size, size=(self.rows, self.LENGTH))).ravel()
+        self.owners, self.places = np.divmod(np.arange(len(self.ids)), self.LENGTH)
+
+    def floor(self):
+        return in_parts(np.max, self.table, self.ids)
+
+    def matrix(self, values):
+        return Matrix((self.owners, self.ids), values, (self.rows, self.size))
+
+
+class Embedding(Bags):
+    def __init__(self, scale):
+        super().__init__(scale, (64,))
+        self.x = Matrix((self.owners, self.places), self.ids, (self.rows, self.LENGTH))
+
+    def ours(self):
+        return lambda: js.embedding_lookup(self.table, self.x.tensor())
+
+    def scipy(self, _):
+        """csr @"""
+        x = self.matrix(np.full(len(self.ids), 1 / self.LENGTH, np.float32)).coo().tocsr()
+        return lambda: x @ self.table
+
+    def tensorflow(self, tf):
+        """embedding_lookup_sparse"""
+        table, ids = tf.constant(self.table), self.x.in_tensorflow(tf)
+        return lambda: tf.nn.embedding_lookup_sparse(table, ids, None, allow_fast_lookup=True)
+
+    def torch(self, torch):
+        """embedding_bag"""
+        ids, table = torch.from_numpy(self.ids), torch.from_numpy(self.table)
+        offsets = torch.arange(0, len(ids), self.LENGTH)
+        return lambda: torch.nn.functional.embedding_bag(ids, table, offsets, mode="mean")
+
+
+class Matmul(Bags):
+    def __init__(self, scale, width=()):
+        super().__init__(scale, width)
+        self.x = self.matrix(self.random.random(len(self.ids), np.float32))
+
+    def ours(self):
+        return lambda: self.x.tensor() @ self.table
+
+    def scipy(self, _):
+        """csr @"""
+        x = self.x.coo().tocsr()
+        return lambda: x @ self.table
+
+    def tensorflow(self, tf):
+        """sparse_dense_matmul"""
+        x, table = self.x.in_tensorflow(tf), tf.constant(self.table.reshape(self.size, -1))
+        shape = self.rows, *self.table.shape[1:]
+        return lambda: tf.reshape(tf.sparse.sparse_dense_matmul(x, table), shape)
