@@ -55,7 +55,7 @@ def _operands(x: Any, y: Any) -> tuple[_Operand, _Operand]:
     if not (is_sparse(x) or is_sparse(y)):
         raise TypeError(f"x or y must be sparse, got {type(x).__name__} and {type(y).__name__}")
     a, b = (
-        as_numeric(given, name) if is_sparse(given) else as_numbers(given, name)
+        _as_numeric(given, name) if is_sparse(given) else as_numbers(given, name)
         for given, name in ((x, "x"), (y, "y"))
     )
     if a.shape != b.shape:
@@ -64,10 +64,10 @@ def _operands(x: Any, y: Any) -> tuple[_Operand, _Operand]:
     return a, b
 
 
-def as_numeric(x: Any, name: str, kinds: str = "biufc") -> SparseTensor:
+def _as_numeric(x: Any, name: str) -> SparseTensor:
     """A checked tensor that kernels can compute on."""
     tensor = tensor_of(x, name)
-    check_computable(tensor.dtype, name, kinds)
+    check_computable(tensor.dtype, name)
     return tensor._check()
 
 

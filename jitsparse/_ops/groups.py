@@ -38,15 +38,15 @@ def group_stably(ids: Array, size: int) -> tuple[Array, Array | None]:
     return offsets, order
 
 
-def expand_runs(starts: Array, lengths: Array) -> tuple[Array, Array, Array]:
-    """Lay ranges end to end. Return their offsets, and each element's range and number."""
+def expand_runs(starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Lay ranges end to end. Return which range each element is from, and the element."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     dtype = index_dtype(max(len(lengths), offsets[-1] + starts.max(initial=0)))
     owners = ids_of_offsets(frozen(offsets), dtype)
     numbers = take((starts - offsets[:-1]).astype(dtype), owners)
     numbers += np.arange(len(numbers), dtype=dtype)
-    return offsets, owners, numbers
+    return owners, numbers
 
 
 def taken(arrays: Iterable[Array], order: Array | None) -> list[Array]:

@@ -166,7 +166,7 @@ def _select(x: SparseTensor, axis: int, ids: Array) -> SparseTensor:
         starts, stops = along.searchsorted(ids), along.searchsorted(ids, "right")
     else:
         starts, stops = offsets[ids], offsets[1:][ids]
-    _, owners, entries = expand_runs(starts, np.maximum(stops - starts, 0))
+    owners, entries = expand_runs(starts, np.maximum(stops - starts, 0))
     others = *x.coords[:axis], *x.coords[axis + 1 :], x.values
     *coords, values = taken(others, entries if order is None else take(order, entries))
     coords.insert(axis, owners)

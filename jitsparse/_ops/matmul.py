@@ -11,10 +11,10 @@ from .._kernels.coords import span
 from .._kernels.fold import Rows
 from .._kernels.reduce import REDUCTIONS, reduce
 from .._kernels.segments import Runs, Segments, group
-from .._tensor.convert import is_sparse
-from .._tensor.inputs import as_numbers, as_offsets, check_computable
+from .._kernels.sum_scalars import sum_scalars
+from .._tensor.convert import is_sparse, tensor_of
+from .._tensor.inputs import NUMBERS, as_numbers, as_offsets, check_computable
 from .._tensor.tensor import SparseTensor, also_method
-from .arithmetic import as_numeric
 from .groups import flat_ids
 
 
@@ -60,38 +60,59 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
 
 
 def _as_sparse(x: Any, name: str, format: str) -> Any:
-    """A checked tensor; or a SciPy matrix as it is, if its `format` already groups the entries."""
-    if scipy.sparse.issparse(x) and x.format == format and x.ndim == 2:
-        check_computable(x.dtype, name)
-        as_offsets(x.indptr, f"{name}.indptr", min(len(x.data), len(x.indices), x.nnz))
-        outer, inner = x.shape if format == "csr" else x.shape[::-1]
-        low, high = span(x.indices[: x.nnz])
-        if low >= 0 and high < inner and len(x.indptr) == outer + 1:
-            return x
-    return as_numeric(x, name)
+    """A tensor; or a sound SciPy matrix as it is, if it has the `format` that groups the entries."""
+    if not isinstance(x, SparseTensor) and not _is_compressed(x, name, format):
+        x = tensor_of(x, name)
+    check_computable(x.dtype, name)
+    return x
+
+
+def _is_compressed(m: Any, name: str, format: str) -> bool:
+    if not (scipy.sparse.issparse(m) and m.format == format and m.ndim == 2):
+        return False
+    outer, inner = m.shape if format == "csr" else m.shape[::-1]
+    offsets = as_offsets(m.indptr, f"{name}.indptr", min(len(m.data), len(m.indices), m.nnz))
+    low, high = span(m.indices[: offsets[-1]])
+    return low >= 0 and high < inner and len(offsets) == outer + 1
 
 
 def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
     """`x`, or its transpose, times the first axis of `dense`."""
-    dtype, width = np.result_type(x.dtype, dense.dtype), math.prod(dense.shape[1:])
-    allocate(shape, dtype)  # So that a result too large is refused under its own shape.
+    dtype, width = np.promote_types(x.dtype, dense.dtype), math.prod(dense.shape[1:])
+    # Even where it is not used, this refuses a result too large under its own shape.
+    out = allocate(shape, dtype, zeroed=width == 1)
     segments: Segments
     if isinstance(x, SparseTensor):
         coords, sizes = (x.coords[::-1], x.shape[::-1]) if transposed else (x.coords, x.shape)
-        segments = group(flat_ids(coords[:-1], sizes[:-1], x.nnz), math.prod(sizes[:-1]), width)
-        columns, values = coords[-1], x.values
+        if x.ndim == 2 and width == 1 and x.dtype.char in "fd" and _is_ready(dense, "f"):
+            vector = frozen(dense.ravel())
+            if sum_scalars(coords[0], x.values, out.ravel(), coords[1], vector):
+                return out
+        owners = flat_ids(coords[:-1], sizes[:-1], x._check().nnz)
+        segments, columns, values = (
+            group(owners, math.prod(sizes[:-1]), width),
+            coords[-1],
+            x.values,
+        )
     else:
-        segments, columns, values = Runs.between(x.indptr), x.indices[: x.nnz], x.data[: x.nnz]
+        segments, nnz = Runs.between(x.indptr), x.nnz
+        columns, values = x.indices[:nnz], x.data[:nnz]
     total = REDUCTIONS["sum"].dtype(dtype)
-    rows = gathered(dense, frozen(columns))._replace(weights=as_factors(values, total))
+    data, indices, _ = gathered(dense, frozen(columns))
+    rows = Rows(data, indices, as_factors(values, total))
     return reduce("sum", rows, segments, total).astype(dtype, copy=False).reshape(shape)
+
+
+def _is_ready(table: Array, kinds: str = NUMBERS) -> bool:
+    """Whether kernels read this array as it is."""
+    dtype = table.dtype
+    return table.flags.c_contiguous and dtype.isnative and dtype.char != "e" and dtype.kind in kinds
 
 
 def gathered(table: Array, ids: Array, *, only_used: bool = False) -> Rows:
     """Rows `ids` of a table. One that must be copied is copied only as far as it is used."""
-    is_ready = table.flags.c_contiguous and table.dtype.isnative and table.dtype != np.float16
     width = math.prod(table.shape[1:])
-    if (only_used or not is_ready) and len(ids) < len(table):
+    if (only_used or not _is_ready(table)) and len(ids) < len(table):
         return Rows(frozen(table[ids.clip(0, len(table) - 1)]).reshape(len(ids), width))
     return Rows(frozen(table).reshape(len(table), width), ids)
 

@@ -15,6 +15,7 @@ from .._kernels.move import compress
 from .._kernels.segments import Runs, Segments, group
 from .._kernels.softmax import softmax_within
 from .._kernels.sort import positions, sort_entries
+from .._kernels.sum_scalars import sum_scalars
 from .._tensor.convert import tensor_of
 from .._tensor.inputs import INT64_MAX, as_fill, check_choice, check_computable
 from .._tensor.tensor import SparseTensor, also_method
@@ -73,8 +74,15 @@ def reduce(
     dtype = reducer.REDUCTIONS[op].dtype(np.dtype(bool) if op == "count" else tensor.dtype)
 
     if not sparse:
-        allocate(shape, dtype)  # So that a result too large is refused under its own shape.
-        segments = group(flat_ids(coords, sizes, tensor.nnz), math.prod(sizes), 1)
+        out, ids = allocate(shape, dtype, zeroed=True), flat_ids(coords, sizes, tensor.nnz)
+        if (
+            kept
+            and op == "sum"
+            and dtype.char in "fd"
+            and sum_scalars(ids, tensor.values, out.ravel())
+        ):
+            return out
+        segments = group(ids, out.size, 1) if kept else Runs.between(np.array([0, tensor.nnz]))
         return _reduce(tensor, op, gone, segments, dtype).reshape(shape)[()]
     if not shape:
         raise ValueError("a sparse result needs an axis: pass keepdims=True, or sparse=False")

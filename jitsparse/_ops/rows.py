@@ -4,12 +4,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._kernels.arrays import Array
-from .._kernels.move import take
+from .._kernels.arrays import Array, frozen
+from .._kernels.gaps import fill_gaps, find_empty
+from .._kernels.sort import positions, sort_flat
 from .._tensor.convert import tensor_of
 from .._tensor.inputs import as_fill
 from .._tensor.tensor import SparseTensor
-from .groups import expand_runs, group_stably, subset_order, taken
+from .groups import subset_order, taken
 from .scipy_out import like
 
 
@@ -35,24 +36,14 @@ def fill_empty_rows(x: Any, default_value: Any) -> tuple[Any, Array]:
     """
     tensor = tensor_of(x)._check()
     fill = as_fill(default_value, "default_value", tensor.dtype, tensor.values)
-    offsets, order = group_stably(tensor.coords[0], tensor.shape[0])
-    lengths = np.diff(offsets)
-    empty = lengths == 0
-    gaps = np.flatnonzero(empty)
-    if len(gaps) == 0 and order is None:
-        return like(x, tensor, [tensor]), empty
-
-    # An empty row first gets a copy of entry 0, which is then overwritten.
-    lengths[gaps], offsets[gaps] = 1, 0
-    offsets, rows, entries = expand_runs(offsets[:-1], lengths)
-    arrays = [*tensor.coords[1:], tensor.values]
-    if tensor.nnz == 0:
-        arrays = [np.zeros(1, array.dtype) for array in arrays]
-    *coords, values = taken(arrays, entries if order is None else take(order, entries))
-    for axis in coords:
-        axis[offsets[gaps]] = 0
-    values[offsets[gaps]] = fill
-    # An axis of size 0 has no room for the new entries.
-    shape = (tensor.shape[0], *(max(size, 1) for size in tensor.shape[1:]))
-    filled = SparseTensor._of((rows, *coords), values, shape, subset_order(tensor))
-    return like(x, filled, [tensor]), empty
+    empty, is_grouped = find_empty(tensor.coords[0], tensor.shape[0])
+    order = None
+    if not is_grouped:
+        _, order = sort_flat(tensor.coords[:1], tensor.shape[:1], positions(tensor.nnz))
+    *coords, values = taken((*tensor.coords, tensor.values), order)
+    shape = tensor.shape
+    if empty.any():
+        fills = [*[np.array(0)] * (tensor.ndim - 1), fill]
+        *coords, values = fill_gaps(frozen(coords[0]), empty, [*coords[1:], values], fills)
+        shape = tuple(max(size, 1) for size in shape)  # An axis of size 0 has no room for them.
+    return like(x, SparseTensor._of(coords, values, shape, subset_order(tensor)), [tensor]), empty

@@ -59,7 +59,7 @@ def string_split(
         tokens += row
         ends.append(len(tokens))
     lengths = np.diff(ends)
-    _, owners, places = expand_runs(np.zeros_like(lengths), lengths)
+    owners, places = expand_runs(np.zeros_like(lengths), lengths)
     shape = (*array.shape, int(lengths.max(initial=0)))
     leading = np.unravel_index(owners, array.shape) if array.ndim > 1 else [owners] * array.ndim
     coords = (axis.astype(index_dtype(max(shape)), copy=False) for axis in (*leading, places))
