@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Array, allocate, frozen, index_dtype
-from .._kernels.coords import span
+from .._kernels.coords import raise_changed, span
 from .._kernels.move import compress
 from .._kernels.reduce import REDUCTIONS, inexact, reduce
 from .._kernels.segments import group
@@ -81,6 +81,8 @@ def embedding_lookup(
         )
     if low < 0:
         owners, *columns = map(frozen, compress(columns[0] >= 0, owners, *columns))
+    if len(owners) and not len(vectors):  # The kernels clamp an id, and need a row to clamp it to.
+        raise_changed()
     rows = gathered(vectors, columns[0], only_used=limit is not None)
     rows = rows._replace(
         data=_clipped(rows.data, limit),

@@ -5,7 +5,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.arrays import Array, index_dtype
 from .._kernels.coords import span
 from .._tensor.convert import is_sparse, tensor_of
 from .._tensor.inputs import as_int, as_integers, as_shape
@@ -72,4 +72,4 @@ def _within(values: Array, size: int, name: str) -> Array:
     if low < 0 or high >= size:
         entry = np.argmax((ids < 0) | (ids >= size))
         raise ValueError(f"{name}: entry {entry} is {ids[entry]}, but vocab_size is {size}")
-    return ids
+    return ids.astype(index_dtype(size), copy=False)

@@ -120,7 +120,7 @@ def _build(
     offsets = offsets_of_sorted(x.coords[0], x.shape[0]) if x.ndim == 2 else np.array([0, x.nnz])
     if offsets is None:
         raise_changed()
-    dtype = np.promote_types(x.coords[0].dtype, index_dtype(x.nnz))
+    dtype = index_dtype(max(x.nnz, *shape))  # scikit-learn's trees refuse int64.
     m = cls(shape, dtype=x.dtype)
     m.indptr, m.indices = (
         offsets.astype(dtype, copy=False),
