@@ -1,0 +1,49 @@
+"""Giving every row an entry."""
+
+from typing import Any, overload
+
+import numpy as np
+
+from .._kernels.arrays import Array, frozen
+from .._kernels.gaps import fill_gaps, find_empty
+from .._kernels.sort import positions, sort_flat
+from .._tensor.convert import tensor_of
+from .._tensor.inputs import as_fill
+from .._tensor.tensor import SparseTensor
+from .groups import subset_order, taken
+from .scipy_out import like
+
+
+@overload
+def fill_empty_rows(x: SparseTensor, default_value: Any) -> tuple[SparseTensor, Array]: ...
+@overload
+def fill_empty_rows(x: object, default_value: Any) -> tuple[Any, Array]: ...
+def fill_empty_rows(x: Any, default_value: Any) -> tuple[Any, Array]:
+    """Store `default_value` at ``[row, 0, ...]`` in each row that has no entry.
+
+    Returns
+    -------
+    filled : sparse
+        Its entries are grouped by row, and keep their order within one.
+    empty : (rows,) bools
+        Which rows were empty.
+
+    Examples
+    --------
+    >>> filled, empty = js.fill_empty_rows(js.from_ragged([[3, 1], [], [7]]), -1)
+    >>> js.to_ragged(filled), empty.tolist()
+    ([[3, 1], [-1], [7]], [False, True, False])
+    """
+    tensor = tensor_of(x)._check()
+    fill = as_fill(default_value, "default_value", tensor.dtype, tensor.values)
+    empty, is_grouped = find_empty(tensor.coords[0], tensor.shape[0])
+    order = None
+    if not is_grouped:
+        _, order = sort_flat(tensor.coords[:1], tensor.shape[:1], positions(tensor.nnz))
+    *coords, values = taken((*tensor.coords, tensor.values), order)
+    shape = tensor.shape
+    if empty.any():
+        fills = [*[np.array(0)] * (tensor.ndim - 1), fill]
+        *coords, values = fill_gaps(frozen(coords[0]), empty, [*coords[1:], values], fills)
+        shape = tuple(max(size, 1) for size in shape)  # An axis of size 0 has no room for them.
+    return like(x, SparseTensor._of(coords, values, shape, subset_order(tensor)), [tensor]), empty
