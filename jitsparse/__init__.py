@@ -1,5 +1,6 @@
 """Numba kernels for sparse tensors, segment reductions and ranking metrics."""
 
+from . import io as io
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._metrics.comparison import Comparison, Difference, compare
 from ._metrics.conventions import Convention

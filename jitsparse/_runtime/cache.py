@@ -33,7 +33,10 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._home = Path(function.__code__.co_filename).parent
         # Whole folders, since a kernel holds the code of its callees and the values of constants.
-        self._sources = _hash_sources(self._home) + _hash_sources(Path(__file__).parent)
+        # One in a subpackage also calls into the folder above.
+        runtime = Path(__file__).parent
+        folders = self._home, runtime, runtime.with_name("_kernels")
+        self._sources = b"".join(map(_hash_sources, folders))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         for path in self._paths(signature, context):

@@ -1,0 +1,99 @@
+"""Stepping over the fields of a protobuf message."""
+
+from ..._runtime import helper, kernel
+from ..arrays import Array
+from .intrinsics import STACK_WORDS, load, stack_words
+from .spans import view
+
+MAX_DEPTH = STACK_WORDS
+"""How deep unknown groups may nest, as in protobuf's own parsers."""
+
+# A tag is a field's number times 8, plus its wire type. Faults take its place, and are negative.
+VARINT, FIXED64, SIZED, OPEN_GROUP, CLOSE_GROUP, FIXED32 = range(6)
+FIRST, SECOND = 8 + SIZED, 16 + SIZED
+MALFORMED, TOO_DEEP = -1, -2
+
+_NOWHERE = 1 << 40
+
+
+@helper
+def _varint(data: Array, at: int) -> tuple[int, int]:
+    """A number and the position after it, which is past any end if it has over ten bytes."""
+    value = shift = 0
+    while shift < 70:
+        byte = load(data, at)
+        value |= (byte & 0x7F) << shift
+        at += 1
+        shift += 7
+        if not byte & 0x80:
+            return value, at
+    return 0, _NOWHERE
+
+
+# A kernel, because the rare cases should not be inlined at every step of every loop.
+@kernel
+def _any_field(data: Array, at: int, end: int) -> tuple[int, int, int]:
+    groups, depth = stack_words(), 0
+    while at < end:
+        tag, start = _varint(data, at)
+        if start > min(end, at + 5) or not 8 <= tag < 1 << 32:
+            break
+        wire, at = tag & 7, start
+        if wire == VARINT or wire == SIZED:
+            size, at = _varint(data, start)
+            if wire == SIZED:
+                if not 0 <= size <= end - at:
+                    break
+                start = at
+                at += size
+        elif wire == FIXED64:
+            at += 8
+        elif wire == FIXED32:
+            at += 4
+        elif wire == OPEN_GROUP:
+            if depth == MAX_DEPTH:
+                return TOO_DEEP, end, end
+            groups[depth] = tag
+            depth += 1
+        elif wire == CLOSE_GROUP and depth > 0 and groups[depth - 1] + 1 == tag:
+            depth -= 1
+        else:
+            break
+        if depth == 0 and at <= end:
+            return tag, start, at
+    return MALFORMED, end, end
+
+
+@helper
+def field(data: Array, at: int, end: int) -> tuple[int, int, int]:
+    """The tag of the field at `at` < `end`, and its content's range: at < start <= stop <= end.
+
+    A group is stepped over whole. After a fault the range is empty and at `end`, so a loop ends.
+    """
+    word = load(data, at)
+    # Nearly every field has a tag of one byte and a size of one or two.
+    if word & 0x87 == SIZED and word & 0x78 and word & 0x808000 != 0x808000:
+        start, size = at + 2, (word >> 8) & 0x7F
+        if word & 0x8000:
+            start += 1
+            size |= (word >> 9) & 0x3F80
+        if start + size <= end:
+            return word & 0xFF, start, start + size
+    return _any_field(data, at, end)
+
+
+@kernel
+def _extend(data: Array, starts: Array, stops: Array, width: int) -> None:
+    for r in range(len(starts)):
+        at = starts[r]
+        while at < stops[r]:
+            at = field(data, at, starts[r] + width)[2]
+        stops[r] = at
+
+
+def restore_zeros(data: bytes, starts: Array, stops: Array, width: int) -> None:
+    """Move the stops of messages that lost their trailing zero bytes to the end of a field.
+
+    Each message lies in a cell of `width` bytes. No field starts with a zero, so this is exact.
+    """
+    _extend(view(data), starts, stops, width)

@@ -1,0 +1,39 @@
+"""Reading and writing TFRecord files of Examples and SequenceExamples, without TensorFlow."""
+
+from ._batches import read_batches
+from ._encode import encode_examples
+from ._errors import RecordError
+from ._file import RecordFile
+from ._infer import infer_features
+from ._parse import (
+    parse_example,
+    parse_sequence_example,
+    parse_single_example,
+    parse_single_sequence_example,
+)
+from ._records import read_records
+from ._specs import FixedLenFeature, FixedLenSequenceFeature, SparseFeature, VarLenFeature
+from ._write import write_records
+
+__all__ = [
+    "FixedLenFeature",
+    "FixedLenSequenceFeature",
+    "RecordError",
+    "RecordFile",
+    "SparseFeature",
+    "VarLenFeature",
+    "encode_examples",
+    "infer_features",
+    "parse_example",
+    "parse_sequence_example",
+    "parse_single_example",
+    "parse_single_sequence_example",
+    "read_batches",
+    "read_records",
+    "write_records",
+]
+
+# A pickle records where a class lives. Naming this module leaves the files free to move.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__

@@ -1,0 +1,123 @@
+"""Joining checked columns into the arrays and tensors of one batch."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Array, allocate, index_dtype
+from .._kernels.coords import Order
+from .._kernels.records.rows import joined, positions
+from .._ops.order import in_order
+from .._tensor.tensor import SparseTensor
+from ._columns import Column, Piece
+from ._plan import Plan
+from ._specs import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    SparseFeature,
+    Spec,
+    VarLenFeature,
+    stored_as,
+)
+
+Features = dict[str, Any]
+
+
+def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
+    """The features of at least one piece; for SequenceExamples, also the lists and lengths."""
+    features = {
+        name: _feature(name, spec, pieces, plan) for name, spec in plan.features.specs.items()
+    }
+    if plan.sequences is None:
+        return features
+    sequences, lengths = {}, {}
+    for key, spec in plan.sequences.specs.items():
+        columns = [piece.sequences[key] for piece in pieces]
+        steps = joined([np.diff(c.steps) for c in columns if c.steps is not None])
+        if isinstance(spec, FixedLenSequenceFeature):
+            sequences[key], lengths[key] = _padded(_values(columns), steps, spec), steps
+        else:
+            sequences[key] = _ragged(_values(columns), steps, _counts(columns))
+    return features, sequences, lengths
+
+
+def _values(columns: Sequence[Column]) -> Array:
+    return joined([column.values() for column in columns])
+
+
+def _counts(columns: Sequence[Column]) -> Array:
+    return joined([column.counts() for column in columns])
+
+
+def _feature(name: str, spec: Spec, pieces: Sequence[Piece], plan: Plan) -> Any:
+    if isinstance(spec, SparseFeature):
+        return _sparse(spec, pieces, plan.validate)
+    columns = [piece.features[name] for piece in pieces]
+    if isinstance(spec, FixedLenFeature):
+        return _fixed(columns, sum(piece.size for piece in pieces), spec)
+    if isinstance(spec, VarLenFeature):
+        return _ragged(_values(columns), _counts(columns))
+    return _padded(_values(columns), _counts(columns) // math.prod(spec.shape), spec)
+
+
+def _fixed(columns: Sequence[Column], n: int, spec: FixedLenFeature) -> Array:
+    present = _values(columns).reshape(-1, *spec.shape)
+    if len(present) == n:
+        return present
+    out = allocate((n, *spec.shape), present.dtype)
+    out[:] = np.array(spec.default_value, present.dtype)
+    out[_counts(columns) > 0] = present
+    return out
+
+
+def _padded(values: Array, steps: Array, spec: FixedLenSequenceFeature) -> Array:
+    shape = len(steps), int(steps.max(initial=0)), *spec.shape
+    if len(values) == math.prod(shape):
+        return values.reshape(shape)
+    out = allocate(shape, values.dtype)
+    padding = spec.dtype() if spec.default_value is None else spec.default_value
+    out[:] = np.array(padding, stored_as(spec.dtype))
+    out[np.arange(shape[1]) < steps[:, None]] = values.reshape(-1, *spec.shape)
+    return out
+
+
+def _ragged(values: Array, *levels: Array) -> SparseTensor:
+    """A tensor of nested lists, given the lengths of the lists at each level."""
+    shape = len(levels[0]), *(int(counts.max(initial=0)) for counts in levels)
+    dtype = index_dtype(max(*shape, len(levels[-1])))
+    coords = list(positions(levels[0], dtype))
+    for counts in levels[1:]:
+        owners, places = positions(counts, dtype)
+        coords = [*(axis.take(owners) for axis in coords), places]
+    return SparseTensor._of(coords, values, shape, Order.CANONICAL)
+
+
+def _sparse(spec: SparseFeature, pieces: Sequence[Piece], validate: bool) -> SparseTensor:
+    columns = [piece.features[spec.value_key] for piece in pieces]
+    counts, values = _counts(columns), _values(columns)
+    shape = len(counts), *spec.size
+    axes = [_values([piece.features[key] for piece in pieces]) for key in spec.index_key]
+    in_bounds = validate or all(
+        (axis.view(np.uint64) < size).all() for axis, size in zip(axes, spec.size, strict=True)
+    )
+    dtype = index_dtype(max(shape)) if in_bounds else np.int64
+    coords = [positions(counts, dtype)[0], *(axis.astype(dtype, copy=False) for axis in axes)]
+    if not in_bounds and not spec.already_sorted:
+        order = np.lexsort(coords[::-1])  # Our own sort packs indices by their bounds.
+        coords, values = [axis[order] for axis in coords], values[order]
+    tensor = SparseTensor._of(coords, values, shape, in_bounds=in_bounds)
+    return in_order(tensor) if in_bounds and not spec.already_sorted else tensor
+
+
+def single(features: Features) -> Features:
+    """A batch of one without its first axis."""
+    return {
+        name: SparseTensor._of(
+            x.coords[1:], x.values, x.shape[1:], x._order, in_bounds=x._in_bounds
+        )
+        if isinstance(x, SparseTensor)
+        else x[0, ...]
+        for name, x in features.items()
+    }

@@ -1,0 +1,153 @@
+"""Streaming files into parsed batches.
+
+A few blocks at a time are decoded on all threads and their bytes dropped, so memory depends
+neither on the file nor on the features that nobody asked for. Batches are cut from the columns.
+"""
+
+import contextlib
+import functools
+import importlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .._runtime import each
+from .._tensor.inputs import as_int
+from ._assemble import assemble
+from ._block import BLOCK_BYTES, Block, Faults
+from ._columns import Piece, decode
+from ._errors import RecordError, Skips
+from ._infer import features_to_read
+from ._paths import Paths, expand
+from ._plan import Plan, example_plan, sequence_plan
+from ._records import read_blocks
+
+_BLOCKS_AT_ONCE = 8
+
+
+def read_batches(
+    paths: Paths,
+    features: Mapping[str, Any] | None = None,
+    batch_size: int = 4096,
+    *,
+    sequence_features: Mapping[str, Any] | None = None,
+    on_error: str = "raise",
+    progress: bool = False,
+) -> Iterator[Any]:
+    """Iterate over parsed batches of the records in TFRecord files, verifying all checksums.
+
+    Parameters
+    ----------
+    paths : path, glob or list of them
+        GZIP and ZLIB files are recognised by their first bytes.
+    features : dict, optional
+        As for `parse_example`. By default those of `infer_features`, which reads the files once
+        more.
+    batch_size : int
+        Batches run on from one file into the next, and only the last may be shorter.
+    sequence_features : dict, optional
+        If given, the records are SequenceExamples and `features` describes their context.
+    on_error : {"raise", "skip"}
+        Whether a record that is damaged or does not fit the specs raises a `RecordError`, after
+        the records before it, or is left out and counted in a warning.
+    progress : bool
+        Show a progress bar.
+
+    Yields
+    ------
+    What `parse_example` returns; with `sequence_features`, what `parse_sequence_example` returns.
+
+    Examples
+    --------
+    >>> js.io.write_records("clicks.tfrecord", js.io.encode_examples({"label": [0, 1, 1]}))
+    3
+    >>> list(js.io.read_batches("clicks.tfrecord", batch_size=2))
+    [{'label': array([0, 1])}, {'label': array([1])}]
+    """
+    files, size, skips = expand(paths), as_int(batch_size, "batch_size", 1), Skips(on_error)
+    if features is None:
+        with _progress_bar(files, "infer_features", progress) as advance:
+            features = features_to_read(files, on_error, sequence_features is not None, advance)
+    if sequence_features is not None:
+        plan = sequence_plan(features, sequence_features, "features")
+    else:
+        plan = example_plan(features)
+    return _batches(files, plan, size, skips, progress)
+
+
+@contextlib.contextmanager
+def _progress_bar(files: Sequence[str], title: str, shown: bool) -> Iterator[Callable[[int], Any]]:
+    if not shown:
+        yield int
+        return
+    tqdm = importlib.import_module("tqdm.auto").tqdm  # Late, since in Jupyter it loads widgets.
+    with tqdm(total=sum(map(os.path.getsize, files)), desc=title, unit="B", unit_scale=True) as bar:
+        yield bar.update
+
+
+def _batches(
+    files: Sequence[str], plan: Plan, size: int, skips: Skips, progress: bool
+) -> Iterator[Any]:
+    held: list[Piece] = []
+    room, failure = size, None
+    with (
+        skips,
+        _progress_bar(files, "read_batches", progress) as advance,
+        contextlib.closing(read_blocks(files, plan.records_per_block(), skips, advance)) as blocks,
+    ):
+        try:
+            for piece in _pieces(blocks, plan, skips):
+                done = 0
+                while done < piece.size:
+                    taken = min(room, piece.size - done)
+                    held.append(piece if taken == piece.size else piece.rows(done, done + taken))
+                    done, room = done + taken, room - taken
+                    if room == 0:
+                        yield _drain(held, plan)
+                        room = size
+        except RecordError as error:
+            failure = error
+        if held:
+            yield _drain(held, plan)
+        if failure:
+            raise failure
+
+
+def _drain(held: list[Piece], plan: Plan) -> Any:
+    batch = assemble(held, plan)
+    held.clear()
+    return batch
+
+
+def _pieces(blocks: Iterable[Block], plan: Plan, skips: Skips) -> Iterator[Piece]:
+    task = functools.partial(_decode_good, plan=plan, skip=skips.allowed)
+    for group in _groups(blocks):
+        for piece, faults in each(task, group):
+            yield piece
+            if faults.error:
+                skips.add(faults.error, int(faults.bad.sum()))
+
+
+def _groups(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Blocks to decode together. An error in reading waits for the blocks before it."""
+    group: list[Block] = []
+    load = 0
+    try:
+        for block in blocks:
+            group.append(block)
+            load += max(len(block.data), BLOCK_BYTES)
+            if load >= _BLOCKS_AT_ONCE * BLOCK_BYTES:
+                yield group
+                group, load = [], 0
+    except RecordError:
+        yield group
+        raise
+    yield group
+
+
+def _decode_good(block: Block, plan: Plan, skip: bool) -> tuple[Piece, Faults]:
+    """The columns of all good records, or of those before the first bad one."""
+    piece, faults = decode(block, plan)
+    if faults.error:
+        piece = decode(block.only(~faults.bad if skip else slice(faults.first)), plan)[0]
+    return piece, faults

@@ -1,0 +1,147 @@
+"""Turning columns into serialized Examples."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Array, allocate
+from .._kernels.records.encode import Feature, encode
+from .._kernels.records.spans import view
+from .._kernels.records.values import BYTES, FLOATS, INTEGERS, UNSET
+from .._ops.order import in_order
+from .._ops.ragged import ragged_tensor
+from .._runtime import CHUNK, each
+from .._tensor.convert import is_sparse, tensor_of
+from .._tensor.inputs import as_array, as_integers
+from .._tensor.tensor import SparseTensor
+from ._plan import key_bytes
+from ._specs import as_float32, as_key
+
+_NO_WORDS, _NO_CONTENT = np.empty(0, np.int64), view(b"")
+
+
+def encode_examples(columns: Mapping[Any, Any]) -> list[bytes]:
+    """Serialize one Example for each row of some columns.
+
+    Integers and bools are stored as int64, floats are rounded to float32, and str becomes UTF-8.
+
+    Parameters
+    ----------
+    columns : dict or pandas.DataFrame
+        By name, one of these, all with the same number of rows:
+
+        - An array. Each row is stored flat, for a `FixedLenFeature`.
+        - Lists of uneven length, or a sparse matrix whose rows fill from the left, for a
+          `VarLenFeature`.
+        - Under a tuple of names ``(*index_keys, value_key)``, any sparse array, for a
+          `SparseFeature`.
+
+    Examples
+    --------
+    >>> matrix = scipy.sparse.csr_array([[0, 7], [5, 0]])
+    >>> records = js.io.encode_examples({"label": [0, 1], ("item", "count"): matrix})
+    >>> spec = {"x": js.io.SparseFeature("item", "count", np.int64, 2)}
+    >>> js.io.parse_example(records, spec)["x"].to_dense().tolist()
+    [[0, 7], [5, 0]]
+    """
+    if not hasattr(columns, "items"):
+        raise TypeError(
+            f"columns must be a dict from names to columns, got {type(columns).__name__}"
+        )
+    features: dict[str, Feature] = {}
+    for names, column in columns.items():
+        for key, feature in _features(names, column):
+            if features.setdefault(key, feature) is not feature:
+                raise ValueError(f"columns has the name {key!r} twice")
+    if not features:
+        raise ValueError("columns is empty: it must hold at least one column")
+    rows = {key: len(feature.offsets) - 1 for key, feature in features.items()}
+    (first, n), *others = rows.items()
+    for key, count in others:
+        if count != n:
+            raise ValueError(f"columns[{key!r}] has {count} rows, but columns[{first!r}] has {n}")
+    stored = list(features.values())
+    work = sum(map(_work_before, stored), np.zeros(n, np.int64))
+    cuts = [*np.flatnonzero(np.diff(work // CHUNK, prepend=-1)).tolist(), n]
+    parts = each(lambda bounds: encode(stored, *bounds), list(itertools.pairwise(cuts)))
+    return list(itertools.chain.from_iterable(parts))
+
+
+def _work_before(feature: Feature) -> Array:
+    """About how many values' worth of writing comes before each row."""
+    firsts = feature.offsets[:-1]
+    text = feature.words[firsts] // 8 if feature.kind == BYTES else 0
+    return firsts + text + 4 * np.arange(len(firsts))
+
+
+def _features(names: Any, column: Any) -> Iterator[tuple[str, Feature]]:
+    name = f"columns[{names!r}]"
+    if isinstance(names, tuple):
+        tensor = in_order(tensor_of(column, name))._check()
+        if len(names) != tensor.ndim or tensor.ndim < 2:
+            raise ValueError(
+                f"{name} has shape {tensor.shape}: it needs a name for each axis after the first, "
+                "of which there must be one, and then a name for the values"
+            )
+        offsets = _row_offsets(tensor)
+        lists = zip(names, (*tensor.coords[1:], tensor.values), strict=True)
+    else:
+        offsets, values = _as_lists(column, name)
+        lists = zip([names], [values], strict=True)
+    for key, values in lists:
+        kind, words, content = _as_stored(values, name)
+        yield key, Feature(key_bytes(as_key(key, "each name")), kind, offsets, words, content)
+
+
+def _row_offsets(tensor: SparseTensor) -> Array:
+    offsets = allocate((tensor.shape[0] + 1,), np.int64, zeroed=True)
+    # Counted, not searched, so that they rise and end in range even if the rows were tampered with.
+    np.bincount(tensor.coords[0], minlength=tensor.shape[0]).cumsum(out=offsets[1:])
+    return offsets
+
+
+def _as_lists(column: Any, name: str) -> tuple[Array, Array | None]:
+    """The offsets of the rows, and their values; None if there are none and they have no type."""
+    if is_sparse(column):
+        tensor = in_order(tensor_of(column, name))._check()
+        offsets = _row_offsets(tensor)
+        if (
+            tensor.ndim != 2
+            or (tensor.coords[1] != np.arange(tensor.nnz) - offsets[tensor.coords[0]]).any()
+        ):
+            raise ValueError(
+                f"{name} is not a matrix whose rows fill from the left, so lists of its values "
+                "would lose its indices; to store them, name it with a tuple such as "
+                "('index', 'value')"
+            )
+        return offsets, tensor.values
+    if hasattr(column, "__array__"):
+        array = np.asarray(column) if str(getattr(column, "dtype", "")) == "object" else None
+        if array is None or array.ndim != 1:
+            array = as_array(column, name)
+            if array.ndim == 0:
+                raise ValueError(f"{name} must have a row for each record, got {column!r:.80}")
+            return np.arange(len(array) + 1) * math.prod(array.shape[1:]), array.reshape(-1)
+    tensor = ragged_tensor(column, name)
+    if tensor.ndim > 2 and tensor.nnz != tensor.size:
+        raise ValueError(f"{name} has uneven lists inside its rows, which an Example cannot hold")
+    return _row_offsets(tensor), tensor.values if tensor.nnz else None
+
+
+def _as_stored(values: Array | None, name: str) -> tuple[int, Array, Array]:
+    """The kind, words and content of a `Feature`, as copies."""
+    if values is None:
+        return UNSET, _NO_WORDS, _NO_CONTENT
+    if values.dtype.kind == "O":
+        strings = [text.encode() if isinstance(text, str) else bytes(text) for text in values]
+        bounds = np.fromiter(itertools.accumulate(map(len, strings), initial=0), np.int64)
+        return BYTES, bounds, view(b"".join(strings))
+    if values.dtype.kind == "f":
+        return FLOATS, _NO_WORDS, as_float32(values, name).view(np.uint8)
+    if values.dtype.kind == "c":
+        raise TypeError(f"{name} is complex, which an Example cannot hold")
+    integers = values if values.dtype == bool else as_integers(values, name)
+    return INTEGERS, integers.astype(np.int64), _NO_CONTENT

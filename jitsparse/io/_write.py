@@ -1,0 +1,107 @@
+"""Writing a TFRecord file, whole or not at all."""
+
+import contextlib
+import errno
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import BinaryIO
+
+from .._kernels.records.frames import FRAME, framed
+from .._kernels.records.spans import MAX_RECORD
+from .._tensor.inputs import check_choice
+from ._block import BLOCK_BYTES
+from ._parse import as_record
+from ._paths import Path, as_path
+from ._streams import WINDOW_BITS
+
+
+def write_records(path: Path, records: Iterable[bytes], *, compression: str | None = None) -> int:
+    """Write records to a TFRecord file, and return how many there were.
+
+    The file takes its name only once it is complete, so a failure leaves any earlier one whole.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+    records : iterable of bytes
+        It is consumed as the file is written, and may be larger than memory.
+    compression : {None, "GZIP", "ZLIB"}
+        In either case of letters. The file's name has no say.
+
+    Examples
+    --------
+    >>> records = js.io.encode_examples({"label": [0, 1]})
+    >>> js.io.write_records("labels.tfrecord.gz", records, compression="GZIP")
+    2
+    """
+    packer = None
+    if compression not in (None, ""):
+        method = compression.upper() if isinstance(compression, str) else compression
+        check_choice(method, "compression, unless it is None,", WINDOW_BITS)
+        packer = zlib.compressobj(wbits=WINDOW_BITS[str(method)])
+    _check_records(records)
+    count = 0
+    with _draft_of(as_path(path)) as file:
+        for group in _groups(records):
+            file.write(packer.compress(framed(group)) if packer else framed(group))
+            count += len(group)
+        if packer:
+            file.write(packer.flush())
+    return count
+
+
+def _check_records(records: object) -> None:
+    if isinstance(records, Mapping) or hasattr(records, "columns"):
+        raise TypeError("records must be a list of bytes; encode_examples makes one from columns")
+    if isinstance(records, bytes | bytearray | str) or not isinstance(records, Iterable):
+        raise TypeError(f"records must be a list of bytes, got {type(records).__name__}")
+    if getattr(getattr(records, "dtype", None), "kind", None) == "S":
+        raise TypeError(
+            "records has NumPy's dtype S, which drops trailing zero bytes; "
+            "pass a list or an array of dtype object"
+        )
+
+
+def _groups(records: Iterable[bytes]) -> Iterator[list[bytes]]:
+    group, size = [], 0
+    for i, given in enumerate(records):
+        record = given if type(given) is bytes else as_record(given, f"records[{i}]")
+        if len(record) > MAX_RECORD:
+            raise ValueError(f"records[{i}] has {len(record)} bytes, over the limit of 1 GiB")
+        group.append(record)
+        size += FRAME + len(record)
+        if size >= BLOCK_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+@contextlib.contextmanager
+def _draft_of(path: str) -> Iterator[BinaryIO]:
+    """A hidden file beside `path`, which takes its place if the block succeeds."""
+    target = os.path.realpath(path)  # A link keeps pointing at the file.
+    exists = os.path.exists(target)
+    if exists and not os.path.isfile(target):
+        raise ValueError(f"path must name a regular file, and {path} is a folder or a device")
+    if exists and not os.access(target, os.W_OK):  # Renaming would not ask.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    draft = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.draft")
+    try:
+        with open(draft, "xb") as file:
+            if exists:
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        if error.filename == draft:
+            error.filename = path
+        raise
+    finally:
+        with contextlib.suppress(OSError):
+            os.remove(draft)
