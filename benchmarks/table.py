@@ -4,11 +4,14 @@ from functools import partial
 
 from .entries import Coalesce, Reorder, ToCsr, ToDense
 from .ranking import PrecisionRecall
+from .records import ParseExample, ReadBatches, clicks, text, wide
 from .segments import Segments
 
 _MATRIX, _CUBE, _DENSE = (200_000, 100_000), (2000, 3000, 4000), (10_000, 5000)
 _scalars = partial(Segments, rows=20_000_000, size=100_000)
 _rows = partial(Segments, op="sum", rows=1_000_000, size=50_000, width=(64,))
+_clicks = {"content": clicks, "records": 100_000}
+_wide, _text = {"content": wide, "records": 20_000}, {"content": text, "records": 20_000}
 
 WORKLOADS = {
     "reorder, 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
@@ -25,4 +28,10 @@ WORKLOADS = {
     "segment sum, 1M x 64 shuffled, 50k segments": _rows,
     "precision and recall at 10, 10k x 20k scores": partial(PrecisionRecall, k=10),
     "precision and recall at 100, 10k x 20k scores": partial(PrecisionRecall, k=100),
+    "parse_example, 100k records of 350 bytes": partial(ParseExample, **_clicks),
+    "parse_example, 5 of 200 features, 20k records": partial(ParseExample, **_wide),
+    "parse_example, text, 20k records": partial(ParseExample, **_text),
+    "read_batches, 100k records of 350 bytes": partial(ReadBatches, **_clicks),
+    "read_batches, 5 of 200 features, 20k records": partial(ReadBatches, **_wide),
+    "read_batches, text, 20k records": partial(ReadBatches, **_text),
 }

@@ -19,6 +19,7 @@ PEERS = {
     "sparse": "pydata/sparse",
     "numpy_groupies": "numpy-groupies",
     "numbagg": "numbagg",
+    "tfrecord": "tfrecord",
 }
 """Module names, and how the table spells them."""
 
