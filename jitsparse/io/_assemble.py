@@ -23,16 +23,20 @@ from ._specs import (
 )
 
 Features = dict[str, Any]
+_Layouts = dict[int, tuple[Array, SparseTensor]]  # The lengths of rows and a tensor, by its nnz.
 
 
 def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
     """The features of at least one piece; for SequenceExamples, also the lists and lengths."""
+    layouts: _Layouts = {}
     features = {
-        name: _feature(name, spec, pieces, plan) for name, spec in plan.features.specs.items()
+        name: _feature(name, spec, pieces, plan.validate, layouts)
+        for name, spec in plan.features.specs.items()
     }
     if plan.sequences is None:
         return features
-    sequences, lengths = {}, {}
+    sequences: Features = {}
+    lengths = {}
     for key, spec in plan.sequences.specs.items():
         columns = [piece.sequences[key] for piece in pieces]
         steps = joined([np.diff(c.steps) for c in columns if c.steps is not None])
@@ -44,21 +48,31 @@ def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
 
 
 def _values(columns: Sequence[Column]) -> Array:
-    return joined([column.values() for column in columns])
+    parts = [column.values() for column in columns]
+    tables = [column.strings for column in columns if column.strings is not None]
+    if not tables:
+        return joined(parts)
+    out, at = np.empty(sum(map(len, parts)), object), 0
+    for strings, codes in zip(tables, parts, strict=True):
+        strings.take(codes, out=out[at : at + len(codes)], mode="clip")  # "raise" copies `out`.
+        at += len(codes)
+    return out
 
 
 def _counts(columns: Sequence[Column]) -> Array:
     return joined([column.counts() for column in columns])
 
 
-def _feature(name: str, spec: Spec, pieces: Sequence[Piece], plan: Plan) -> Any:
+def _feature(
+    name: str, spec: Spec, pieces: Sequence[Piece], validate: bool, layouts: _Layouts
+) -> Any:
     if isinstance(spec, SparseFeature):
-        return _sparse(spec, pieces, plan.validate)
+        return _sparse(spec, pieces, validate)
     columns = [piece.features[name] for piece in pieces]
     if isinstance(spec, FixedLenFeature):
         return _fixed(columns, sum(piece.size for piece in pieces), spec)
     if isinstance(spec, VarLenFeature):
-        return _ragged(_values(columns), _counts(columns))
+        return _rows(_values(columns), _counts(columns), layouts)
     return _padded(_values(columns), _counts(columns) // math.prod(spec.shape), spec)
 
 
@@ -81,6 +95,15 @@ def _padded(values: Array, steps: Array, spec: FixedLenSequenceFeature) -> Array
     out[:] = np.array(padding, stored_as(spec.dtype))
     out[np.arange(shape[1]) < steps[:, None]] = values.reshape(-1, *spec.shape)
     return out
+
+
+def _rows(values: Array, counts: Array, layouts: _Layouts) -> SparseTensor:
+    """Lists that run in parallel, such as ids and their weights, share their coordinates."""
+    if (earlier := layouts.get(len(values))) and np.array_equal(earlier[0], counts):
+        return SparseTensor._of(earlier[1].coords, values, earlier[1].shape, Order.CANONICAL)
+    tensor = _ragged(values, counts)
+    layouts[len(values)] = counts, tensor
+    return tensor
 
 
 def _ragged(values: Array, *levels: Array) -> SparseTensor:

@@ -5,16 +5,18 @@ neither on the file nor on the features that nobody asked for. Batches are cut f
 """
 
 import contextlib
-import functools
 import importlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from .._runtime import each
 from .._tensor.inputs import as_int
 from ._assemble import assemble
-from ._block import BLOCK_BYTES, Block, Faults
+from ._block import BLOCK_BYTES, Block
 from ._columns import Piece, decode
 from ._errors import RecordError, Skips
 from ._infer import features_to_read
@@ -105,7 +107,7 @@ def _batches(
                     if room == 0:
                         yield _drain(held, plan)
                         room = size
-        except RecordError as error:
+        except (RecordError, OSError) as error:
             failure = error
         if held:
             yield _drain(held, plan)
@@ -119,35 +121,47 @@ def _drain(held: list[Piece], plan: Plan) -> Any:
     return batch
 
 
-def _pieces(blocks: Iterable[Block], plan: Plan, skips: Skips) -> Iterator[Piece]:
-    task = functools.partial(_decode_good, plan=plan, skip=skips.allowed)
-    for group in _groups(blocks):
-        for piece, faults in each(task, group):
+def _pieces(blocks: Iterator[Block], plan: Plan, skips: Skips) -> Iterator[Piece]:
+    caller = threading.get_ident()
+
+    def task(block: Block | None) -> Any:
+        if block is not None:
+            return _decode_good(block, plan, skips.allowed)
+        # The next group is read meanwhile, but only by the caller: Ctrl-C reaches no other thread.
+        return _next_group(blocks) if threading.get_ident() == caller else None
+
+    group, error = _next_group(blocks)
+    while group:
+        ahead, *decoded = each(task, [None, *group])
+        group.clear()
+        for piece, fault, count in decoded:
             yield piece
-            if faults.error:
-                skips.add(faults.error, int(faults.bad.sum()))
+            if fault:
+                skips.add(fault, count)
+        decoded.clear()
+        if not error:
+            group, error = ahead or _next_group(blocks)
+    if error:
+        raise error
 
 
-def _groups(blocks: Iterable[Block]) -> Iterator[list[Block]]:
-    """Blocks to decode together. An error in reading waits for the blocks before it."""
-    group: list[Block] = []
-    load = 0
+def _next_group(blocks: Iterator[Block]) -> tuple[list[Block], Exception | None]:
+    """Blocks to decode together, and the error that came after them and must wait its turn."""
+    group, load = [], 0
     try:
         for block in blocks:
             group.append(block)
-            load += max(len(block.data), BLOCK_BYTES)
+            load += max(int(block.stops[-1] - block.starts[0]), BLOCK_BYTES)
             if load >= _BLOCKS_AT_ONCE * BLOCK_BYTES:
-                yield group
-                group, load = [], 0
-    except RecordError:
-        yield group
-        raise
-    yield group
+                break
+    except (RecordError, OSError) as error:
+        return group, error
+    return group, None
 
 
-def _decode_good(block: Block, plan: Plan, skip: bool) -> tuple[Piece, Faults]:
-    """The columns of all good records, or of those before the first bad one."""
+def _decode_good(block: Block, plan: Plan, skip: bool) -> tuple[Piece, RecordError | None, int]:
+    """The good records, all or only up to the first bad one; its error; how many are bad."""
     piece, faults = decode(block, plan)
     if faults.error:
         piece = decode(block.only(~faults.bad if skip else slice(faults.first)), plan)[0]
-    return piece, faults
+    return piece, faults.error, int(np.count_nonzero(faults.bad))

@@ -18,11 +18,13 @@ class Column(NamedTuple):
     """One key's lists, of which list i is ``pool[offsets[i] : offsets[i + 1]]``.
 
     A feature has one list for each record. In a feature list, `steps` holds each record's first.
+    For text, the pool holds positions in `strings`.
     """
 
     pool: Array
     offsets: Array
-    steps: Array | None = None
+    steps: Array | None
+    strings: Array | None
 
     def values(self) -> Array:
         return self.pool[self.offsets[0] : self.offsets[-1]]
@@ -32,9 +34,10 @@ class Column(NamedTuple):
 
     def rows(self, lo: int, hi: int) -> "Column":
         if self.steps is None:
-            return Column(self.pool, self.offsets[lo : hi + 1])
+            return Column(self.pool, self.offsets[lo : hi + 1], None, self.strings)
         first, last = self.steps[lo] - self.steps[0], self.steps[hi] - self.steps[0]
-        return Column(self.pool, self.offsets[first : last + 1], self.steps[lo : hi + 1])
+        offsets, steps = self.offsets[first : last + 1], self.steps[lo : hi + 1]
+        return Column(self.pool, offsets, steps, self.strings)
 
     def records_of(self, marks: Array) -> Array:
         """The record of each marked value."""
@@ -101,15 +104,16 @@ def _read_group(
         key = group.keys[k]
         faults.report(record, step + _explain(read, feature, plan.rules[key]), key)
 
-    pool, garbled = read.values, None
+    pool, strings, garbled = read.values, None, None
     if group.dtype in (bytes, str):
-        pool, garbled = _strings(data, pool, group.dtype)
+        distinct, pool = shared_strings(data, pool)
+        strings, garbled = _as_objects(distinct, group.dtype)
     columns = {}
     for k, key in enumerate(group.keys):
         steps = firsts[k * n : k * n + n + 1]
         offsets = read.offsets[steps[0] : steps[-1] + 1]
-        columns[key] = column = Column(pool, offsets, steps if in_steps else None)
-        if garbled is not None and (marks := garbled[offsets[0] : offsets[-1]]).any():
+        columns[key] = column = Column(pool, offsets, steps if in_steps else None, strings)
+        if garbled is not None and (marks := garbled[column.values()]).any():
             faults.report_all(column.records_of(marks), "is not UTF-8; read it as bytes", key)
     return columns
 
@@ -129,15 +133,13 @@ def _explain(read: Values, feature: int, rule: Rule) -> str:
     return f"has {count} value{'s' * int(count != 1)}, but its shape takes {takes}"
 
 
-def _strings(data: bytes, spans: Array, dtype: type) -> tuple[Array, Array | None]:
-    """The strings in an object array, and marks on those that are not UTF-8, if any is not."""
-    strings, codes = shared_strings(data, spans)
+def _as_objects(strings: tuple[bytes, ...], dtype: type) -> tuple[Array | None, Array | None]:
+    """The strings in an object array, or else marks on those that are not UTF-8."""
     try:
         texts = map(bytes.decode, strings) if dtype is str else strings
-        return np.fromiter(texts, object, len(strings)).take(codes), None
+        return np.fromiter(texts, object, len(strings)), None
     except UnicodeDecodeError:
-        garbled = [text.decode(errors="ignore").encode() != text for text in strings]
-        return np.empty(len(codes), object), np.array(garbled)[codes]
+        return None, np.array([text.decode(errors="ignore").encode() != text for text in strings])
 
 
 def _check_sparse(

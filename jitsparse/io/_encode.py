@@ -79,6 +79,7 @@ def _work_before(feature: Feature) -> Array:
 
 def _features(names: Any, column: Any) -> Iterator[tuple[str, Feature]]:
     name = f"columns[{names!r}]"
+    lists: Iterator[tuple[Any, Array | None]]
     if isinstance(names, tuple):
         tensor = in_order(tensor_of(column, name))._check()
         if len(names) != tensor.ndim or tensor.ndim < 2:

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._kernels.arrays import Array
 from .._kernels.records.maps import Entries, find_entries, find_steps
-from .._kernels.records.spans import LOW, MAX_RECORD, cut
+from .._kernels.records.spans import LOW, MAX_RECORD
+from .._kernels.records.strings import cut
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS, count_values
 from .._kernels.records.wire import FIRST, SECOND
 from ._block import KIND_NAMES, WIRE_FAULTS, Block, Faults
@@ -179,7 +180,7 @@ class _Census:
 
     def specs(self) -> dict[str, Spec]:
         seen = self._present.nonzero()[0]
-        return dict(sorted((_name(self._keys[k]), self._spec(k)) for k in seen))
+        return dict(sorted((_name(self._keys[k]), self._spec(k)) for k in seen.tolist()))
 
     def _spec(self, k: int) -> Spec:
         # When skipping, the commonest kind wins, and the records with another will be left out.

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._kernels.records.spans import MAX_RECORD, PADDING
-from .._kernels.records.wire import restore_zeros
-from .._runtime import each
+from .._runtime import over_chunks
 from ._assemble import Features, assemble, single
-from ._block import BLOCK_BYTES, Block
 from ._columns import Piece, decode
-from ._errors import record_error
+from ._memory import as_batch, as_record, blocks_of, records_per_block
 from ._plan import Plan, example_plan, sequence_plan
 
 
@@ -138,38 +135,8 @@ def parse_single_sequence_example(
     return single(context), single(sequences)
 
 
-def as_record(record: Any, name: str) -> bytes:
-    """One record as bytes, from any object that holds bytes."""
-    if hasattr(record, "__array__") and not isinstance(record, bytes | str):
-        array = np.asarray(record)
-        if array.ndim == 0 and array.dtype == object:
-            record = array.item()
-    if isinstance(record, bytes | bytearray | memoryview):
-        return bytes(record)
-    hint = "; call its SerializeToString()" if hasattr(record, "SerializeToString") else ""
-    raise TypeError(f"{name} must be bytes, got {type(record).__name__}{hint}")
-
-
 def _one(serialized: Any) -> list[bytes]:
     return [as_record(serialized, "serialized, which is one record here,")]
-
-
-def _as_records(serialized: Any) -> tuple[list[bytes], int]:
-    """The records, and their width if they come from an array that drops trailing zero bytes."""
-    width = 0
-    if hasattr(serialized, "__array__"):
-        array = np.asarray(serialized)
-        if array.ndim > 1:
-            raise ValueError(f"serialized must be one-dimensional, got shape {array.shape}")
-        serialized, width = array.tolist(), array.itemsize if array.dtype.kind == "S" else 0
-    if isinstance(serialized, bytes | bytearray | memoryview):
-        raise TypeError("serialized must be a list of records; the parse_single functions take one")
-    if isinstance(serialized, str) or not isinstance(serialized, Iterable):
-        raise TypeError(f"serialized must be a list of bytes, got {serialized!r:.80}")
-    records = list(serialized)
-    if set(map(type, records)) - {bytes}:
-        records = [as_record(record, f"serialized[{i}]") for i, record in enumerate(records)]
-    return records, width
 
 
 def _as_names(names: Any, count: int) -> list[Any] | None:
@@ -182,29 +149,17 @@ def _as_names(names: Any, count: int) -> list[Any] | None:
 
 
 def _parse(serialized: Any, plan: Plan, example_names: Any) -> Any:
-    records, width = _as_records(serialized)
-    n, names = len(records), _as_names(example_names, len(records))
-    lengths = np.fromiter(map(len, records), np.int64, n)
-    cells = np.full(n, width) if width else lengths
-    if cells.max(initial=0) > MAX_RECORD:
-        record = int(np.argmax(cells > MAX_RECORD))
-        raise record_error(f"it has {cells[record]} bytes, over the limit of 1 GiB", record)
-    ends = cells.cumsum()
+    records = as_batch(serialized)
+    names = _as_names(example_names, len(records))
 
-    def task(bounds: tuple[int, int]) -> Piece:
-        lo, hi = bounds
-        parts = [r.ljust(width, b"\0") for r in records[lo:hi]] if width else records[lo:hi]
-        parts.append(PADDING)
-        data, starts = b"".join(parts), cells[lo:hi].cumsum() - cells[lo:hi]
-        stops = starts + lengths[lo:hi]
-        if width:
-            restore_zeros(data, starts, stops, width)
-        piece, faults = decode(Block(data, starts, stops, lo, names=names), plan)
-        if faults.error:
-            raise faults.error
-        return piece
+    def task(lo: int, hi: int) -> list[Piece]:
+        pieces = []
+        for block in blocks_of(records, lo, hi):
+            piece, faults = decode(block._replace(names=names), plan)
+            if faults.error:
+                raise faults.error
+            pieces.append(piece)
+        return pieces
 
-    cuts, most = [0], plan.records_per_block()
-    while (lo := cuts[-1]) < n:
-        cuts.append(min(int(ends.searchsorted(ends[lo] + BLOCK_BYTES, "right")), lo + most))
-    return assemble(each(task, list(itertools.pairwise(cuts)) or [(0, 0)]), plan)
+    size = min(records_per_block(records), plan.records_per_block())
+    return assemble(list(itertools.chain(*over_chunks(task, len(records), size))), plan)

@@ -15,7 +15,7 @@ from .._kernels.records.frames import (
     find_header,
     is_header,
 )
-from .._kernels.records.spans import cut
+from .._kernels.records.strings import cut
 from ._block import Block
 from ._errors import Skips, record_error
 from ._paths import Paths, expand

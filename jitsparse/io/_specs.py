@@ -226,7 +226,8 @@ def _as_dtype(dtype: Any) -> type:
         if name.removeprefix("torch.") in spellings:
             return known
     raise TypeError(
-        f"dtype must be np.float32, np.int64, bytes or str, as records hold no other; got {dtype!r:.80}"
+        "dtype must be np.float32, np.int64, bytes or str, since records hold no other; "
+        f"got {dtype!r:.80}"
     )
 
 
@@ -249,9 +250,7 @@ def _as_default(value: Any, dtype: type, shape: Shape) -> Any:
         return None
     given = as_array(value, "default_value")
     if given.size != math.prod(shape):
-        raise ValueError(
-            f"default_value must have {math.prod(shape)} value(s), for shape {shape}, got {given.size}"
-        )
+        raise ValueError(f"default_value must fill the shape {shape}, but has shape {given.shape}")
     if given.dtype.kind not in ("O" if stored_as(dtype) is object else "biuf"):
         raise TypeError(f"default_value must be of dtype {dtype.__name__}, got {value!r:.80}")
     if dtype is np.float32:

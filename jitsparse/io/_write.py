@@ -13,7 +13,7 @@ from .._kernels.records.frames import FRAME, framed
 from .._kernels.records.spans import MAX_RECORD
 from .._tensor.inputs import check_choice
 from ._block import BLOCK_BYTES
-from ._parse import as_record
+from ._memory import as_record
 from ._paths import Path, as_path
 from ._streams import WINDOW_BITS
 

@@ -10,7 +10,8 @@ from ..._runtime import helper, kernel
 from ..arrays import Array, frozen
 from ..intrinsics import bit_length
 from .intrinsics import copy_bytes
-from .spans import cut, view
+from .spans import view
+from .strings import cut
 from .values import BYTES, FLOATS, INTEGERS, UNSET
 from .wire import FIRST, SECOND, SIZED
 
@@ -125,7 +126,7 @@ def _write(
         cursors[r] = at
 
 
-def encode(features: Sequence[Feature], lo: int, hi: int) -> list[bytes]:
+def encode(features: Sequence[Feature], lo: int, hi: int) -> tuple[bytes, ...]:
     """Records ``lo:hi``, which every feature has."""
     totals, payloads = np.zeros(hi - lo, np.int64), np.empty((len(features), hi - lo), np.int64)
     for (key, kind, offsets, words, _), sizes in zip(features, payloads, strict=True):
@@ -135,5 +136,5 @@ def encode(features: Sequence[Feature], lo: int, hi: int) -> list[bytes]:
     _open_records(totals, FIRST, out, starts, cursors)
     for (key, kind, offsets, *values), sizes in zip(features, payloads, strict=True):
         arrays = map(frozen, (offsets[lo : hi + 1], *values))
-        _write(view(key), kind, *arrays, sizes, cursors, out)  # type: ignore[arg-type]
+        _write(view(key), kind, *arrays, sizes, cursors, out)
     return cut(out.tobytes(), starts, cursors)

@@ -99,7 +99,7 @@ def _search(data: Array, start: int, stop: int, ending: int) -> int:
 
 
 def find_header(data: bytes, start: int, ending: int | None = None) -> int:
-    """The first good header from `start` >= 0 on, or -1. If asked, of a frame with that `ending`."""
+    """The first good header from `start` >= 0 on, or -1. If given, its frame has that `ending`."""
     end = len(data) - len(PADDING)
     if ending is None:
         return _search(view(data), start, end - HEADER + 1, -1)

@@ -31,7 +31,7 @@ def load(typing: Any, data: Any, at: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word = ir.IntType(64)
-        address = _address(context, builder, data, *args, word(8))
+        address = _address(context, builder, data, args[0], args[1], word(8))
         return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
 
     return types.int64(data, types.int64), build

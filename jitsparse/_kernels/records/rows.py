@@ -14,7 +14,7 @@ from ..arrays import Array
 def joined(parts: Sequence[Array]) -> Array:
     """``np.concatenate`` of at least one vector, on several threads if that pays."""
     bounds = [0, *itertools.accumulate(map(len, parts))]
-    if bounds[-1] <= 2 * CHUNK or parts[0].dtype == object:
+    if bounds[-1] <= 2 * CHUNK:
         return np.concatenate(parts)
     out = np.empty(bounds[-1], parts[0].dtype)
 

@@ -20,10 +20,6 @@ def view(data: bytes) -> Array:
     return np.frombuffer(data, np.uint8)
 
 
-def cut(data: bytes, starts: Array, stops: Array) -> list[bytes]:
-    return [data[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
-
-
 @helper
 def hash_span(data: Array, start: int, stop: int) -> int:
     """A hash of 32 bits."""

@@ -7,7 +7,7 @@ comes in several parts is their sum, and a list of another kind drops all that c
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from ..._runtime import helper, kernel
 from ..arrays import Array
@@ -38,7 +38,7 @@ def _read_varints(data: Array, start: int, end: int, out: Array, count: int, roo
         # With all last bytes marked at once, a varint need not wait for the one before it.
         lasts = ~lanes_from(data, base, 0x80) & uint64(-1) >> uint64(max(base + LANES - end, 0))
         while lasts:
-            size = base + np.int64(lowest_bit(lasts)) + 1 - start
+            size = base + int64(lowest_bit(lasts)) + 1 - start
             lasts &= lasts - uint64(1)
             word, top = load(data, start), 0
             if size <= 8:
@@ -148,7 +148,7 @@ def _mark(
                 if kind < 0 or not (allowed >> kind) & 1:
                     fits = False
                 elif exact:
-                    fits = count == unit or kind == UNSET or kind == ABSENT
+                    fits = count == unit or not BYTES <= kind <= INTEGERS
                 else:
                     fits = unit == 1 or count % unit == 0
                 if not fits:

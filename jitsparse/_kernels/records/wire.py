@@ -39,7 +39,7 @@ def _any_field(data: Array, at: int, end: int) -> tuple[int, int, int]:
         if start > min(end, at + 5) or not 8 <= tag < 1 << 32:
             break
         wire, at = tag & 7, start
-        if wire == VARINT or wire == SIZED:
+        if wire == VARINT or wire == SIZED:  # noqa: SIM109 (`in` compiles a function)
             size, at = _varint(data, start)
             if wire == SIZED:
                 if not 0 <= size <= end - at:

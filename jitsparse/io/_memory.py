@@ -1,0 +1,81 @@
+"""Records that are in memory, in whatever container, as blocks."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Array
+from .._kernels.records.spans import MAX_RECORD, PADDING
+from .._kernels.records.strings import pack
+from .._kernels.records.wire import restore_zeros
+from ._block import BLOCK_BYTES, Block
+from ._errors import record_error
+
+Batch = list[Any] | Array
+"""A list whose items are yet to be checked, or a vector of dtype object or S."""
+
+_SAMPLE = 64
+
+
+def as_record(record: Any, name: str) -> bytes:
+    """One record as bytes, from any object that holds bytes."""
+    if hasattr(record, "__array__") and not isinstance(record, bytes | str):
+        array = np.asarray(record)
+        if array.ndim == 0 and array.dtype == object:
+            record = array.item()
+    if isinstance(record, bytes | bytearray | memoryview):
+        return bytes(record)
+    hint = "; call its SerializeToString()" if hasattr(record, "SerializeToString") else ""
+    raise TypeError(f"{name} must be bytes, got {type(record).__name__}{hint}")
+
+
+def as_batch(serialized: Any) -> Batch:
+    if hasattr(serialized, "__array__"):
+        array = np.asarray(serialized)
+        if array.ndim > 1:
+            raise ValueError(f"serialized must be one-dimensional, got shape {array.shape}")
+        if array.ndim == 1 and array.dtype.kind in "OS":
+            return array
+        serialized = array.tolist()
+    if isinstance(serialized, bytes | bytearray | memoryview):
+        raise TypeError("serialized must be a list of records; the parse_single functions take one")
+    if isinstance(serialized, str) or not isinstance(serialized, Iterable):
+        raise TypeError(f"serialized must be a list of bytes, got {serialized!r:.80}")
+    return serialized if type(serialized) is list else list(serialized)
+
+
+def records_per_block(records: Batch) -> int:
+    """An estimate from a sample, since measuring every record would take a fifth of the time."""
+    sample = range(0, len(records), len(records) // _SAMPLE + 1)
+    size = sum(len(as_record(records[i], f"serialized[{i}]")) for i in sample)
+    return max(BLOCK_BYTES * len(sample) // max(size, 1), 1)
+
+
+def blocks_of(records: Batch, lo: int, hi: int) -> Iterator[Block]:
+    """Records ``lo:hi``, as one block unless they are far larger than the estimate."""
+    some = records[lo:hi]
+    if isinstance(some, np.ndarray) and some.dtype.kind == "S" and some.nbytes <= MAX_RECORD:
+        yield _of_fixed_width(some, lo)
+        return
+    some = some.tolist() if isinstance(some, np.ndarray) else some
+    packed = pack(some)
+    if packed is None:
+        some = [as_record(record, f"serialized[{i}]") for i, record in enumerate(some, lo)]
+        packed = pack(some)
+    if len(some) == 1 and (packed is None or len(some[0]) > MAX_RECORD):
+        raise record_error(f"it has {len(some[0])} bytes, over the limit of 1 GiB", lo)
+    if packed is not None and (len(some) == 1 or len(packed[0]) <= MAX_RECORD):
+        yield Block(*packed, lo)
+        return
+    del packed
+    for i in range(lo, hi):
+        yield from blocks_of(records, i, i + 1)
+
+
+def _of_fixed_width(cells: Array, first: int) -> Block:
+    """NumPy's dtype S cannot tell a record's trailing zero bytes from its own filling."""
+    data, starts = cells.tobytes() + PADDING, np.arange(len(cells)) * cells.itemsize
+    stops = starts + np.strings.str_len(np.frombuffer(data, cells.dtype, len(cells)))
+    restore_zeros(data, starts, stops, cells.itemsize)
+    return Block(data, starts, stops, first)
