@@ -22,6 +22,7 @@ PEERS = {
     "implicit": "implicit",
     "pytrec_eval": "pytrec_eval",
     "ranx": "ranx",
+    "tfrecord": "tfrecord",
 }
 """Module names, and how the table spells them."""
 
