@@ -1,5 +1,8 @@
 """Numba kernels for sparse tensors, segment reductions and ranking metrics."""
 
+import importlib as _importlib
+import typing as _typing
+
 from . import io as io
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._metrics.comparison import Comparison, Difference, compare
@@ -119,3 +122,14 @@ __all__ = [
 for _public in map(globals().get, __all__):
     if isinstance(_public, type):
         _public.__module__ = __name__
+
+if _typing.TYPE_CHECKING:
+    from . import dask as dask
+    from . import plot as plot
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the modules that need an extra when they are first used."""
+        if name in ("dask", "plot"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -164,10 +164,13 @@ class Evaluator:
             "propensity": self._propensity,
         }
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, Any]:
+        """Those that make an empty evaluator like this one."""
         chosen = self._metrics if self._is_chosen else None
-        arguments = self._settings() | {"metrics": chosen, "progress": self._progress}
-        return {"arguments": arguments, "parts": [part.to_plain() for part in self._parts]}
+        return self._settings() | {"metrics": chosen, "progress": self._progress}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"arguments": self._arguments(), "parts": [part.to_plain() for part in self._parts]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Evaluator.__init__(self, **state["arguments"])

@@ -12,6 +12,7 @@ from .._kernels.arrays import Array, Coords, Shape, frozen, index_dtype
 from .._kernels.coords import Order, check_bounds, find_order, span
 from .inputs import as_array, as_integers, as_shape, as_vector
 from .operators import Operators, _operations
+from .summary import summary
 
 Operation = TypeVar("Operation", bound=Callable[..., Any])
 
@@ -226,3 +227,6 @@ class SparseTensor(Operators):
 
     def __repr__(self) -> str:
         return f"SparseTensor(shape={self._shape}, nnz={self.nnz}, dtype={self.dtype})"
+
+    def _repr_html_(self) -> str:
+        return summary(self._coords, self._values, self._shape, self._order)
