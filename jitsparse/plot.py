@@ -28,7 +28,7 @@ _pyplot, _colors, _ticker = (
 
 _PIXELS = 2  # On a bin's side, at least, or shrinking the picture would lose lone entries.
 _MOST_BINS = 512
-_MOST_BARS = 32
+_MOST_BARS = 24
 _HEADLINE = "precision", "recall", "ndcg"
 _STYLES = "o-", "s--", "^:", "D-.", "v-", "P--", "X:", "*-.", "<-", ">--"
 
@@ -45,8 +45,10 @@ def spy(x: Any, *, ax: "Axes | None" = None) -> "Axes":
     """
     x, ax = as_sparse(x), _axes(ax)
     coords, shape = as_plane(x.coords, x.shape)
-    room = (min(max(int(0.8 * side / _PIXELS), 1), _MOST_BINS) for side in ax.bbox.size[::-1])
+    room = (min(max(int(0.7 * side / _PIXELS), 1), _MOST_BINS) for side in ax.bbox.size[::-1])
     steps = tuple(-(-size // bins) for size, bins in zip(shape, room, strict=True))
+    if is_squarish := max(shape) <= 2 * min(shape):
+        steps = (max(steps),) * 2
     counts = _count_in_bins(coords, shape, steps)
     height, width = (float(bins * step) for bins, step in zip(counts.shape, steps, strict=True))
     image = ax.imshow(
@@ -54,7 +56,7 @@ def spy(x: Any, *, ax: "Axes | None" = None) -> "Axes":
         cmap="viridis_r" if counts.max() > 1 else "viridis",
         norm=_colors.LogNorm(1, max(counts.max(), 2)),
         extent=(-0.5, width - 0.5, height - 0.5, -0.5),
-        aspect="equal" if max(shape) <= 4 * min(shape) else "auto",
+        aspect="equal" if is_squarish else "auto",
         interpolation="nearest",
     )
     if counts.max() > 1:
@@ -64,7 +66,7 @@ def spy(x: Any, *, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlabel=f"axis {x.ndim - 1}", ylabel="axis 0" if x.ndim > 1 else "")
     ax.set_title(f"{' × '.join(f'{size:,}' for size in x.shape)}, {x.nnz:,} entries")
     for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_locator(_ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
+        axis.set_major_locator(_whole_ticks())
     return ax
 
 
@@ -155,7 +157,7 @@ def metrics_at_k(
     for text in ax.legend(lines, labels).get_texts():
         text.set(parse_math=False, usetex=False)
     ax.set(xlabel="k", ylabel=chosen[0] if len(chosen) == 1 else "value")
-    ax.xaxis.set_major_locator(_ticker.MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(_whole_ticks())
     return ax
 
 
@@ -170,6 +172,10 @@ def _by_name(reports: Any) -> dict[str, Report]:
     if not named or not all(isinstance(report, Report) for report in named.values()):
         raise TypeError("reports must be a Report from evaluate, or a dict or a list of them")
     return named
+
+
+def _whole_ticks() -> Any:
+    return _ticker.MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1)
 
 
 def _axes(ax: "Axes | None") -> "Axes":
