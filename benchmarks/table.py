@@ -4,7 +4,7 @@ from functools import partial
 
 from .algebra import Add, Embedding, Matmul, Reduce, Softmax
 from .entries import Coalesce, Reorder, ToCsr, ToDense
-from .ranking import PrecisionRecall
+from .ranking import Recommender, ScoreMatrix, SearchRun, TrainedRecommender
 from .segments import Segments
 from .structure import Concat, FillEmptyRows, Transpose
 
@@ -25,8 +25,11 @@ WORKLOADS = {
     "segment max, 20M shuffled, 100k segments": partial(_scalars, op="max"),
     "segment sum, 1M x 64 sorted, 50k segments": partial(_rows, presorted=True),
     "segment sum, 1M x 64 shuffled, 50k segments": _rows,
-    "precision and recall at 10, 10k x 20k scores": partial(PrecisionRecall, k=10),
-    "precision and recall at 100, 10k x 20k scores": partial(PrecisionRecall, k=100),
+    "precision and recall at 10, 10k x 20k scores": partial(ScoreMatrix, k=10),
+    "precision and recall at 100, 10k x 20k scores": partial(ScoreMatrix, k=100),
+    "evaluate at 10, random `Factors`, 10,240 x 51,200 x 64": Recommender,
+    "the same on trained factors, with exclusions": TrainedRecommender,
+    "evaluate a search run, 2000 topics x 1000 documents": SearchRun,
     "embedding lookup, 100k x 30 ids, table 200k x 64": Embedding,
     "matmul, 3M sorted entries, 100k x 200k by 200k x 64": partial(Matmul, width=(64,)),
     "matmul, 3M sorted entries, 100k x 200k by a vector": Matmul,
