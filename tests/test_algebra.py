@@ -19,6 +19,7 @@ X = js.SparseTensor([[1, 0], [0, 2], [1, 1]], [5, 7, 1], [2, 3])
 assert_equal = np.testing.assert_array_equal
 
 
+@pytest.mark.kernels
 @given(tensors(), st.data())
 def test_sums_and_differences(x, data):
     y = js.resize(data.draw(tensors(ranks=[x.ndim])), x.shape)
@@ -29,6 +30,30 @@ def test_sums_and_differences(x, data):
         assert_equal(operation(x, b), operation(a, b), strict=True)
         assert_equal(operation(a, y), operation(a, b), strict=True)
     assert_dense(sum([x, y, -x]), a + b - a)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.float16, np.complex64])
+def test_sums_of_other_dtypes(dtype):
+    a, b = np.array([[100, 0, 100, 0], [0, 3, 100, 0]], dtype)
+    wide = js.SparseTensor.from_coords([np.flatnonzero(b)], b[b != 0], b.shape)
+    assert_dense(js.from_dense(a) + wide, a + b)
+
+
+@pytest.mark.kernels
+def test_large_sums_of_tensors(threads):
+    x = js.coalesce(large((1000, 1000)))
+    for y in x, x.T, js.resize(x[:9], x.shape), js.resize(x[:0], x.shape):
+        assert_equal((x + y).to_dense(), x.to_dense() + y.to_dense())
+        assert (y + x).nnz == len(np.union1d(x.indices @ [1000, 1], y.indices @ [1000, 1]))
+
+
+@pytest.mark.kernels
+def test_a_sum_of_changed_coordinates_stays_within_its_arrays():
+    coords = np.arange(300_000, dtype=np.int32)
+    x, y = (js.SparseTensor.from_coords([c], c, c.shape) for c in (coords, coords.copy()))
+    assert x.is_canonical
+    np.random.default_rng(0).shuffle(coords)
+    assert (x + y).values.sum() == 2 * coords.sum()
 
 
 def test_the_threshold_is_for_indices_in_both():
@@ -146,6 +171,18 @@ def test_matmul_takes_scipy(format):
             js.matmul(*pair)
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize(("at", "offset"), [(0, 1), (1, 99), (1, -1), (2, 2)])
+def test_matmul_names_damaged_offsets(at, offset):
+    m = X.to_scipy("csr")
+    m.indptr[at] = offset
+    if at == 2:  # SciPy allows room for more entries after the last.
+        assert js.matmul(m, [1, 1, 1]).tolist() == [7, 5]
+    else:
+        with pytest.raises(ValueError, match=r"a\.indptr"):
+            js.matmul(m, [1, 1, 1])
+
+
 def test_only_stored_entries_meet_an_infinity():
     x = js.SparseTensor([[0, 0], [1, 1], [2, 1]], np.float32([0, 2, 3]), [4, 2])
     assert_equal(x @ np.float32([np.inf, 1]), [np.nan, 2, 3, 0])
@@ -163,7 +200,6 @@ def test_large_sums_and_products(threads, rows):
         assert_equal(x.sum(1), dense.sum(1))
         assert_equal(x @ table[:, 0].copy(), dense @ table[:, 0])
         assert_equal(x @ table, dense @ table)
-    assert_equal((shuffled + ordered).to_dense(), 2 * dense)
 
 
 def test_float32_sums_do_not_drift():

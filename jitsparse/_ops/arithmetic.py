@@ -4,17 +4,16 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._kernels.arrays import Array, index_dtype
-from .._kernels.coalesce import firsts, merge_repeats
-from .._kernels.concatenate import concatenate
+from .._kernels.arrays import Array, frozen
 from .._kernels.coords import Order, check_bounds
 from .._kernels.move import compress, take
+from .._kernels.union import Entries, add_canonical
 from .._tensor.convert import is_sparse, tensor_of
 from .._tensor.inputs import as_numbers, check_computable
 from .._tensor.tensor import SparseTensor, also_method
 from .arguments import as_real
 from .dense import to_dense
-from .order import canonical, in_order
+from .order import canonical
 from .scipy_out import like
 
 _Operand = SparseTensor | Array
@@ -47,8 +46,9 @@ def subtract(x: Any, y: Any) -> Any:
     a, b = _operands(x, y)
     if (dtype := np.result_type(a.dtype, b.dtype)) == np.bool_:
         raise TypeError("bools cannot be subtracted; convert them with astype first")
-    b = _merged_as(b, dtype) if isinstance(b, SparseTensor) else b.astype(dtype, copy=False)
-    return _add(x, a, -b, 0)
+    # Repeats add up in their own dtype, where bools are or-ed and integers wrap.
+    b = canonical(b) if isinstance(b, SparseTensor) else b
+    return _add(x, a, -b.astype(dtype), 0)
 
 
 def _operands(x: Any, y: Any) -> tuple[_Operand, _Operand]:
@@ -71,33 +71,24 @@ def _as_numeric(x: Any, name: str) -> SparseTensor:
     return tensor._check()
 
 
-def _merged_as(x: SparseTensor, dtype: np.dtype[Any]) -> SparseTensor:
-    """Convert `x`. Its repeats add up in its own dtype, where bools are or-ed and integers wrap."""
-    if x.dtype == dtype:
-        return x
-    return (canonical(x) if x.dtype.kind in "biu" else x).astype(dtype)
-
-
 def _add(template: Any, a: _Operand, b: _Operand, least: float) -> Any:
     dtype = np.result_type(a.dtype, b.dtype)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         sparse, dense = (b, a) if isinstance(a, np.ndarray) else (a, b)
         out = to_dense(sparse).astype(dtype, copy=False)
         return np.add(out, dense, out=out)
-    # The threshold is for indices in both operands, so no other index may then come twice.
-    pair = [_merged_as(canonical(x) if least else x, dtype) for x in (a, b)]
-    coords = [
-        concatenate(axes, index_dtype(max(a.shape)))
-        for axes in zip(pair[0].coords, pair[1].coords, strict=True)
-    ]
-    both = in_order(SparseTensor._of(coords, concatenate([x.values for x in pair], dtype), a.shape))
-    axes, sums = merge_repeats(both.coords, both.values, "sum")
+    indices = np.promote_types(a.coords[0].dtype, b.coords[0].dtype)
+    numbers = np.float32 if dtype == np.float16 else dtype  # Kernels do not read float16.
+    (coords, sums), in_both = add_canonical(
+        *(
+            Entries(tuple(frozen(axis, indices) for axis in x.coords), frozen(x.values, numbers))
+            for x in (canonical(a), canonical(b))
+        )
+    )
+    axes, sums = list(coords), sums.astype(dtype, copy=False)
     if least:
-        marks = firsts(both.coords)
-        is_single = marks[1:][marks[:-1]]
-        magnitudes = np.abs(sums.astype(np.result_type(dtype, np.float32)))
-        *kept, sums = compress(is_single | ~(magnitudes < least), *axes, sums)
-        axes = tuple(kept)
+        magnitudes = np.abs(sums.astype(np.result_type(dtype, np.float32), copy=False))
+        *axes, sums = compress(~(in_both & (magnitudes < least)), *axes, sums)
     return like(template, SparseTensor._of(axes, sums, a.shape, Order.CANONICAL), [])
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.arrays import Array, Shape, allocate, frozen
-from .._kernels.coords import span
+from .._kernels.coords import Order, check_bounds, find_order
 from .._kernels.fold import Rows
 from .._kernels.reduce import REDUCTIONS, reduce
 from .._kernels.segments import Runs, Segments, group
 from .._kernels.sum_scalars import sum_scalars
 from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import NUMBERS, as_numbers, as_offsets, check_computable
+from .._tensor.inputs import NUMBERS, as_numbers, check_computable
 from .._tensor.tensor import SparseTensor, also_method
 from .groups import flat_ids
 
@@ -61,19 +61,24 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
 
 def _as_sparse(x: Any, name: str, format: str) -> Any:
     """A tensor; or a sound SciPy matrix as it is, if it has the `format` that groups the entries."""
-    if not isinstance(x, SparseTensor) and not _is_compressed(x, name, format):
+    if not isinstance(x, SparseTensor) and not _is_compressed(x, format):
         x = tensor_of(x, name)
     check_computable(x.dtype, name)
     return x
 
 
-def _is_compressed(m: Any, name: str, format: str) -> bool:
+def _is_compressed(m: Any, format: str) -> bool:
     if not (scipy.sparse.issparse(m) and m.format == format and m.ndim == 2):
         return False
     outer, inner = m.shape if format == "csr" else m.shape[::-1]
-    offsets = as_offsets(m.indptr, f"{name}.indptr", min(len(m.data), len(m.indices), m.nnz))
-    low, high = span(m.indices[: offsets[-1]])
-    return low >= 0 and high < inner and len(offsets) == outer + 1
+    offsets, nnz = frozen(m.indptr), len(m.data)
+    if (len(offsets), len(m.indices)) != (outer + 1, nnz) or (offsets[0], offsets[-1]) != (0, nnz):
+        return False
+    try:
+        check_bounds((frozen(m.indices),), (inner,))
+        return find_order((offsets,), (nnz + 1,)) is not Order.UNSORTED
+    except ValueError:  # The conversion to a tensor then words the error.
+        return False
 
 
 def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
@@ -95,8 +100,7 @@ def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
             x.values,
         )
     else:
-        segments, nnz = Runs.between(x.indptr), x.nnz
-        columns, values = x.indices[:nnz], x.data[:nnz]
+        segments, columns, values = Runs.between(x.indptr), x.indices, x.data
     total = REDUCTIONS["sum"].dtype(dtype)
     data, indices, _ = gathered(dense, frozen(columns))
     rows = Rows(data, indices, as_factors(values, total))

@@ -15,6 +15,7 @@ from .tensor_proto import CODES, decode, encode
 from .text import as_strings
 
 _PARTS = "indices", "values", "dense_shape"
+_INT64 = np.dtype("<i8")
 _MOST_AXES = 254  # Of any array in TensorFlow. An axis costs 8 bytes there, and far more here.
 
 
@@ -127,7 +128,7 @@ def _read(row: list[bytes], name: str) -> tuple[Array, Array, Array]:
             f"{name} must hold indices, values and dense_shape of shapes (nnz, ndim), (nnz,) and "
             f"(ndim,), for 1 to {_MOST_AXES} axes, got {shapes}"
         )
-    if {indices.dtype, sides.dtype} != {np.dtype("<i8")}:
+    if not indices.dtype == sides.dtype == _INT64:
         raise ValueError(
             f"{name} must hold int64 indices and dense_shape, got {indices.dtype} and {sides.dtype}"
         )

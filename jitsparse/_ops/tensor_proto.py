@@ -3,6 +3,7 @@
 What is read is untrusted: every length is compared with the bytes at hand before it is used.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from .._kernels.arrays import Array, Shape
 
 _DTYPE, _SHAPE, _CONTENT, _STRINGS = 1, 2, 4, 8  # Fields of the message.
 _SIDE, _SIZE = 2, 1  # A field of its shape, and one of that.
+_SHAPE_BYTES = 256  # Two sides take 26 at most, unless they have names.
 _VARINT, _SIZED = 0, 2  # Wire types.
 _FIXED = {1: 8, 5: 4}  # The other wire types, and their lengths.
 
@@ -21,7 +23,7 @@ _TEXT = 7
 _CODES = {"f4": 1, "f8": 2, "i4": 3, "u1": 4, "i2": 5, "i1": 6, "O": _TEXT, "c8": 8, "i8": 9}
 _CODES |= {"?": 10, "u2": 17, "c16": 18, "f2": 19, "u4": 22, "u8": 23}
 CODES = {np.dtype(name): code for name, code in _CODES.items()}
-_DTYPES = {code: dtype.newbyteorder("<") for dtype, code in CODES.items()}
+_DTYPES = {code: np.dtype(dtype.newbyteorder("<").str) for dtype, code in CODES.items()}
 
 
 def encode(array: Array) -> bytes:
@@ -32,9 +34,14 @@ def encode(array: Array) -> bytes:
         content = b"".join([*(_varint(len(text)) for text in texts), *texts])
     else:
         content = array.astype(_DTYPES[code], copy=False).tobytes()
-    sides = (_sized(_SIDE, _number(_SIZE, size) if size else b"") for size in array.shape)
+    return _head(code, array.shape, len(content)) + content
+
+
+@functools.lru_cache(1024)  # The rows of a batch have few different lengths.
+def _head(code: int, shape: Shape, length: int) -> bytes:
+    sides = (_sized(_SIDE, _number(_SIZE, size) if size else b"") for size in shape)
     head = _number(_DTYPE, code) + _sized(_SHAPE, b"".join(sides))
-    return head + _sized(_CONTENT, content) if content else head
+    return head + _varint(_CONTENT << 3 | _SIZED) + _varint(length) if length else head
 
 
 def _varint(number: int) -> bytes:
@@ -56,21 +63,21 @@ def _sized(field: int, payload: bytes) -> bytes:
 
 def decode(message: bytes) -> tuple[Array, Shape]:
     """The flat elements of a message, and its shape. A ValueError says what is wrong with it."""
-    code, sides, content, strings = 0, [], b"", []
+    code, sides, content, strings = 0, b"", b"", []
     for field, wire, value in _fields(message):
         if (field, wire) == (_DTYPE, _VARINT):
             code = value
         elif (field, wire) == (_SHAPE, _SIZED):
-            sides += [side for *tag, side in _fields(value) if tag == [_SIDE, _SIZED]]
+            sides = value
         elif (field, wire) == (_CONTENT, _SIZED):
             content = value
         elif (field, wire) == (_STRINGS, _SIZED):
             strings.append(value)
     if code not in _DTYPES:
         raise ValueError(f"its dtype is number {code}, which is none of NumPy's")
-    if len(sides) > 2:
-        raise ValueError(f"it has {len(sides)} axes")
-    shape = tuple(map(_size_of, sides))
+    if len(sides) > _SHAPE_BYTES:
+        raise ValueError(f"its shape takes {len(sides)} bytes, too many for a vector or a matrix")
+    shape = _shape_of(sides)
     count, dtype = math.prod(shape), _DTYPES[code]
     if code == _TEXT:
         strings = _split(content, count) if content else strings
@@ -84,8 +91,13 @@ def decode(message: bytes) -> tuple[Array, Shape]:
     return np.frombuffer(content, dtype), shape
 
 
-def _size_of(side: bytes) -> int:
-    return [0, *(size for *tag, size in _fields(side) if tag == [_SIZE, _VARINT])][-1]
+@functools.lru_cache(1024)
+def _shape_of(message: bytes) -> Shape:
+    sides = (side for *tag, side in _fields(message) if tag == [_SIDE, _SIZED])
+    return tuple(
+        [0, *(size for *tag, size in _fields(side) if tag == [_SIZE, _VARINT])][-1]
+        for side in sides
+    )
 
 
 def _split(content: bytes, count: int) -> list[bytes]:
