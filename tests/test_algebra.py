@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse
 import scipy.special
 from hypothesis import given, settings
@@ -200,6 +201,16 @@ def test_large_sums_and_products(threads, rows):
         assert_equal(x.sum(1), dense.sum(1))
         assert_equal(x @ table[:, 0].copy(), dense @ table[:, 0])
         assert_equal(x @ table, dense @ table)
+
+
+@pytest.mark.parametrize("name", ["bcsstk13", "Ragusa16"])
+def test_real_matrices(data, name):
+    m = scipy.sparse.coo_array(scipy.io.mmread(data / f"mtx/{name}.mtx"), dtype=np.float64)
+    x, dense = js.as_sparse(m), np.random.default_rng(0).random((m.shape[1], 8))
+    tolerance = 1e-12 * np.abs(m.data).max()
+    np.testing.assert_allclose(x @ dense, m @ dense, atol=tolerance)
+    np.testing.assert_allclose(x.sum(0), m.sum(0), atol=tolerance)
+    assert_equal((x + x.T)[::-3, 5:].to_dense(), (m + m.T).toarray()[::-3, 5:])
 
 
 def test_float32_sums_do_not_drift():

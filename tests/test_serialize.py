@@ -127,6 +127,8 @@ def test_any_edit_gives_a_sound_tensor_or_a_value_error(part, at, cut, patch):
 def test_what_cannot_be_stored_or_read():
     with pytest.raises(TypeError, match="blobs must hold bytes"):
         js.deserialize(["a", "b", "c"])
+    with pytest.raises(TypeError, match="drops final zero bytes"):
+        js.deserialize(np.array(BLOBS))
     with pytest.raises(ValueError, match="255 axes"):
         js.serialize(js.SparseTensor([], [], [1] * 255, validate=False))
     with pytest.raises(ValueError, match="two axes"):

@@ -22,7 +22,7 @@ _SEARCH = 128  # Entries that one pass reads in the time of the two binary searc
 _Part = int | range | Array | None
 
 
-class _OutOfRange(IndexError, ValueError):
+class _BadIndexError(IndexError, ValueError):
     """Python raises the first for a bad index, and every operation here the second."""
 
 
@@ -115,9 +115,9 @@ def _as_parts(keys: tuple[Any, ...], shape: tuple[int, ...]) -> list[_Part]:
     gaps = [i for i, key in enumerate(keys) if key is ...]
     missing = len(shape) - sum(key is not None for key in keys) + len(gaps)
     if len(gaps) > 1:
-        raise _OutOfRange("an index may hold ... only once")
+        raise _BadIndexError("an index may hold ... only once")
     if missing < 0:
-        raise _OutOfRange(f"the index has {len(shape) - missing} parts, for shape {shape}")
+        raise _BadIndexError(f"the index has {len(shape) - missing} parts, for shape {shape}")
     gap = gaps[0] if gaps else len(keys)
     axes = enumerate(shape)
     parts = [
@@ -125,7 +125,9 @@ def _as_parts(keys: tuple[Any, ...], shape: tuple[int, ...]) -> list[_Part]:
         for key in (*keys[:gap], *[slice(None)] * missing, *keys[gap + 1 :])
     ]
     if sum(isinstance(part, np.ndarray) for part in parts) > 1:
-        raise _OutOfRange("an index may hold only one array; for a block, use x[rows][:, columns]")
+        raise _BadIndexError(
+            "an index may hold only one array; for a block, use x[rows][:, columns]"
+        )
     return parts
 
 
@@ -137,17 +139,19 @@ def _as_part(key: Any, axis: int, size: int) -> _Part:
     if array.ndim == 0:
         number = as_int(array.item(), name, None)
         if not -size <= number < size:
-            raise _OutOfRange(f"index {number} is out of bounds for axis {axis} of size {size}")
+            raise _BadIndexError(f"index {number} is out of bounds for axis {axis} of size {size}")
         return number % size
     if array.dtype == bool:
         if array.shape != (size,):
-            raise _OutOfRange(f"the mask on axis {axis} has shape {array.shape}, not ({size},)")
+            raise _BadIndexError(f"the mask on axis {axis} has shape {array.shape}, not ({size},)")
         return np.flatnonzero(array)
     ids = as_vector(as_integers(array, name), name)
     low, high = span(ids)
     if len(ids) and (low < -size or high >= size):
         entry = np.argmax((ids < -size) | (ids >= size))
-        raise _OutOfRange(f"{name}: entry {entry} is {ids[entry]}, out of bounds for size {size}")
+        raise _BadIndexError(
+            f"{name}: entry {entry} is {ids[entry]}, out of bounds for size {size}"
+        )
     return ids.astype(np.int64) % size if low < 0 else ids
 
 

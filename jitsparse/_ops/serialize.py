@@ -77,6 +77,8 @@ def deserialize(blobs: Any) -> SparseTensor:
     >>> js.deserialize(js.serialize(js.from_dense([0, 5]))).to_dense().tolist()
     [0, 5]
     """
+    if isinstance(blobs, np.ndarray) and blobs.dtype.kind == "S":
+        raise TypeError(f"blobs has dtype {blobs.dtype}, which drops final zero bytes; use object")
     array = as_strings(blobs, "blobs")
     if array.shape[-1:] != (3,) or array.size == 0:
         raise ValueError(f"blobs must be one or more rows of three bytes, got shape {array.shape}")
