@@ -229,6 +229,14 @@ def test_bad_coordinates(name, axis, bad):
     assert any(word in message for word in ("changed", "out of bounds", str(bad)))
 
 
+def test_changed_coordinates_cannot_give_an_empty_axis_an_entry():
+    columns = np.int32([1])
+    x = js.SparseTensor.from_coords((np.int32([0]), columns), [1.0], (2, 2))
+    columns[0] = -1
+    with pytest.raises(ValueError, match="index -1 on axis 1"):
+        js.resize(x)
+
+
 HUGE = js.SparseTensor([[2**50, 1]], [1.0], [2**60, 2])
 
 

@@ -1,4 +1,4 @@
-"""Structure, algebra, text and bytes against TensorFlow. It gets entries sorted, and we shuffled."""
+"""Structure, algebra, text and bytes against TensorFlow. Its entries are sorted, and ours not."""
 
 import numpy as np
 import pytest

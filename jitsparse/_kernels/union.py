@@ -4,7 +4,7 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from .._runtime import CHUNK, each, kernel
 from .arrays import Array, Coords
@@ -56,7 +56,7 @@ def _merge(
                 coords[axis][at] = rest[axis][k]
             values[at], in_both[at] = rest_values[k], False
             at += uint64(1)
-    return np.int64(at)
+    return int64(at)
 
 
 def add_canonical(a: Entries, b: Entries) -> tuple[Entries, Array]:

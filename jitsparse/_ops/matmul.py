@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.arrays import Array, Shape, allocate, frozen
-from .._kernels.coords import Order, check_bounds, find_order
+from .._kernels.coords import Order, check_bounds, find_order, raise_changed
 from .._kernels.fold import Rows
 from .._kernels.reduce import REDUCTIONS, reduce
 from .._kernels.segments import Runs, Segments, group
@@ -60,7 +60,7 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
 
 
 def _as_sparse(x: Any, name: str, format: str) -> Any:
-    """A tensor; or a sound SciPy matrix as it is, if it has the `format` that groups the entries."""
+    """A tensor; or a sound SciPy matrix as it is, if its `format` groups the entries by row."""
     if not isinstance(x, SparseTensor) and not _is_compressed(x, format):
         x = tensor_of(x, name)
     check_computable(x.dtype, name)
@@ -94,11 +94,8 @@ def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
             if sum_scalars(coords[0], x.values, out.ravel(), coords[1], vector):
                 return out
         owners = flat_ids(coords[:-1], sizes[:-1], x._check().nnz)
-        segments, columns, values = (
-            group(owners, math.prod(sizes[:-1]), width),
-            coords[-1],
-            x.values,
-        )
+        segments = group(owners, math.prod(sizes[:-1]), width)
+        columns, values = coords[-1], x.values
     else:
         segments, columns, values = Runs.between(x.indptr), x.indices, x.data
     total = REDUCTIONS["sum"].dtype(dtype)
@@ -115,6 +112,8 @@ def _is_ready(table: Array, kinds: str = NUMBERS) -> bool:
 
 def gathered(table: Array, ids: Array, *, only_used: bool = False) -> Rows:
     """Rows `ids` of a table. One that must be copied is copied only as far as it is used."""
+    if len(ids) and not len(table):  # The kernels clamp an id, and need a row to clamp it to.
+        raise_changed()
     width = math.prod(table.shape[1:])
     if (only_used or not _is_ready(table)) and len(ids) < len(table):
         return Rows(frozen(table[ids.clip(0, len(table) - 1)]).reshape(len(ids), width))
