@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Array, Coords, Shape, index_dtype
-from .._kernels.coords import span
+from .._kernels.coords import raise_outside, span
 from .._tensor.inputs import INT64_MAX, as_shape
 from .._tensor.tensor import SparseTensor, also_method
 from .arguments import as_axes, as_axis
@@ -129,6 +129,8 @@ def resize(x: SparseTensor, shape: ArrayLike | None = None) -> SparseTensor:
     x._check()
     if shape is None:
         tight = tuple(span(axis)[1] + 1 for axis in x.coords)
+        if x.nnz and min(tight) < 1:  # Kernels count on an axis with entries not being empty.
+            raise_outside(x.coords, x.shape)
         return SparseTensor._of(x.coords, x.values, tight, x._order)
     sizes = as_shape(shape, "shape")
     if len(sizes) != x.ndim:

@@ -7,13 +7,13 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.arrays import Array, Shape, allocate, frozen
-from .._kernels.coords import span
+from .._kernels.coords import Order, check_bounds, find_order, raise_changed
 from .._kernels.fold import Rows
 from .._kernels.reduce import REDUCTIONS, reduce
 from .._kernels.segments import Runs, Segments, group
 from .._kernels.sum_scalars import sum_scalars
 from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import NUMBERS, as_numbers, as_offsets, check_computable
+from .._tensor.inputs import NUMBERS, as_numbers, check_computable
 from .._tensor.tensor import SparseTensor, also_method
 from .groups import flat_ids
 
@@ -60,20 +60,25 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
 
 
 def _as_sparse(x: Any, name: str, format: str) -> Any:
-    """A tensor; or a sound SciPy matrix as it is, if it has the `format` that groups the entries."""
-    if not isinstance(x, SparseTensor) and not _is_compressed(x, name, format):
+    """A tensor; or a sound SciPy matrix as it is, if its `format` groups the entries by row."""
+    if not isinstance(x, SparseTensor) and not _is_compressed(x, format):
         x = tensor_of(x, name)
     check_computable(x.dtype, name)
     return x
 
 
-def _is_compressed(m: Any, name: str, format: str) -> bool:
+def _is_compressed(m: Any, format: str) -> bool:
     if not (scipy.sparse.issparse(m) and m.format == format and m.ndim == 2):
         return False
     outer, inner = m.shape if format == "csr" else m.shape[::-1]
-    offsets = as_offsets(m.indptr, f"{name}.indptr", min(len(m.data), len(m.indices), m.nnz))
-    low, high = span(m.indices[: offsets[-1]])
-    return low >= 0 and high < inner and len(offsets) == outer + 1
+    offsets, nnz = frozen(m.indptr), len(m.data)
+    if (len(offsets), len(m.indices)) != (outer + 1, nnz) or (offsets[0], offsets[-1]) != (0, nnz):
+        return False
+    try:
+        check_bounds((frozen(m.indices),), (inner,))
+        return find_order((offsets,), (nnz + 1,)) is not Order.UNSORTED
+    except ValueError:  # The conversion to a tensor then words the error.
+        return False
 
 
 def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
@@ -89,14 +94,10 @@ def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
             if sum_scalars(coords[0], x.values, out.ravel(), coords[1], vector):
                 return out
         owners = flat_ids(coords[:-1], sizes[:-1], x._check().nnz)
-        segments, columns, values = (
-            group(owners, math.prod(sizes[:-1]), width),
-            coords[-1],
-            x.values,
-        )
+        segments = group(owners, math.prod(sizes[:-1]), width)
+        columns, values = coords[-1], x.values
     else:
-        segments, nnz = Runs.between(x.indptr), x.nnz
-        columns, values = x.indices[:nnz], x.data[:nnz]
+        segments, columns, values = Runs.between(x.indptr), x.indices, x.data
     total = REDUCTIONS["sum"].dtype(dtype)
     data, indices, _ = gathered(dense, frozen(columns))
     rows = Rows(data, indices, as_factors(values, total))
@@ -111,6 +112,8 @@ def _is_ready(table: Array, kinds: str = NUMBERS) -> bool:
 
 def gathered(table: Array, ids: Array, *, only_used: bool = False) -> Rows:
     """Rows `ids` of a table. One that must be copied is copied only as far as it is used."""
+    if len(ids) and not len(table):  # The kernels clamp an id, and need a row to clamp it to.
+        raise_changed()
     width = math.prod(table.shape[1:])
     if (only_used or not _is_ready(table)) and len(ids) < len(table):
         return Rows(frozen(table[ids.clip(0, len(table) - 1)]).reshape(len(ids), width))

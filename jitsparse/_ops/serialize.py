@@ -15,6 +15,7 @@ from .tensor_proto import CODES, decode, encode
 from .text import as_strings
 
 _PARTS = "indices", "values", "dense_shape"
+_INT64 = np.dtype("<i8")
 _MOST_AXES = 254  # Of any array in TensorFlow. An axis costs 8 bytes there, and far more here.
 
 
@@ -76,6 +77,8 @@ def deserialize(blobs: Any) -> SparseTensor:
     >>> js.deserialize(js.serialize(js.from_dense([0, 5]))).to_dense().tolist()
     [0, 5]
     """
+    if isinstance(blobs, np.ndarray) and blobs.dtype.kind == "S":
+        raise TypeError(f"blobs has dtype {blobs.dtype}, which drops final zero bytes; use object")
     array = as_strings(blobs, "blobs")
     if array.shape[-1:] != (3,) or array.size == 0:
         raise ValueError(f"blobs must be one or more rows of three bytes, got shape {array.shape}")
@@ -127,7 +130,7 @@ def _read(row: list[bytes], name: str) -> tuple[Array, Array, Array]:
             f"{name} must hold indices, values and dense_shape of shapes (nnz, ndim), (nnz,) and "
             f"(ndim,), for 1 to {_MOST_AXES} axes, got {shapes}"
         )
-    if {indices.dtype, sides.dtype} != {np.dtype("<i8")}:
+    if not indices.dtype == sides.dtype == _INT64:
         raise ValueError(
             f"{name} must hold int64 indices and dense_shape, got {indices.dtype} and {sides.dtype}"
         )
