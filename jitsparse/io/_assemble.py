@@ -10,6 +10,7 @@ from .._kernels.arrays import Array, allocate, index_dtype
 from .._kernels.coords import Order
 from .._kernels.records.rows import joined, positions
 from .._ops.order import in_order
+from .._runtime import each
 from .._tensor.tensor import SparseTensor
 from ._columns import Column, Piece
 from ._plan import Plan
@@ -22,6 +23,8 @@ from ._specs import (
     stored_as,
 )
 
+_MANY_RECORDS = 1 << 14
+
 Features = dict[str, Any]
 _Layouts = dict[int, tuple[Array, SparseTensor]]  # The lengths of rows and a tensor, by its nnz.
 
@@ -29,10 +32,18 @@ _Layouts = dict[int, tuple[Array, SparseTensor]]  # The lengths of rows and a te
 def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
     """The features of at least one piece; for SequenceExamples, also the lists and lengths."""
     layouts: _Layouts = {}
-    features = {
-        name: _feature(name, spec, pieces, plan.validate, layouts)
-        for name, spec in plan.features.specs.items()
-    }
+    specs = plan.features.specs
+
+    def task(names: Sequence[str]) -> Features:
+        return {name: _feature(name, specs[name], pieces, plan.validate, layouts) for name in names}
+
+    # Text needs the GIL and numbers hardly do, so in a large batch they go side by side.
+    if sum(piece.size for piece in pieces) < _MANY_RECORDS:
+        features = task(list(specs))
+    else:
+        texts = [name for name, spec in specs.items() if spec.dtype in (bytes, str)]
+        numbers, text = each(task, [[name for name in specs if name not in texts], texts])
+        features = {name: numbers[name] if name in numbers else text[name] for name in specs}
     if plan.sequences is None:
         return features
     sequences: Features = {}

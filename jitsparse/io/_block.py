@@ -24,7 +24,7 @@ WIRE_FAULTS = {
 class Block(NamedTuple):
     """Consecutive records, as ranges of padded `data`, and where they came from."""
 
-    data: bytes
+    data: Array
     starts: Array
     stops: Array
     first: int  # The number of the first record.

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._kernels.arrays import Array
 from .._kernels.records.maps import Entries, find_entries, find_steps
-from .._kernels.records.spans import LOW, MAX_RECORD
+from .._kernels.records.spans import MAX_RECORD
 from .._kernels.records.strings import cut
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS, count_values
 from .._kernels.records.wire import FIRST, SECOND
@@ -120,7 +120,7 @@ class _Census:
             entries = find_entries(data, starts, stops, tag, self._keys, _NEW_KEYS_AT_ONCE)
             if not len(entries.strangers):
                 return block, entries
-            new = tuple(dict.fromkeys(cut(data, entries.strangers >> 32, entries.strangers & LOW)))
+            new = tuple(dict.fromkeys(cut(data, entries.strangers)))
             self._keys += new
             if len(self._keys) > MAX_KEYS:
                 raise ValueError(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arrays import Array
-from .._kernels.records.spans import MAX_RECORD, PADDING
-from .._kernels.records.strings import pack
+from .._kernels.records.objects import Strings
+from .._kernels.records.spans import MAX_RECORD, PADDING, view
 from .._kernels.records.wire import restore_zeros
 from ._block import BLOCK_BYTES, Block
 from ._errors import record_error
@@ -16,6 +16,8 @@ Batch = list[Any] | Array
 """A list whose items are yet to be checked, or a vector of dtype object or S."""
 
 _SAMPLE = 64
+# Each task hands the GIL over some twenty times, so a large input gets larger blocks.
+_TASKS, _TASK_BYTES = 8, 4 * BLOCK_BYTES
 
 
 def as_record(record: Any, name: str) -> bytes:
@@ -45,11 +47,12 @@ def as_batch(serialized: Any) -> Batch:
     return serialized if type(serialized) is list else list(serialized)
 
 
-def records_per_block(records: Batch) -> int:
-    """An estimate from a sample, since measuring every record would take a fifth of the time."""
+def records_per_task(records: Batch) -> int:
+    """An estimate from a sample, so that the threads are the first to touch most records."""
     sample = range(0, len(records), len(records) // _SAMPLE + 1)
-    size = sum(len(as_record(records[i], f"serialized[{i}]")) for i in sample)
-    return max(BLOCK_BYTES * len(sample) // max(size, 1), 1)
+    size = sum(len(as_record(records[i], f"serialized[{i}]")) for i in sample) + 1
+    mean = size / max(len(sample), 1)
+    return int(min(max(mean * len(records) / _TASKS, BLOCK_BYTES), _TASK_BYTES) / mean) + 1
 
 
 def blocks_of(records: Batch, lo: int, hi: int) -> Iterator[Block]:
@@ -58,24 +61,24 @@ def blocks_of(records: Batch, lo: int, hi: int) -> Iterator[Block]:
     if isinstance(some, np.ndarray) and some.dtype.kind == "S" and some.nbytes <= MAX_RECORD:
         yield _of_fixed_width(some, lo)
         return
-    some = some.tolist() if isinstance(some, np.ndarray) else some
-    packed = pack(some)
-    if packed is None:
-        some = [as_record(record, f"serialized[{i}]") for i, record in enumerate(some, lo)]
-        packed = pack(some)
-    if len(some) == 1 and (packed is None or len(some[0]) > MAX_RECORD):
-        raise record_error(f"it has {len(some[0])} bytes, over the limit of 1 GiB", lo)
-    if packed is not None and (len(some) == 1 or len(packed[0]) <= MAX_RECORD):
-        yield Block(*packed, lo)
-        return
-    del packed
-    for i in range(lo, hi):
-        yield from blocks_of(records, i, i + 1)
+    strings = Strings(some)
+    if not strings.are_bytes:
+        strings = Strings([as_record(r, f"serialized[{i}]") for i, r in enumerate(some, lo)])
+    bounds, start = strings.bounds, 0
+    while True:
+        stop = int(bounds.searchsorted(bounds[start] + 2 * _TASK_BYTES, "right")) - 1
+        if stop == start < len(some):
+            stop += 1
+            if (size := bounds[stop] - bounds[start]) > MAX_RECORD:
+                raise record_error(f"it has {size} bytes, over the limit of 1 GiB", lo + start)
+        yield Block(*strings.joined(start, stop), lo + start)
+        if (start := stop) == len(some):
+            return
 
 
 def _of_fixed_width(cells: Array, first: int) -> Block:
     """NumPy's dtype S cannot tell a record's trailing zero bytes from its own filling."""
-    data, starts = cells.tobytes() + PADDING, np.arange(len(cells)) * cells.itemsize
+    data, starts = view(cells.tobytes() + PADDING), np.arange(len(cells)) * cells.itemsize
     stops = starts + np.strings.str_len(np.frombuffer(data, cells.dtype, len(cells)))
     restore_zeros(data, starts, stops, cells.itemsize)
     return Block(data, starts, stops, first)

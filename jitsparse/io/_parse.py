@@ -10,7 +10,7 @@ from .._kernels.arrays import Array
 from .._runtime import over_chunks
 from ._assemble import Features, assemble, single
 from ._columns import Piece, decode
-from ._memory import as_batch, as_record, blocks_of, records_per_block
+from ._memory import as_batch, as_record, blocks_of, records_per_task
 from ._plan import Plan, example_plan, sequence_plan
 
 
@@ -161,5 +161,5 @@ def _parse(serialized: Any, plan: Plan, example_names: Any) -> Any:
             pieces.append(piece)
         return pieces
 
-    size = min(records_per_block(records), plan.records_per_block())
+    size = min(records_per_task(records), plan.records_per_block())
     return assemble(list(itertools.chain(*over_chunks(task, len(records), size))), plan)

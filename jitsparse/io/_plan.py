@@ -18,7 +18,7 @@ from ._specs import (
 
 KINDS: dict[type, int] = {np.int64: INTEGERS, np.float32: FLOATS, bytes: BYTES, str: BYTES}
 
-_CELLS = 1 << 15  # Records times keys in a block, which bounds its memory when records are tiny.
+_CELLS = 1 << 16  # Records times keys in a block, which bounds its memory when records are tiny.
 
 
 class Rule(NamedTuple):
@@ -68,7 +68,7 @@ class Plan(NamedTuple):
 
 
 def records_holding(keys: int) -> int:
-    return max(2 * _CELLS // max(keys, 4), 1)
+    return max(_CELLS // max(keys, 4), 1)
 
 
 def key_bytes(key: str) -> bytes:

@@ -15,6 +15,7 @@ from .._kernels.records.frames import (
     find_header,
     is_header,
 )
+from .._kernels.records.spans import view
 from .._kernels.records.strings import cut
 from ._block import Block
 from ._errors import Skips, record_error
@@ -49,7 +50,7 @@ def read_records(paths: Paths, *, on_error: str = "raise") -> Iterator[bytes]:
 def _records(files: Sequence[str], skips: Skips) -> Iterator[bytes]:
     with skips:
         for block in read_blocks(files, _RECORDS_AT_ONCE, skips):
-            yield from cut(block.data, block.starts, block.stops)
+            yield from cut(block.data, block.starts << 32 | block.stops)
 
 
 def read_blocks(
@@ -79,7 +80,7 @@ def _blocks(window: Window, path: str, most: int, skips: Skips) -> Iterator[Bloc
     while True:
         starts, stops, window.at, state, length = find_frames(window.data, window.at, most)
         if len(starts):
-            yield Block(window.data, starts, stops, record, path, window.offset)
+            yield Block(view(window.data), starts, stops, record, path, window.offset)
             record += len(starts)
         if state == ENOUGH or (state == SHORT and window.require(FRAME + length)):
             continue

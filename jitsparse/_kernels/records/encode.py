@@ -11,7 +11,6 @@ from ..arrays import Array, frozen
 from ..intrinsics import bit_length
 from .intrinsics import copy_bytes
 from .spans import view
-from .strings import cut
 from .values import BYTES, FLOATS, INTEGERS, UNSET
 from .wire import FIRST, SECOND, SIZED
 
@@ -126,7 +125,7 @@ def _write(
         cursors[r] = at
 
 
-def encode(features: Sequence[Feature], lo: int, hi: int) -> tuple[bytes, ...]:
+def encode(features: Sequence[Feature], lo: int, hi: int) -> list[bytes]:
     """Records ``lo:hi``, which every feature has."""
     totals, payloads = np.zeros(hi - lo, np.int64), np.empty((len(features), hi - lo), np.int64)
     for (key, kind, offsets, words, _), sizes in zip(features, payloads, strict=True):
@@ -137,4 +136,5 @@ def encode(features: Sequence[Feature], lo: int, hi: int) -> tuple[bytes, ...]:
     for (key, kind, offsets, *values), sizes in zip(features, payloads, strict=True):
         arrays = map(frozen, (offsets[lo : hi + 1], *values))
         _write(view(key), kind, *arrays, sizes, cursors, out)
-    return cut(out.tobytes(), starts, cursors)
+    data = out.tobytes()
+    return [data[a:b] for a, b in zip(starts.tolist(), cursors.tolist(), strict=True)]

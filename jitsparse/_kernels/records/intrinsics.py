@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 
 from ..arrays import Array
-from ..intrinsics import address_of, intrinsic
+from ..intrinsics import _call, address_of, intrinsic
 
 STACK_WORDS = 100
 
@@ -50,6 +50,28 @@ def copy_bytes(typing: Any, out: Any, to: Any, data: Any, at: Any, size: Any) ->
 
 
 @intrinsic
+def load_from(typing: Any, address: Any) -> Any:
+    """The int64 at an aligned address, which nothing checks."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], args[0].type.as_pointer()))
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def copy_from(typing: Any, out: Any, to: Any, address: Any, size: Any) -> Any:
+    """As `copy_bytes`, from an address that nothing checks."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target = _address(context, builder, out, args[0], args[1], args[3])
+        source = builder.inttoptr(args[2], cgutils.voidptr_t)
+        cgutils.raw_memcpy(builder, target, source, args[3], 1)
+
+    return types.none(out, types.int64, types.int64, types.int64), build
+
+
+@intrinsic
 def stack_words(typing: Any) -> Any:
     """A pointer to `STACK_WORDS` int64 on the caller's stack. Its indices are never checked."""
 
@@ -57,6 +79,43 @@ def stack_words(typing: Any) -> Any:
         return cgutils.alloca_once(builder, ir.IntType(64), size=STACK_WORDS)
 
     return types.CPointer(types.int64)(), build
+
+
+@intrinsic
+def rarely_called(typing: Any) -> Any:
+    """Keep the function that says so out of its callers' loops, and out of their registers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")
+        builder.function.attributes.add("noinline")
+        builder.function.attributes.add("cold")
+
+    return types.none(), build
+
+
+def _has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _squeeze(word: int) -> int:
+    word = word & 0x007F007F007F007F | (word & 0x7F007F007F007F00) >> 1
+    word = word & 0x00003FFF00003FFF | (word & 0x3FFF00003FFF0000) >> 2
+    return word & 0x0FFFFFFF | (word >> 32) << 28
+
+
+@intrinsic
+def low_sevens(typing: Any, word: Any) -> Any:
+    """The low seven bits of each of a word's bytes, side by side."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # AMD's processors before Zen 3 have the instruction, but take hundreds of cycles over it.
+        is_slow = context.codegen().magic_tuple()[1] in ("bdver4", "znver1", "znver2")
+        if is_slow or not _has(context, "bmi2"):
+            return context.compile_internal(builder, _squeeze, signature, args)
+        mask = args[0].type(0x7F7F7F7F7F7F7F7F)
+        return _call(builder, "llvm.x86.bmi.pext.64", mask.type, args[0], mask)
+
+    return types.int64(types.int64), build
 
 
 def _remainders() -> Array:
@@ -83,13 +142,10 @@ def _crc_step(size: int, instruction: str, register: int) -> Callable[..., Any]:
 
     def step(typing: Any, crc: Any, word: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if "+crc32" not in context.codegen().magic_tuple()[2].split(","):
+            if not _has(context, "crc32"):
                 return context.compile_internal(builder, by_table, signature, args)
             kinds = ir.IntType(register), ir.IntType(8 * size)
-            function = cgutils.get_or_insert_function(
-                builder.module, ir.FunctionType(kinds[0], kinds), instruction
-            )
-            result = builder.call(function, list(map(builder.trunc, args, kinds)))
+            result = _call(builder, instruction, kinds[0], *map(builder.trunc, args, kinds))
             return builder.zext(result, args[0].type)
 
         return types.int64(types.int64, types.int64), build

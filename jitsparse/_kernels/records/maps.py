@@ -64,10 +64,13 @@ def _locate(
                     continue
                 at = key = after_key = entry  # An entry with no key has the empty one.
                 while at < after_entry:
+                    is_first = at == entry
                     tag, start, at = field(data, at, after_entry)
                     fault = min(fault, tag)
                     if tag == FIRST:
                         key, after_key = start, at
+                        if is_first:  # Whoever reads the value need not step over it again.
+                            entry = at
                 place = hash_span(data, key, after_key)
                 while True:
                     number = table[uint64(place & mask)]
@@ -85,12 +88,12 @@ def _locate(
 
 
 def find_entries(
-    data: bytes, starts: Array, stops: Array, tag: int, keys: tuple[bytes, ...], strangers: int = 0
+    data: Array, starts: Array, stops: Array, tag: int, keys: tuple[bytes, ...], strangers: int = 0
 ) -> Entries:
     """Look for `keys` in the map that is field `tag` of each record."""
     spans, faults = np.zeros((len(keys), len(starts)), np.int64), np.empty(len(starts), np.int8)
     others = np.empty(strangers, np.int64)
-    found = _locate(view(data), starts, stops, tag, *_hash_table(keys), spans, faults, others)
+    found = _locate(data, starts, stops, tag, *_hash_table(keys), spans, faults, others)
     return Entries(spans, faults, others[:found])
 
 
@@ -117,10 +120,10 @@ def _list_steps(data: Array, entries: Array, firsts: Array, steps: Array) -> Non
         firsts[i + 1] = count
 
 
-def find_steps(data: bytes, entries: Array) -> tuple[Array, Array]:
+def find_steps(data: Array, entries: Array) -> tuple[Array, Array]:
     """The steps of feature lists: offsets by entry, and spans that each hold one first field."""
     firsts = np.empty(len(entries) + 1, np.int64)
-    _list_steps(view(data), entries, firsts, np.empty(0, np.int64))
+    _list_steps(data, entries, firsts, np.empty(0, np.int64))
     steps = np.empty(firsts[-1], np.int64)
-    _list_steps(view(data), entries, firsts, steps)
+    _list_steps(data, entries, firsts, steps)
     return firsts, steps

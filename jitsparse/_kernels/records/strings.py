@@ -1,74 +1,50 @@
-"""Python's bytes objects to spans and back.
+"""Turning spans into Python's bytes objects.
 
-Touching each object from Python costs more than all the parsing, and holds the GIL. So one call
-into the standard library converts a whole block, and a string that repeats is made only once.
+Making the objects costs more than all the parsing, and holds the GIL. So one call into the
+standard library makes those of a whole block, and a string that repeats is made only once.
 """
 
-import marshal
 import struct
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from ..._runtime import kernel
 from ..arrays import Array
-from .intrinsics import copy_bytes, load
-from .spans import LOW, PADDING, hash_span, same_bytes, view
+from .intrinsics import copy_bytes
+from .spans import LOW, hash_span, same_bytes
 
 _LONGEST_SHARED = 64  # Longer strings seldom repeat, and are not worth hashing.
 _TABLE_BITS = 16
-_BYTES_CODE, _ITEM_HEAD = ord("s"), 5  # Marshal writes a code of one byte and a size of four.
+_STRING, _ZERO = b"s0"
 
 
 @kernel
-def _find_items(data: Array, end: int, starts: Array, stops: Array) -> bool:
-    at = _ITEM_HEAD  # The list's own head.
-    for i in range(len(starts)):
-        head = load(data, at)
-        starts[i] = at + _ITEM_HEAD
-        at += _ITEM_HEAD + ((head >> 8) & LOW)
-        if head & 0xFF != _BYTES_CODE or at > end:
-            return False
-        stops[i] = at
-    return True
-
-
-def pack(strings: list[bytes]) -> tuple[bytes, Array, Array] | None:
-    """Padded data with the start and stop of each string; None unless all are bytes, under 2 GiB."""
-    try:
-        data = marshal.dumps([*strings, PADDING], 2)  # Later versions refer back to repeats.
-    except ValueError:
-        return None
-    starts, stops = np.empty((2, len(strings)), np.int64)
-    are_bytes = _find_items(view(data), len(data) - len(PADDING), starts, stops)
-    return (data, starts, stops) if are_bytes else None
-
-
-@kernel
-def _gather(data: Array, starts: Array, stops: Array, text: Array, layout: Array) -> int:
-    """Put the strings side by side, and spell their sizes for `struct`, from the end backwards."""
+def _gather(data: Array, spans: Array, text: Array, layout: Array) -> tuple[int, int]:
+    """Put the strings side by side, and spell their sizes for `struct`, from the ends backwards."""
     to, at = len(text), len(layout)
-    for i in range(len(starts) - 1, -1, -1):
-        size = stops[i] - starts[i]
-        to -= size
-        copy_bytes(text, to, data, starts[i], size)
-        layout[at - 1] = _BYTES_CODE
+    for i in range(len(spans) - 1, -1, -1):
+        start = spans[i] >> 32
+        size = uint64((spans[i] & LOW) - start)
+        to -= int64(size)
+        copy_bytes(text, to, data, start, size)
+        layout[uint64(at - 1)] = _STRING
         at -= 1
         while True:
             at -= 1
-            layout[at] = 48 + size % 10
-            size //= 10
-            if size == 0:
+            layout[uint64(at)] = uint64(_ZERO) + size % uint64(10)
+            size //= uint64(10)
+            if not size:
                 break
-    return at
+    return to, at
 
 
-def cut(data: bytes, starts: Array, stops: Array) -> tuple[bytes, ...]:
-    """``data[start:stop]`` for each of some ranges that lie within it."""
-    text = np.empty((stops - starts).sum(), np.uint8)
-    layout = np.empty(len(starts) * (len(str(len(text))) + 1), np.uint8)
-    used = _gather(view(data), starts, stops, text, layout)
-    return struct.Struct(layout[used:].tobytes()).unpack(text.data)
+def cut(data: Array, spans: Array) -> tuple[bytes, ...]:
+    """The bytes of spans of `data` that do not overlap."""
+    text = np.empty(len(data), np.uint8)
+    layout = np.empty(len(spans) * (len(str(len(data))) + 1), np.uint8)
+    to, at = _gather(data, spans, text, layout)
+    return struct.Struct(layout[at:].tobytes()).unpack(text[to:].data)
 
 
 @kernel
@@ -89,9 +65,9 @@ def _share(data: Array, spans: Array, table: Array, codes: Array, distinct: Arra
     return count
 
 
-def shared_strings(data: bytes, spans: Array) -> tuple[tuple[bytes, ...], Array]:
+def shared_strings(data: Array, spans: Array) -> tuple[tuple[bytes, ...], Array]:
     """Strings with most repeats left out, and which of them each span holds."""
     table = np.full(2 << min(len(spans).bit_length(), _TABLE_BITS - 1), -1, np.int32)
     codes, distinct = np.empty_like(spans), np.empty_like(spans)
-    distinct = distinct[: _share(view(data), spans, table, codes, distinct)]
-    return cut(data, distinct >> 32, distinct & LOW), codes
+    distinct = distinct[: _share(data, spans, table, codes, distinct)]
+    return cut(data, distinct), codes

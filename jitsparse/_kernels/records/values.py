@@ -12,8 +12,8 @@ from numba import int64, uint64
 from ..._runtime import helper, kernel
 from ..arrays import Array
 from ..intrinsics import LANES, lanes_from, lowest_bit
-from .intrinsics import copy_bytes, load
-from .spans import LOW, view
+from .intrinsics import copy_bytes, load, low_sevens
+from .spans import LOW
 from .wire import FIRST, FIXED32, MALFORMED, SIZED, VARINT, field
 
 # What a feature holds. The three lists go by their field numbers, and faults are negative.
@@ -40,18 +40,15 @@ def _read_varints(data: Array, start: int, end: int, out: Array, count: int, roo
         while lasts:
             size = base + int64(lowest_bit(lasts)) + 1 - start
             lasts &= lasts - uint64(1)
-            word, top = load(data, start), 0
             if size <= 8:
-                word &= 0x7F7F7F7F7F7F7F7F >> 64 - 8 * size
+                value = low_sevens(load(data, start)) & (1 << 7 * size) - 1
             elif size <= 10:
-                rest = load(data, start + 8)
-                top = (rest & 0x7F | (rest >> 1) & (size - 9) << 7) << 56
+                top = low_sevens(load(data, start + 8)) & (1 << 7 * (size - 8)) - 1
+                value = low_sevens(load(data, start)) | top << 56
             else:
                 return -1
-            word = word & 0x007F007F007F007F | (word & 0x7F007F007F007F00) >> 1
-            word = word & 0x00003FFF00003FFF | (word & 0x3FFF00003FFF0000) >> 2
             if count < room:
-                out[uint64(count)] = word & 0x0FFFFFFF | (word >> 32) << 28 | top
+                out[uint64(count)] = value
             count += 1
             start += size
         base += LANES
@@ -112,14 +109,14 @@ def _read(
         kinds[i], offsets[i + 1] = fault if fault else kind, count
 
 
-def _run(data: bytes, spans: Array, tag: int, kind: int, room: int) -> Values:
+def _run(data: Array, spans: Array, tag: int, kind: int, room: int) -> Values:
     kinds, offsets = np.empty(len(spans), np.int8), np.empty(len(spans) + 1, np.int64)
     words = np.empty((room + 1) // 2 if kind == FLOATS else room, np.int64)
-    _read(view(data), spans, tag, kind, kinds, offsets, words, words.view(np.uint8))
+    _read(data, spans, tag, kind, kinds, offsets, words, words.view(np.uint8))
     return Values(kinds, offsets, words.view(np.float32) if kind == FLOATS else words)
 
 
-def read_values(data: bytes, spans: Array, tag: int, kind: int) -> Values:
+def read_values(data: Array, spans: Array, tag: int, kind: int) -> Values:
     """The values of one `kind` in the features that are field `tag` of `spans`; bytes as spans."""
     room = min(len(data) // {INTEGERS: 1, BYTES: 2, FLOATS: 4}[kind], _FIRST_GUESS)
     kinds, offsets, values = _run(data, spans, tag, kind, room)
@@ -128,7 +125,7 @@ def read_values(data: bytes, spans: Array, tag: int, kind: int) -> Values:
     return Values(kinds, offsets, values[: offsets[-1]].copy())
 
 
-def count_values(data: bytes, spans: Array, tag: int) -> tuple[Array, Array]:
+def count_values(data: Array, spans: Array, tag: int) -> tuple[Array, Array]:
     """The kind of each feature, and how many values it has."""
     kinds, offsets, _ = _run(data, spans, tag, UNSET, 0)
     return kinds, np.diff(offsets)

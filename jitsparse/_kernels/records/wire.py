@@ -2,8 +2,7 @@
 
 from ..._runtime import helper, kernel
 from ..arrays import Array
-from .intrinsics import STACK_WORDS, load, stack_words
-from .spans import view
+from .intrinsics import STACK_WORDS, load, rarely_called, stack_words
 
 MAX_DEPTH = STACK_WORDS
 """How deep unknown groups may nest, as in protobuf's own parsers."""
@@ -30,9 +29,9 @@ def _varint(data: Array, at: int) -> tuple[int, int]:
     return 0, _NOWHERE
 
 
-# A kernel, because the rare cases should not be inlined at every step of every loop.
-@kernel
+@helper
 def _any_field(data: Array, at: int, end: int) -> tuple[int, int, int]:
+    rarely_called()
     groups, depth = stack_words(), 0
     while at < end:
         tag, start = _varint(data, at)
@@ -72,13 +71,15 @@ def field(data: Array, at: int, end: int) -> tuple[int, int, int]:
     """
     word = load(data, at)
     # Nearly every field has a tag of one byte and a size of one or two.
-    if word & 0x87 == SIZED and word & 0x78 and word & 0x808000 != 0x808000:
-        start, size = at + 2, (word >> 8) & 0x7F
-        if word & 0x8000:
-            start += 1
-            size |= (word >> 9) & 0x3F80
-        if start + size <= end:
-            return word & 0xFF, start, start + size
+    tag, size = word & 0xFF, (word >> 8) & 0xFF
+    if tag & 0x87 == SIZED and tag > 8:
+        if size < 0x80:
+            if at + 2 + size <= end:
+                return tag, at + 2, at + 2 + size
+        elif not word & 0x800000:
+            stop = at + 3 + (size & 0x7F | (word >> 9) & 0x3F80)
+            if stop <= end:
+                return tag, at + 3, stop
     return _any_field(data, at, end)
 
 
@@ -91,9 +92,9 @@ def _extend(data: Array, starts: Array, stops: Array, width: int) -> None:
         stops[r] = at
 
 
-def restore_zeros(data: bytes, starts: Array, stops: Array, width: int) -> None:
+def restore_zeros(data: Array, starts: Array, stops: Array, width: int) -> None:
     """Move the stops of messages that lost their trailing zero bytes to the end of a field.
 
     Each message lies in a cell of `width` bytes. No field starts with a zero, so this is exact.
     """
-    _extend(view(data), starts, stops, width)
+    _extend(data, starts, stops, width)

@@ -1,0 +1,52 @@
+"""Copying Python's bytes objects into one padded buffer, without the GIL.
+
+``b"".join`` and ``len`` hold it for a third of the time that parsing takes. An object array of
+our own keeps each object alive, and bytes never change, so they can be read where they lie.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._runtime import kernel
+from ..arrays import Array, frozen
+from .intrinsics import copy_from, load_from
+from .spans import PADDING
+
+# CPython ends every object's head with its type. A bytes object goes on with its size, and ends
+# with its content, of which the basic size counts one byte.
+_TYPE, _SIZE, _CONTENT = object.__basicsize__ - 8, object.__basicsize__, bytes.__basicsize__ - 1
+
+
+@kernel
+def _measure(addresses: Array, wanted_type: int, bounds: Array) -> bool:
+    for i in range(len(addresses)):
+        if load_from(addresses[i] + _TYPE) != wanted_type:
+            return False
+        bounds[i + 1] = bounds[i] + load_from(addresses[i] + _SIZE)
+    return True
+
+
+@kernel
+def _copy(addresses: Array, bounds: Array, out: Array) -> None:
+    for i in range(len(addresses)):
+        copy_from(out, bounds[i], addresses[i] + _CONTENT, bounds[i + 1] - bounds[i])
+
+
+class Strings:
+    """Some objects, and where each would lie if they were joined."""
+
+    def __init__(self, objects: Sequence[Any] | Array) -> None:
+        self._owner = np.fromiter(objects, object, len(objects))
+        self._addresses = np.frombuffer(self._owner.tobytes(), np.int64)
+        self.bounds = np.zeros(len(self._owner) + 1, np.int64)
+        self.are_bytes = _measure(self._addresses, id(bytes), self.bounds)
+
+    def joined(self, lo: int, hi: int) -> tuple[Array, Array, Array]:
+        """Objects ``lo:hi``, which must be bytes, as padded data and their starts and stops."""
+        bounds = self.bounds[lo : hi + 1] - self.bounds[lo]
+        data = np.empty(bounds[-1] + len(PADDING), np.uint8)
+        data[bounds[-1] :] = 0
+        _copy(self._addresses[lo:hi], bounds, data)
+        return frozen(data), bounds[:-1], bounds[1:]
