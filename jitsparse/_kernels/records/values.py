@@ -55,6 +55,37 @@ def _read_varints(data: Array, start: int, end: int, out: Array, count: int, roo
     return count if start == end else -1
 
 
+@helper
+def _append(
+    data: Array, start: int, stop: int, kind: int, words: Array, raw: Array, count: int, room: int
+) -> int:
+    """Append a string or some packed numbers. Return the new count, or -1 if they are malformed."""
+    if kind == INTEGERS:
+        return _read_varints(data, start, stop, words, count, room)
+    if kind == BYTES:
+        if count < room:
+            words[uint64(count)] = start << 32 | stop
+        return count + 1
+    size = stop - start
+    if size & 3:
+        return -1
+    if count + (size >> 2) <= room:
+        copy_bytes(raw, 4 * count, data, start, size)
+    return count + (size >> 2)
+
+
+@helper
+def _is_plain(data: Array, at: int, end: int, tags: int) -> bool:
+    """Whether a short span is three nested fields with these `tags`, and so six bytes and values.
+
+    Writers nearly always put a feature so. The sizes then follow from the span's, and one
+    comparison replaces three steps that each wait for the one before.
+    """
+    size = end - at
+    head = tags | (size - 2) << 8 | (size - 4) << 24 | (size - 6) << 40
+    return 6 <= size < 130 and load(data, at) << 16 == head << 16
+
+
 @kernel
 def _read(
     data: Array,
@@ -68,10 +99,16 @@ def _read(
 ) -> None:
     """Count all values, and write those of the `wanted` kind that fit. `raw` views `words`."""
     capacity = len(raw) // 4 if wanted == FLOATS else len(words)
-    count = offsets[0] = 0
+    tags = feature_tag | (8 * wanted + SIZED) << 16 | FIRST << 32
+    count = offsets[0] = int64(0)  # For a literal, each helper would compile once more.
     for i in range(len(spans)):
         after_feature, end = spans[i] >> 32, spans[i] & LOW
         kind, first, fault = UNSET if end else ABSENT, count, 0
+        if wanted != UNSET and _is_plain(data, after_feature, end, tags):
+            count = _append(data, after_feature + 6, end, wanted, words, raw, count, capacity)
+            kind, after_feature = wanted, end
+            if count < 0:
+                fault = MALFORMED
         while after_feature < end:
             tag, after_list, after_feature = field(data, after_feature, end)
             fault = min(fault, tag)
@@ -85,25 +122,15 @@ def _read(
                 if tag >> 3 != kind:
                     kind, count = tag >> 3, first
                 room = capacity if kind == wanted else 0
+                # A number on its own is read as a packed list of one.
+                lone = 8 + (VARINT if kind == INTEGERS else FIXED32 if kind == FLOATS else SIZED)
                 while at < after_list:
                     tag, start, at = field(data, at, after_list)
                     fault = min(fault, tag)
-                    # A number on its own is read as a packed list of one.
-                    if kind == INTEGERS and (tag == FIRST or tag == 8 + VARINT):
-                        count = _read_varints(data, start, at, words, count, room)
+                    if tag == FIRST or tag == lone:  # noqa: SIM109 (`in` compiles a function)
+                        count = _append(data, start, at, kind, words, raw, count, room)
                         if count < 0:
                             fault, count = MALFORMED, first
-                    elif kind == FLOATS and (tag == FIRST or tag == 8 + FIXED32):
-                        size = at - start
-                        if size & 3:
-                            fault = MALFORMED
-                        elif count + (size >> 2) <= room:
-                            copy_bytes(raw, 4 * count, data, start, size)
-                        count += size >> 2
-                    elif kind == BYTES and tag == FIRST:
-                        if count < room:
-                            words[uint64(count)] = start << 32 | at
-                        count += 1
         if fault or (kind != wanted and wanted != UNSET):
             count = first
         kinds[i], offsets[i + 1] = fault if fault else kind, count
