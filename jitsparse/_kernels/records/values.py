@@ -12,8 +12,8 @@ from numba import int64, uint64
 from ..._runtime import helper, kernel
 from ..arrays import Array
 from ..intrinsics import LANES, lanes_from, lowest_bit
-from .intrinsics import copy_bytes, load
-from .spans import LOW, view
+from .intrinsics import copy_bytes, load, low_sevens
+from .spans import LOW
 from .wire import FIRST, FIXED32, MALFORMED, SIZED, VARINT, field
 
 # What a feature holds. The three lists go by their field numbers, and faults are negative.
@@ -40,22 +40,50 @@ def _read_varints(data: Array, start: int, end: int, out: Array, count: int, roo
         while lasts:
             size = base + int64(lowest_bit(lasts)) + 1 - start
             lasts &= lasts - uint64(1)
-            word, top = load(data, start), 0
             if size <= 8:
-                word &= 0x7F7F7F7F7F7F7F7F >> 64 - 8 * size
+                value = low_sevens(load(data, start)) & (1 << 7 * size) - 1
             elif size <= 10:
-                rest = load(data, start + 8)
-                top = (rest & 0x7F | (rest >> 1) & (size - 9) << 7) << 56
+                top = low_sevens(load(data, start + 8)) & (1 << 7 * (size - 8)) - 1
+                value = low_sevens(load(data, start)) | top << 56
             else:
                 return -1
-            word = word & 0x007F007F007F007F | (word & 0x7F007F007F007F00) >> 1
-            word = word & 0x00003FFF00003FFF | (word & 0x3FFF00003FFF0000) >> 2
             if count < room:
-                out[uint64(count)] = word & 0x0FFFFFFF | (word >> 32) << 28 | top
+                out[uint64(count)] = value
             count += 1
             start += size
         base += LANES
     return count if start == end else -1
+
+
+@helper
+def _append(
+    data: Array, start: int, stop: int, kind: int, words: Array, raw: Array, count: int, room: int
+) -> int:
+    """Append a string or some packed numbers. Return the new count, or -1 if they are malformed."""
+    if kind == INTEGERS:
+        return _read_varints(data, start, stop, words, count, room)
+    if kind == BYTES:
+        if count < room:
+            words[uint64(count)] = start << 32 | stop
+        return count + 1
+    size = stop - start
+    if size & 3:
+        return -1
+    if count + (size >> 2) <= room:
+        copy_bytes(raw, 4 * count, data, start, size)
+    return count + (size >> 2)
+
+
+@helper
+def _is_plain(data: Array, at: int, end: int, tags: int) -> bool:
+    """Whether a short span is three nested fields with these `tags`, and so six bytes and values.
+
+    Writers nearly always put a feature so. The sizes then follow from the span's, and one
+    comparison replaces three steps that each wait for the one before.
+    """
+    size = end - at
+    head = tags | (size - 2) << 8 | (size - 4) << 24 | (size - 6) << 40
+    return 6 <= size < 130 and load(data, at) << 16 == head << 16
 
 
 @kernel
@@ -71,10 +99,16 @@ def _read(
 ) -> None:
     """Count all values, and write those of the `wanted` kind that fit. `raw` views `words`."""
     capacity = len(raw) // 4 if wanted == FLOATS else len(words)
-    count = offsets[0] = 0
+    tags = feature_tag | (8 * wanted + SIZED) << 16 | FIRST << 32
+    count = offsets[0] = int64(0)  # For a literal, each helper would compile once more.
     for i in range(len(spans)):
         after_feature, end = spans[i] >> 32, spans[i] & LOW
         kind, first, fault = UNSET if end else ABSENT, count, 0
+        if wanted != UNSET and _is_plain(data, after_feature, end, tags):
+            count = _append(data, after_feature + 6, end, wanted, words, raw, count, capacity)
+            kind, after_feature = wanted, end
+            if count < 0:
+                fault = MALFORMED
         while after_feature < end:
             tag, after_list, after_feature = field(data, after_feature, end)
             fault = min(fault, tag)
@@ -88,38 +122,28 @@ def _read(
                 if tag >> 3 != kind:
                     kind, count = tag >> 3, first
                 room = capacity if kind == wanted else 0
+                # A number on its own is read as a packed list of one.
+                lone = 8 + (VARINT if kind == INTEGERS else FIXED32 if kind == FLOATS else SIZED)
                 while at < after_list:
                     tag, start, at = field(data, at, after_list)
                     fault = min(fault, tag)
-                    # A number on its own is read as a packed list of one.
-                    if kind == INTEGERS and (tag == FIRST or tag == 8 + VARINT):
-                        count = _read_varints(data, start, at, words, count, room)
+                    if tag == FIRST or tag == lone:  # noqa: SIM109 (`in` compiles a function)
+                        count = _append(data, start, at, kind, words, raw, count, room)
                         if count < 0:
                             fault, count = MALFORMED, first
-                    elif kind == FLOATS and (tag == FIRST or tag == 8 + FIXED32):
-                        size = at - start
-                        if size & 3:
-                            fault = MALFORMED
-                        elif count + (size >> 2) <= room:
-                            copy_bytes(raw, 4 * count, data, start, size)
-                        count += size >> 2
-                    elif kind == BYTES and tag == FIRST:
-                        if count < room:
-                            words[uint64(count)] = start << 32 | at
-                        count += 1
         if fault or (kind != wanted and wanted != UNSET):
             count = first
         kinds[i], offsets[i + 1] = fault if fault else kind, count
 
 
-def _run(data: bytes, spans: Array, tag: int, kind: int, room: int) -> Values:
+def _run(data: Array, spans: Array, tag: int, kind: int, room: int) -> Values:
     kinds, offsets = np.empty(len(spans), np.int8), np.empty(len(spans) + 1, np.int64)
     words = np.empty((room + 1) // 2 if kind == FLOATS else room, np.int64)
-    _read(view(data), spans, tag, kind, kinds, offsets, words, words.view(np.uint8))
+    _read(data, spans, tag, kind, kinds, offsets, words, words.view(np.uint8))
     return Values(kinds, offsets, words.view(np.float32) if kind == FLOATS else words)
 
 
-def read_values(data: bytes, spans: Array, tag: int, kind: int) -> Values:
+def read_values(data: Array, spans: Array, tag: int, kind: int) -> Values:
     """The values of one `kind` in the features that are field `tag` of `spans`; bytes as spans."""
     room = min(len(data) // {INTEGERS: 1, BYTES: 2, FLOATS: 4}[kind], _FIRST_GUESS)
     kinds, offsets, values = _run(data, spans, tag, kind, room)
@@ -128,7 +152,7 @@ def read_values(data: bytes, spans: Array, tag: int, kind: int) -> Values:
     return Values(kinds, offsets, values[: offsets[-1]].copy())
 
 
-def count_values(data: bytes, spans: Array, tag: int) -> tuple[Array, Array]:
+def count_values(data: Array, spans: Array, tag: int) -> tuple[Array, Array]:
     """The kind of each feature, and how many values it has."""
     kinds, offsets, _ = _run(data, spans, tag, UNSET, 0)
     return kinds, np.diff(offsets)
