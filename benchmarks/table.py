@@ -44,13 +44,10 @@ WORKLOADS = {
     "reduce to column sums, 1M entries": partial(Reduce, axis=0),
     "softmax, 1M entries": Softmax,
     "fill_empty_rows, 1M entries": FillEmptyRows,
-<<<<<<< HEAD
-=======
     "parse_example, 100k records of 350 bytes": partial(ParseExample, **_clicks),
     "parse_example, 5 of 200 features, 20k records": partial(ParseExample, **_wide),
     "parse_example, text, 20k records": partial(ParseExample, **_text),
     "read_batches, 100k records of 350 bytes": partial(ReadBatches, **_clicks),
     "read_batches, 5 of 200 features, 20k records": partial(ReadBatches, **_wide),
     "read_batches, text, 20k records": partial(ReadBatches, **_text),
->>>>>>> main
 }
