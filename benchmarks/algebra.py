@@ -4,6 +4,7 @@ import numpy as np
 
 import jitsparse as js
 
+from .patterns import uniform
 from .structure import Matrices, Matrix
 from .workload import Workload, in_parts
 
@@ -61,10 +62,10 @@ class Bags(Workload):
 
     LENGTH = 30
 
-    def __init__(self, scale, width=()):
-        super().__init__(scale)
+    def __init__(self, scale, width=(), **options):
+        super().__init__(scale, **options)
         self.rows, self.size = self.scaled(100_000), self.scaled(200_000)
-        self.table = self.random.random((self.size, *width), np.float32)
+        self.table = self.numbers((self.size, *width))
         self.ids = np.sort(self.random.integers(self.size, size=(self.rows, self.LENGTH))).ravel()
         self.owners, self.places = np.divmod(np.arange(len(self.ids)), self.LENGTH)
 
@@ -72,20 +73,20 @@ class Bags(Workload):
         return in_parts(np.max, self.table, self.ids)
 
     def matrix(self, values):
-        return Matrix((self.owners, self.ids), values, (self.rows, self.size))
+        return Matrix((self.owners, self.ids), values, (self.rows, self.size), self.index)
 
 
 class Embedding(Bags):
-    def __init__(self, scale):
-        super().__init__(scale, (64,))
-        self.x = Matrix((self.owners, self.places), self.ids, (self.rows, self.LENGTH))
+    def __init__(self, scale, **options):
+        super().__init__(scale, (64,), **options)
+        self.x = Matrix((self.owners, self.places), self.ids, (self.rows, self.LENGTH), self.index)
 
     def ours(self):
         return lambda: js.embedding_lookup(self.table, self.x.tensor())
 
     def scipy(self, _):
         """csr @"""
-        x = self.matrix(np.full(len(self.ids), 1 / self.LENGTH, np.float32)).coo().tocsr()
+        x = self.matrix(np.full(len(self.ids), 1 / self.LENGTH, self.dtype)).coo().tocsr()
         return lambda: x @ self.table
 
     def tensorflow(self, tf):
@@ -101,9 +102,12 @@ class Embedding(Bags):
 
 
 class Matmul(Bags):
-    def __init__(self, scale, width=()):
-        super().__init__(scale, width)
-        self.x = self.matrix(self.random.random(len(self.ids), np.float32))
+    def __init__(self, scale, width=(), **options):
+        super().__init__(scale, width, **options)
+        if self.pattern is not uniform:
+            cells = self.pattern(self.random, (self.rows, self.size), len(self.ids))
+            self.owners, self.ids = np.divmod(np.sort(cells), self.size)
+        self.x = self.matrix(self.numbers(len(self.ids)))
 
     def ours(self):
         return lambda: self.x.tensor() @ self.table

@@ -9,13 +9,13 @@ from .workload import Workload, in_parts
 
 
 class Entries(Workload):
-    def __init__(self, scale, shape, presorted=False):
-        super().__init__(scale)
+    def __init__(self, scale, shape, presorted=False, **options):
+        super().__init__(scale, **options)
         self.shape, n = tuple(self.scaled(side, 1 / len(shape)) for side in shape), self.scaled(5e6)
-        cells = self.random.integers(np.prod(self.shape), size=n)
+        cells = self.pattern(self.random, self.shape, n)
         coords = np.unravel_index(np.sort(cells) if presorted else cells, self.shape)
-        self.coords = tuple(axis.astype(np.int32) for axis in coords)
-        self.values = self.random.random(n, np.float32)
+        self.coords = tuple(axis.astype(self.index) for axis in coords)
+        self.values = self.numbers(n)
 
     def tensor(self):
         """A new tensor for every call, so that none profits from what another found out."""
@@ -35,8 +35,8 @@ class Entries(Workload):
 class Coalesce(Entries):
     floor_name = "copy"
 
-    def __init__(self, scale, shape):
-        super().__init__(scale, shape)
+    def __init__(self, scale, shape, **options):
+        super().__init__(scale, shape, **options)
         if len(shape) != 2:
             self.scipy = None
 
@@ -102,7 +102,7 @@ class ToDense(Entries):
 
     def floor(self):
         def touch():
-            dense = np.zeros(self.shape, np.float32)
+            dense = np.zeros(self.shape, self.dtype)
             in_parts(lambda part: part[::1024].fill(1), dense)()
             return dense
 
@@ -116,7 +116,7 @@ class ToDense(Entries):
         """add.at"""
 
         def call():
-            dense = np.zeros(self.shape, np.float32)
+            dense = np.zeros(self.shape, self.dtype)
             np.add.at(dense.reshape(-1), np.ravel_multi_index(self.coords, self.shape), self.values)
             return dense
 

@@ -16,8 +16,8 @@ from .workload import Workload, in_parts
 class PrecisionRecall(Workload):
     """The peers only find the top k. Their hits are counted afterwards, outside the timing."""
 
-    def __init__(self, scale, shape, k):
-        super().__init__(scale)
+    def __init__(self, scale, shape, k, **options):
+        super().__init__(scale, **options)
         self.shape, self.k = tuple(self.scaled(side, 0.5) for side in shape), k
         density = 20 / self.shape[1]
         self.labels = scipy.sparse.random_array(self.shape, density=density, format="csr", rng=0)
@@ -35,10 +35,10 @@ class PrecisionRecall(Workload):
 
 
 class ScoreMatrix(PrecisionRecall):
-    def __init__(self, scale, k):
-        super().__init__(scale, (10_000, 20_000), k)
+    def __init__(self, scale, k, **options):
+        super().__init__(scale, (10_000, 20_000), k, **options)
         # Distinct within a row, since peers break ties in no stated order.
-        rising = np.arange(self.shape[1], dtype=np.float32)
+        rising = np.arange(self.shape[1], dtype=self.dtype)
         self.scores = np.broadcast_to(rising, self.shape).copy()
         self.random.permuted(self.scores, axis=1, out=self.scores)
 
@@ -60,20 +60,36 @@ class ScoreMatrix(PrecisionRecall):
         return lambda: torch.topk(scores, self.k).indices
 
 
+class TopScores(ScoreMatrix):
+    """Rows arranged by `arrange`. They may tie, so the top scores are compared and not the ids."""
+
+    def __init__(self, scale, k, arrange=np.asarray):
+        super().__init__(scale, k)
+        self.scores = np.ascontiguousarray(arrange(self.scores))
+
+    def ours(self):
+        return lambda: js.top_k(self.scores, self.k).indices
+
+    def answer(self, result):
+        return [np.sort(np.take_along_axis(self.scores, np.asarray(result), axis=1))]
+
+
 class Recommender(PrecisionRecall):
     floor_name = "BLAS"
 
-    def __init__(self, scale):
-        super().__init__(scale, (10_240, 51_200), 10)
+    def __init__(self, scale, **options):
+        super().__init__(scale, (10_240, 51_200), 10, **options)
         self.rows, self.items = self.factors()
         self.scores = js.Factors(self.rows, self.items)
+        if self.dtype is np.float64:
+            self.implicit = None
 
     def factors(self):
-        return [self.random.standard_normal((side, 64), np.float32) for side in self.shape]
+        return [self.random.standard_normal((side, 64), self.dtype) for side in self.shape]
 
     def floor(self):
         def multiply(rows):
-            tile = np.empty((512, 256), np.float32)
+            tile = np.empty((512, 256), self.dtype)
             for lo in range(0, len(rows), 512):
                 for first in range(0, len(self.items), 256):
                     a, b = rows[lo : lo + 512], self.items[first : first + 256]

@@ -1,6 +1,6 @@
 """Parsing Examples, from memory and from a file."""
 
-import importlib.util
+import importlib
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -80,7 +80,7 @@ class _Records(Workload):
         self.records = js.io.encode_examples(columns)
 
     def peer(self, module):
-        if module != "tfrecord" or not importlib.util.find_spec(module):
+        if module != "tfrecord":
             return super().peer(module)
         # It registers its messages under TensorFlow's names, which one pool cannot hold twice.
         pools = importlib.import_module("google.protobuf.descriptor_pool")

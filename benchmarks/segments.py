@@ -8,12 +8,13 @@ from .workload import Workload, in_parts
 
 
 class Segments(Workload):
-    def __init__(self, scale, op, rows, size, width=(), presorted=False):
-        super().__init__(scale)
+    def __init__(self, scale, op, rows, size, width=(), presorted=False, **options):
+        super().__init__(scale, **options)
         self.op, self.size, self.presorted = op, self.scaled(size), presorted
-        self.data = self.random.random((self.scaled(rows), *width), np.float32)
-        self.ids = self.random.integers(self.size, size=len(self.data))
-        self.ids[: self.size] = self.random.permutation(self.size)  # Peers differ on empty ones.
+        self.data = self.numbers((self.scaled(rows), *width))
+        self.ids = self.pattern(self.random, (self.size,), len(self.data))
+        if presorted or op != "sum":  # Peers then differ on empty segments.
+            self.ids[: self.size] = self.random.permutation(self.size)
         if presorted:
             self.ids.sort()
 
@@ -30,7 +31,7 @@ class Segments(Workload):
             return lambda: ufunc.reduceat(self.data, self.ids.searchsorted(np.arange(self.size)))
 
         def call():
-            out = np.zeros((self.size, *self.data.shape[1:]), np.float32)
+            out = np.zeros((self.size, *self.data.shape[1:]), self.dtype)
             ufunc.at(out, self.ids, self.data)
             return out
 
@@ -48,8 +49,8 @@ class Segments(Workload):
         data, ids = torch.from_numpy(self.data), torch.from_numpy(self.ids)
         shape = self.size, *data.shape[1:]
         if self.op == "sum":
-            return lambda: torch.zeros(shape).index_add_(0, ids, data)
-        return lambda: torch.zeros(shape).scatter_reduce_(0, ids, data, "amax")
+            return lambda: data.new_zeros(shape).index_add_(0, ids, data)
+        return lambda: data.new_zeros(shape).scatter_reduce_(0, ids, data, "amax")
 
     def numpy_groupies(self, groupies):
         """aggregate"""

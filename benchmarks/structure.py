@@ -11,8 +11,8 @@ from .workload import Workload, in_parts
 class Matrix:
     """The same arrays in each library's container."""
 
-    def __init__(self, coords, values, shape):
-        self.coords, self.values, self.shape = [a.astype(np.int32) for a in coords], values, shape
+    def __init__(self, coords, values, shape, index=np.int32):
+        self.coords, self.values, self.shape = [a.astype(index) for a in coords], values, shape
 
     def tensor(self):
         """A new tensor for every call, so that none profits from what another found out."""

@@ -3,11 +3,14 @@
 import importlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 import jitsparse as js
+
+from .patterns import uniform
 
 Call = Callable[[], Any]
 
@@ -32,13 +35,21 @@ class Workload:
 
     `ours` returns the call to time. So does a method named after a peer's module, which it is
     given, and whose docstring names the peer's function. Each builds its own container before it
-    returns, and allocates its result inside the call. `scale` shrinks or grows the inputs.
+    returns, and allocates its result inside the call. `scale` shrinks or grows the inputs,
+    `pattern` places the entries, and `wide` makes values and coordinates 64 bits wide.
     """
 
     floor_name = "read"
 
-    def __init__(self, scale: float) -> None:
-        self.scale, self.random = scale, np.random.default_rng(0)
+    def __init__(self, scale: float, pattern: Any = uniform, wide: bool = False) -> None:
+        self.scale, self.pattern, self.random = scale, pattern, np.random.default_rng(0)
+        self.dtype, self.index = (np.float64, np.int64) if wide else (np.float32, np.int32)
+
+    def numbers(self, shape: Any) -> np.ndarray:
+        """Random values. Skew makes long sums, in which peers drift unless the terms are whole."""
+        if self.pattern is uniform:
+            return self.random.random(shape, self.dtype)
+        return self.random.integers(-8, 9, shape, np.int8).astype(self.dtype)
 
     def scaled(self, size: int, power: float = 1) -> int:
         return max(round(size * self.scale**power), 1)
@@ -54,19 +65,20 @@ class Workload:
         """Any contender's result as arrays to compare."""
         return [np.asarray(result)]
 
-    def peer_modules(self) -> list[str]:
-        return [module for module in PEERS if getattr(self, module, None)]
+    def peers(self) -> dict[str, Call]:
+        """The installed peers' calls by name, each found to give our answer."""
+        calls, ours = {}, self.ours()()
+        for module in PEERS:
+            if (method := getattr(self, module, None)) and find_spec(module):
+                call = calls[f"{PEERS[module]} `{method.__doc__}`"] = self.peer(module)
+                self.assert_same(ours, call())
+        return calls
 
-    def peer(self, module: str) -> Call | None:
-        """The peer's call, or None if it is not installed."""
-        try:
-            library = importlib.import_module(module)
-        except ImportError:
-            return None
-        return getattr(self, module)(library)
+    def absent(self) -> list[str]:
+        return [PEERS[name] for name in PEERS if getattr(self, name, None) and not find_spec(name)]
 
-    def peer_name(self, module: str) -> str:
-        return f"{PEERS[module]} `{getattr(self, module).__doc__}`"
+    def peer(self, module: str) -> Call:
+        return getattr(self, module)(importlib.import_module(module))
 
     def assert_same(self, ours: Any, theirs: Any) -> None:
         for a, b in zip(self.answer(ours), self.answer(theirs), strict=True):
