@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .chart import draw
 from .pages import ROOT, milliseconds, read_table, write_table
-from .table import HEADLINES, WORKLOADS
+from .table import JOBS, WORKLOADS
 
 PAGE = "docs/performance.md"
 HEADER = "Workload", "Ratio", "jitsparse, ms", "Fastest peer, ms", "Other peers, ms", "Floor, ms"
@@ -34,7 +34,7 @@ def report(run):
     write_table(PAGE, "table", HEADER, [rows[title] for title in WORKLOADS if title in rows])
     ratios = {
         f"{job}, beside {rows[title][3].split(' `')[0]}": float(rows[title][1].strip("*x"))
-        for job, title in HEADLINES.items()
+        for job, title in JOBS.items()
         if title in rows and rows[title][1]
     }
     draw(ratios).savefig(ROOT / "docs" / "speed.png", dpi=110, metadata={"Software": None})

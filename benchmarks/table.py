@@ -52,18 +52,21 @@ WORKLOADS = {
     "read_batches, text, 20k records": partial(ReadBatches, **_text),
 }
 
-HEADLINES = {
-    "Sort 5M entries": "reorder, 5M entries, 200k x 100k",
+JOBS = {
+    "Sort": "reorder, 5M entries, 200k x 100k",
     "COO to CSR": "COO to CSR, 5M entries, 200k x 100k",
     "To dense, sorted": "to_dense, 5M sorted, 10k x 5k",
     "To dense, shuffled": "to_dense, 5M shuffled, 10k x 5k",
     "Segment sum, sorted": "segment sum, 20M sorted, 100k segments",
     "Segment sum, shuffled": "segment sum, 20M shuffled, 100k segments",
+    "Segment sum of rows, sorted": "segment sum, 1M x 64 sorted, 50k segments",
+    "Segment sum of rows, shuffled": "segment sum, 1M x 64 shuffled, 50k segments",
     "Precision and recall at 10": "precision and recall at 10, 10k x 20k scores",
+    "Precision and recall at 100": "precision and recall at 100, 10k x 20k scores",
     "Evaluate random factors": "evaluate at 10, random `Factors`, 10,240 x 51,200 x 64",
     "Evaluate trained factors": "the same on trained factors, with exclusions",
     "Embedding lookup": "embedding lookup, 100k x 30 ids, table 200k x 64",
     "Sparse times dense matrix": "matmul, 3M sorted entries, 100k x 200k by 200k x 64",
     "TFRecord file to batches": "read_batches, 100k records of 350 bytes",
 }
-"""The bars of the README's chart."""
+"""The main workloads by short names: those in the README's chart, and in `conditions`."""

@@ -1,0 +1,1 @@
+"""Speed and memory away from the main table's uniform, large, warm, two-thread case."""

@@ -1,0 +1,14 @@
+"""Measure and rewrite tables of the docs: ``python -m benchmarks.conditions [TABLE ...]``."""
+
+import argparse
+
+from ..pages import write_table
+from . import memory, settings, skew, small, start
+
+TABLES = {"skew": skew, "settings": settings, "small": small, "memory": memory, "start": start}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
+    for name in parser.parse_args().tables or TABLES:
+        write_table("docs/conditions.md", name, TABLES[name].HEADER, list(TABLES[name].rows()))

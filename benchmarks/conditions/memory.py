@@ -1,0 +1,30 @@
+"""Peak resident memory beyond the input and the result, in a process of its own, on Linux."""
+
+import re
+from pathlib import Path
+
+from ..table import JOBS, WORKLOADS
+from .measure import in_new_process
+
+HEADER = "Workload", "Extra MB", "At four times the size"
+
+
+def _megabytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def _extra(title, scale):
+    call = WORKLOADS[title](scale).ours()
+    call()  # This compiles.
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+    result = call()
+    extra = _megabytes("VmHWM") - _megabytes("VmRSS")
+    del result
+    return extra
+
+
+def rows():
+    # With this threshold, what is freed goes back to the system and is not counted as result.
+    variables = {"MALLOC_MMAP_THRESHOLD_": "65536"}
+    for job, title in JOBS.items():
+        yield job, *(f"{in_new_process(_extra, title, n, **variables):.0f}" for n in (1, 4))
