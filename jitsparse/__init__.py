@@ -118,10 +118,11 @@ __all__ = [
     "unstack",
 ]
 
-# A pickle records where a class lives. Naming this module leaves the files free to move.
-for _public in map(globals().get, __all__):
-    if isinstance(_public, type):
-        _public.__module__ = __name__
+# A pickle records where a class lives. Naming a public module leaves the files free to move.
+for _module in _importlib.import_module(__name__), io:
+    for _public in map(vars(_module).get, _module.__all__):
+        if isinstance(_public, type):
+            _public.__module__ = _module.__name__
 
 if _typing.TYPE_CHECKING:
     from . import dask as dask

@@ -32,8 +32,3 @@ __all__ = [
     "read_records",
     "write_records",
 ]
-
-# A pickle records where a class lives. Naming this module leaves the files free to move.
-for _public in map(globals().get, __all__):
-    if isinstance(_public, type):
-        _public.__module__ = __name__
