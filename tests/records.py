@@ -2,6 +2,7 @@
 
 import functools
 import struct
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -78,6 +79,32 @@ def flipped(data, at):
     return data[:at] + bytes([data[at] ^ 1]) + data[at:][1:]
 
 
+RECORDS = [example(n=ints(n), s=strings(b"x" * n)) for n in range(5)]
+FRAMES = [frame(record) for record in RECORDS]
+WHOLE, THIRD = b"".join(FRAMES), len(FRAMES[0] + FRAMES[1])
+N = {"n": js.io.FixedLenFeature((), np.int64)}
+
+
+def numbers(batches):
+    return [batch["n"].tolist() for batch in batches]
+
+
+def until_error(iterator):
+    items = []
+    with pytest.raises(js.io.RecordError) as caught:
+        items.extend(iterator)
+    return items, caught.value
+
+
+def peak_of(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def plain(x):
     """Any result, ours or TensorFlow's, as Python objects that compare by bits."""
     if isinstance(x, dict):
@@ -94,6 +121,9 @@ def for_tensorflow(tf, specs):
     def convert(spec):
         dtype = tf.string if spec.dtype is bytes else tf.as_dtype(spec.dtype)
         fields = vars(spec) | {"dtype": dtype}
+        if fields.get("default_value") is not None:
+            # TensorFlow caches Python scalars by equality, and would take -0.0 for an earlier 0.0.
+            fields["default_value"] = np.array(spec.default_value, dtype.as_numpy_dtype)
         if isinstance(spec, js.io.SparseFeature):
             fields |= {"index_key": list(spec.index_key), "size": list(spec.size)}
         return getattr(tf.io, type(spec).__name__)(**fields)

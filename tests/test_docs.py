@@ -3,6 +3,8 @@
 import doctest
 import importlib
 import pkgutil
+import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -46,3 +48,10 @@ def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text("utf-8").replace("\n```", "\n\n```")  # A fence is not expected output.
     assert_passes(doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0))
+
+
+def test_the_api_page_is_current_and_complete():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert page == runpy.run_path(ROOT / "docs" / "api.py")["render"](), "run python docs/api.py"
+    listed = re.findall(r"^- `([\w.]+)", page, re.MULTILINE)
+    assert sorted(f"jitsparse.{name}" for name in listed) == sorted(PUBLIC)

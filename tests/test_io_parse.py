@@ -1,11 +1,10 @@
-"""Parsing and encoding in memory: worked cases, inputs as they come, and errors."""
+"""Parsing in memory: worked cases, inputs as they come, and errors."""
 
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 
 import jitsparse as js
 from jitsparse.io import (
@@ -20,7 +19,7 @@ from jitsparse.io import (
     parse_single_example,
 )
 
-from .records import entry, example, feature_lists, floats, ints, plain, sized, strings, varint
+from .records import entry, example, feature_lists, floats, ints, sized, strings, varint
 
 pytestmark = pytest.mark.kernels
 
@@ -192,6 +191,7 @@ def test_many_keys_that_nearly_match():
         lambda records: np.array(records, object)[::-1].copy()[::-1],
         lambda records: [records[0], bytearray(records[1]), memoryview(records[2])],
     ],
+    ids=["tuple", "iterator", "Series", "dtype S", "strided objects", "buffers"],
 )
 def test_containers_of_records(container):
     records = [example(a=ints(4, 0, 0)), b"", example(a=ints(*range(9)))]
@@ -229,45 +229,6 @@ def test_specs_take_any_spelling_and_pickle():
     }
     batch = parse_example([b"", example(b=strings(b"x"))], specs)
     assert (batch["a"].tolist(), batch["b"].tolist()) == ([b"a\0"] * 2, [[b"\0"], [b"x"]])
-
-
-def test_encoding_columns_as_they_come():
-    table = pd.DataFrame(
-        {"n": np.array([1, 2], ">u2"), "on": [True, False], "x": [0.1, np.nan], "s": ["é", ""]},
-        index=[7, 3],
-    ).assign(ids=[[4, 5], []], tags=[np.array(["a"]), np.array(["b", "c"])], none=[[], []])
-    assert encode_examples(table) == [
-        example(
-            n=ints(1),
-            on=ints(1),
-            x=floats(0.1),
-            s=strings("é".encode()),
-            ids=ints(4, 5),
-            tags=strings(b"a"),
-            none=b"",
-        ),
-        example(
-            n=ints(2),
-            on=ints(0),
-            x=floats(np.nan),
-            s=strings(b""),
-            ids=ints(),
-            tags=strings(b"b", b"c"),
-            none=b"",
-        ),
-    ]
-    cube = np.arange(8.0).reshape(2, 2, 2).T
-    expected = [example(a=floats(*row.ravel())) for row in cube]
-    assert encode_examples({"a": cube}) == encode_examples({"a": cube.tolist()}) == expected
-    assert encode_examples({"a": np.empty((0, 3)), "b": []}) == []
-
-
-def test_parsed_tensors_encode_back():
-    x = js.SparseTensor([[2, 1, 0], [0, 0, 4], [2, 0, 1]], [b"a", b"b\0", b""], [4, 2, 5])
-    ragged = js.SparseTensor([[3, 1], [3, 0], [1, 0]], [1, 2, 3], [4, 2])
-    specs = IDS | {"x": SparseFeature(["i", "j"], "v", bytes, [2, 5])}
-    batch = parse_example(encode_examples({("i", "j", "v"): x, "a": ragged}), specs)
-    assert plain(batch) == plain({"a": js.reorder(ragged), "x": js.reorder(x)})
 
 
 @pytest.mark.parametrize(
@@ -323,23 +284,6 @@ def test_parsed_tensors_encode_back():
             ),
             ValueError,
             "default_value",
-        ),
-        (lambda: encode_examples({"a": [1], "b": [1, 2]}), ValueError, "has 2 rows, but"),
-        (lambda: encode_examples({"a": [1e300]}), ValueError, "too large for float32"),
-        (
-            lambda: encode_examples({"a": np.array([2**63], np.uint64)}),
-            ValueError,
-            "above the limit",
-        ),
-        (lambda: encode_examples({"a": [1j]}), TypeError, "complex"),
-        (lambda: encode_examples({"a": ["x", None]}), TypeError, "entry 1 is None"),
-        (lambda: encode_examples({"a": [[[1], [2, 3]]]}), ValueError, "uneven lists"),
-        (lambda: encode_examples({"a": scipy.sparse.eye_array(2)}), ValueError, "lose its indices"),
-        (lambda: encode_examples({("a", "a"): scipy.sparse.eye_array(2)}), ValueError, "twice"),
-        (
-            lambda: encode_examples({("a",): scipy.sparse.eye_array(2)}),
-            ValueError,
-            "a name for each",
         ),
     ],
 )

@@ -129,9 +129,10 @@ def test_generated_sparse_features(tf, kind, already_sorted, lowest):
 
 
 def test_tensorflows_own_specs_and_tensors(tf):
-    records = tf.constant(js.io.encode_examples({"i": [[2, 0], []], "s": [["a", "b"], []]}))
+    columns = {"n": [[7], []], "i": [[2, 0], []], "s": [["a", "b"], []]}
+    records = tf.constant(js.io.encode_examples(columns))
     specs = {
-        "i": tf.io.FixedLenSequenceFeature([], tf.int64, allow_missing=True),
+        "n": tf.io.FixedLenSequenceFeature([], tf.int64, allow_missing=True),
         "s": tf.io.VarLenFeature(tf.string),
         "f": tf.io.FixedLenFeature(tf.TensorShape([2]), tf.float32, tf.constant([1.0, 2.0])),
         "t": tf.io.FixedLenFeature([], tf.string, ""),

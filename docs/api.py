@@ -1,0 +1,68 @@
+"""Write the API reference from the signatures and docstrings: ``python docs/api.py``."""
+
+import inspect
+from pathlib import Path
+
+import jitsparse as js
+
+PAGE = Path(__file__).with_suffix(".md")
+INTRODUCTION = """\
+# API
+
+Every public name. `help()` on one gives its arguments in full, with an example. Parameters after
+`*` are keyword-only. `docs/api.py` writes this page.
+"""
+SECTIONS = {
+    "[Tensors](tensors.md)": """SparseTensor SparseTensorValue as_sparse from_scipy to_scipy
+        from_dense to_dense sparse_to_dense from_ragged to_ragged from_frames reorder coalesce""",
+    "[Segments](segments.md)": """segment_reduce segment_sum segment_mean segment_max segment_min
+        segment_prod segment_softmax segment_quantile""",
+    "[Metrics](metrics.md)": """evaluate Evaluator Report compare Comparison Difference Convention
+        Factors Ids top_k TopK in_top_k precision_at_k recall_at_k average_precision_at_k ndcg_at_k
+        num_relevant inverse_propensity""",
+    "[Operations](operations.md)": """reshape transpose expand_dims resize concat split retain
+        fill_empty_rows merge to_indicator add reduce softmax matmul embedding_lookup string_split
+        hash_bucket stack unstack batch get_single_element serialize deserialize serialize_many
+        deserialize_many TensorMap""",
+    "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
+}
+MODULES = {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
+
+
+def _call(x):
+    """The parameters without their annotations."""
+    if isinstance(x, property) or (isinstance(x, type) and issubclass(x, Exception)):
+        return ""
+    parameters = inspect.signature(x).parameters
+    bare = [p.replace(annotation=p.empty) for name, p in parameters.items() if name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def _entry(name, x, indent=""):
+    summary = " ".join((inspect.getdoc(x) or "").split("\n\n")[0].split())
+    return f"{indent}- `{name}{_call(x)}`{': ' if summary else ''}{summary}\n"
+
+
+def _entries(name, x):
+    yield _entry(name, x)
+    if isinstance(x, type):
+        for member, value in inspect.getmembers(x):
+            code = value.fget if isinstance(value, property) else value
+            if member[0] != "_" and str(getattr(code, "__module__", "")).startswith("jitsparse."):
+                yield _entry(f".{member}", value, "  ")
+
+
+def render():
+    groups = [(title, js, "", names.split()) for title, names in SECTIONS.items()]
+    groups += [
+        (title, m, f"{m.__name__.split('.')[1]}.", m.__all__) for title, m in MODULES.items()
+    ]
+    lines = [INTRODUCTION]
+    for title, module, prefix, names in groups:
+        lines.append(f"\n## {title}\n\n")
+        lines += [line for name in names for line in _entries(prefix + name, getattr(module, name))]
+    return "".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), "utf-8")
