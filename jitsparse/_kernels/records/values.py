@@ -143,9 +143,17 @@ def _run(data: Array, spans: Array, tag: int, kind: int, room: int) -> Values:
     return Values(kinds, offsets, words.view(np.float32) if kind == FLOATS else words)
 
 
+@kernel
+def _total_size(spans: Array) -> int:
+    total = 0
+    for i in range(len(spans)):
+        total += (spans[i] & LOW) - (spans[i] >> 32)
+    return total
+
+
 def read_values(data: Array, spans: Array, tag: int, kind: int) -> Values:
     """The values of one `kind` in the features that are field `tag` of `spans`; bytes as spans."""
-    room = min(len(data) // {INTEGERS: 1, BYTES: 2, FLOATS: 4}[kind], _FIRST_GUESS)
+    room = min(_total_size(spans) // {INTEGERS: 1, BYTES: 2, FLOATS: 4}[kind], _FIRST_GUESS)
     kinds, offsets, values = _run(data, spans, tag, kind, room)
     if offsets[-1] > room:
         return _run(data, spans, tag, kind, int(offsets[-1]))
