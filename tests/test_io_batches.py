@@ -128,6 +128,23 @@ def test_inference_of_a_feature_that_changes_type(path):
         assert numbers(read_batches(path, on_error="skip")) == [[0, 1, 2, 3, 4]]
 
 
+def test_inference_does_not_end_unnoticed_at_a_malformed_new_feature(path):
+    write_records(path, [RECORDS[0], RECORDS[1] + example(new=b"\xff"), RECORDS[2]])
+    batches, error = until_error(read_batches(path))
+    assert (numbers(batches), error.record, error.feature) == ([[0]], 1, "new")
+
+
+def test_inference_with_nothing_to_read(path):
+    write_records(path, [b""])
+    with pytest.raises(ValueError, match=r"have no features$"):
+        read_batches(path)
+    write_records(path, [feature_lists(a=[ints(1)])])
+    with pytest.raises(ValueError, match=r"have no features; .* pass sequence_features"):
+        read_batches(path)
+    [(context, lists, _)] = read_batches(path, sequence_features={"a": VarLenFeature(np.int64)})
+    assert (context, lists["a"].values.tolist()) == ({}, [1])
+
+
 def test_inference_refuses_endless_names(path):
     write_records(path, [example(**{f"id {i}": b""}) for i in range(10_001)])
     with pytest.raises(ValueError, match="past 10,000"):

@@ -70,6 +70,8 @@ def read_batches(
     if features is None:
         with _progress_bar(files, "infer_features", progress) as advance:
             features = features_to_read(files, on_error, sequence_features is not None, advance)
+        if not features and sequence_features is None:
+            return iter(())
     if sequence_features is not None:
         plan = sequence_plan(features, sequence_features, "features")
     else:

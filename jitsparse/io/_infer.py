@@ -25,6 +25,9 @@ MAX_KEYS = 10_000
 
 _DTYPES = {BYTES: bytes, FLOATS: np.float32, INTEGERS: np.int64}
 _NEW_KEYS_AT_ONCE = 1024
+_LISTS_HINT = (
+    "to read feature lists, pass sequence_features=infer_features(paths, feature_lists=True)"
+)
 
 
 def infer_features(paths: Paths, *, feature_lists: bool = False) -> dict[str, Spec]:
@@ -61,23 +64,32 @@ def infer_features(paths: Paths, *, feature_lists: bool = False) -> dict[str, Sp
 def features_to_read(
     files: Sequence[str], on_error: str, has_sequences: bool, advance: Callable[[int], Any]
 ) -> dict[str, Spec]:
-    """Specs for a reader that was given none, and that will itself meet and report bad records."""
+    """Specs for a reader that was given none, and that will itself meet and report bad records.
+
+    Unless there are sequences to read, they are empty only if the files are.
+    """
     for path in files:
         if not os.path.isfile(path):
             raise ValueError(f"{path} cannot be read twice, so features must be given")
     census = _Census(in_steps=False, skip=on_error == "skip")
+    at_fault: dict[str, Spec] = {}
     try:
         census.read(files, advance)
-    except RecordError:
+    except RecordError as error:
         if not census.records:
             raise
+        if error.feature is not None:  # If it is new, the reader would step over it and go on.
+            at_fault[error.feature] = VarLenFeature(bytes)
+    specs = at_fault | census.specs()
+    if not specs and not has_sequences:
+        infer_features(files)  # Raises if damage is why there is nothing to read.
+        if census.records:
+            hint = f"; {_LISTS_HINT}" if census.saw_feature_lists else ""
+            raise ValueError(f"the records of {files[0]} have no features{hint}")
     if census.saw_feature_lists and not has_sequences:
-        warnings.warn(
-            "the records have feature lists, which are left out; to read them, pass "
-            "sequence_features=infer_features(paths, feature_lists=True)",
-            stacklevel=3,
-        )
-    return census.specs()
+        message = f"the records have feature lists, which are left out; {_LISTS_HINT}"
+        warnings.warn(message, stacklevel=3)
+    return dict(sorted(specs.items()))
 
 
 class _Census:
