@@ -3,6 +3,7 @@
 import operator
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
@@ -248,3 +249,9 @@ def test_float32_sums_do_not_drift():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_pandas_on_the_left():
+    x = js.from_dense([[1, 0], [0, 2]])
+    assert (pd.Series([3, 4]) * x).to_dense().tolist() == [[3, 0], [0, 8]]
+    assert (pd.DataFrame([[1, 1], [1, 1]]) - x).tolist() == [[0, 1], [1, -1]]

@@ -6,6 +6,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jitsparse as js
@@ -133,3 +134,14 @@ def test_a_take_that_loses_a_race_removes_nothing(store, monkeypatch):
     with pytest.raises(ValueError, match="already taken"):
         store.take_many([0, 1])
     assert js.to_ragged(store.take_many([0])) == [[3, 1]]
+
+
+def test_large_integers_keep_every_bit():
+    hashes = [[2**63 + 1, 3], [5, 2**60 + 1]]
+    assert next(js.batch(hashes, 2)).tolist() == hashes
+    assert next(js.batch([np.uint64(2**60 + 1), -1], 2)).tolist() == [2**60 + 1, -1]
+
+
+def test_the_column_names_of_a_table_are_not_elements():
+    with pytest.raises(TypeError, match="got DataFrame"):
+        js.batch(pd.DataFrame({"a": [1, 2]}), 2)

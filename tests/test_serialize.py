@@ -129,7 +129,5 @@ def test_what_cannot_be_stored_or_read():
         js.deserialize(["a", "b", "c"])
     with pytest.raises(TypeError, match="drops final zero bytes"):
         js.deserialize(np.array(BLOBS))
-    with pytest.raises(ValueError, match="255 axes"):
-        js.serialize(js.SparseTensor([], [], [1] * 255, validate=False))
     with pytest.raises(ValueError, match="two axes"):
         js.serialize_many(js.from_dense([1]))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -279,3 +280,33 @@ HUGE = js.SparseTensor([[2**50, 1]], [1.0], [2**60, 2])
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "add_an_axis",
+    [
+        lambda x: js.expand_dims(x, 0),
+        lambda x: x[None],
+        lambda x: js.stack([x]),
+        lambda x: js.merge([x, x], x, [1, 1]),
+        lambda x: js.deserialize([js.serialize(x)]),
+    ],
+    ids=["expand_dims", "index", "stack", "merge", "deserialize"],
+)
+def test_no_result_has_more_axes_than_the_constructor_takes(add_an_axis):
+    with pytest.raises(ValueError, match="65 axes, past the limit of 64"):
+        add_an_axis(js.SparseTensor([], np.int64([]), [1] * 64, validate=False))
+
+
+def test_a_table_is_ragged_rows_and_not_its_column_names():
+    rows = [[5, 6], [7, 8]]
+    assert js.to_ragged(js.from_ragged(pd.DataFrame(rows))) == rows
+    assert js.to_ragged(js.from_ragged([pd.DataFrame(rows), [[9]]])) == [rows, [[9]]]
+    with pytest.raises(TypeError, match="rows must be a list of lists, got coo_array"):
+        js.from_ragged(js.from_dense(rows).to_scipy())
+
+
+def test_too_many_empty_lists_between_the_first_and_last_axis():
+    indices = [[0, 1, 0], [0, 2**50, 0], [1, 4, 0]]
+    with pytest.raises(MemoryError, match=f"{2**50 + 8} lists"):
+        js.to_ragged(js.SparseTensor(indices, [1, 2, 3], [2, 2**60, 1]))

@@ -136,3 +136,11 @@ def test_batch(tf):
     for ours, expected in zip(js.batch(data, 2), data.batch(2), strict=True):
         assert_same_entries(ours[0], expected[0])
         np.testing.assert_array_equal(ours[1], expected[1])
+
+
+def test_ragged_tensors(tf):
+    ids, weights = tf.ragged.constant([[1, 2], [], [0]]), tf.ragged.constant([[1.0, 3], [], [2]])
+    table = np.arange(6, dtype=np.float32).reshape(3, 2)
+    assert js.to_ragged(js.from_ragged(ids)) == ids.to_list()
+    expected = tf.nn.embedding_lookup_sparse(table, ids, weights)
+    np.testing.assert_allclose(js.embedding_lookup(table, ids, weights), expected)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.arrays import Array, allocate
 from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import as_array, as_int, as_vector
+from .._tensor.inputs import MOST_AXES, as_array, as_int, as_vector
 from .._tensor.tensor import SparseTensor
 from .order import in_order
 
@@ -30,12 +30,32 @@ def as_axes(axes: Any, ndim: int, name: str) -> tuple[int, ...]:
     return numbers
 
 
+def check_rank(ndim: int) -> None:
+    """Check before adding axes: a tensor that the constructor refuses could not be unpickled."""
+    if ndim > MOST_AXES:
+        raise ValueError(f"the result would have {ndim} axes, past the limit of {MOST_AXES}")
+
+
 def as_iterable(items: Any, name: str, of: str) -> Iterable[Any]:
     """Refuse what can be iterated but is one item and not a collection of them."""
-    is_one = is_sparse(items) or isinstance(items, str | bytes | Mapping)
+    is_one = is_sparse(items) or is_table(items) or isinstance(items, str | bytes | Mapping)
     if is_one or not (isinstance(items, Iterable) or hasattr(items, "__getitem__")):
         raise TypeError(f"{name} must be a list or iterable of {of}, got {type(items).__name__}")
     return items
+
+
+def is_table(x: Any) -> bool:
+    """Whether `x` is a data frame, whose iterator gives its columns or their names, not rows."""
+    return hasattr(type(x), "columns") and hasattr(x, "__array__")
+
+
+def check_room(count: int, objects: str, bytes_each: int) -> None:
+    """Refuse to start on more Python objects than memory holds."""
+    try:
+        allocate((count, bytes_each), np.uint8)
+    except MemoryError:
+        size = count * bytes_each / 2**30
+        raise MemoryError(f"{count} {objects} need {size:,.1f} GiB, even if empty") from None
 
 
 def as_real(x: Any, name: str) -> float:

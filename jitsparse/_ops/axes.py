@@ -11,7 +11,7 @@ from .._kernels.arrays import Array, Coords, Shape, index_dtype
 from .._kernels.coords import raise_outside, span
 from .._tensor.inputs import INT64_MAX, as_shape
 from .._tensor.tensor import SparseTensor, also_method
-from .arguments import as_axes, as_axis
+from .arguments import as_axes, as_axis, check_rank
 from .groups import flat_ids, subset_order
 from .indexing import within
 from .scipy_out import scipy_in_scipy_out
@@ -110,6 +110,7 @@ def expand_dims(x: SparseTensor, axis: int) -> SparseTensor:
     (2, 3, 1)
     """
     at, coords = as_axis(axis, x.ndim + 1), list(x._check().coords)
+    check_rank(x.ndim + 1)
     coords.insert(at, np.zeros_like(coords[0]))
     return SparseTensor._of(coords, x.values, (*x.shape[:at], 1, *x.shape[at:]), x._order)
 

@@ -91,4 +91,8 @@ def _stack_dense(arrays: list[Array], names: list[str], joint: str) -> Array:
                 f"{name} has shape {array.shape}, but {names[0]} has {arrays[0].shape}; "
                 "from_ragged makes a sparse part, which may differ in size"
             )
-    return np.stack(arrays, dtype=joint_dtype(arrays, joint), casting="unsafe")
+    dtype = joint_dtype(arrays, joint)
+    if dtype.kind == "f" and all(array.dtype.kind in "iu" for array in arrays):
+        # Python's integers become int64 or uint64 by their size, and NumPy rounds the mixture.
+        return as_array([array.tolist() for array in arrays], joint)
+    return np.stack(arrays, dtype=dtype, casting="unsafe")

@@ -18,7 +18,7 @@ from .._tensor.tensor import SparseTensor
 from .arguments import as_real, paired_values
 from .groups import flat_ids
 from .matmul import as_factors, gathered
-from .ragged import ragged_tensor
+from .ragged import is_ragged_tensor, ragged_tensor
 
 
 def embedding_lookup(
@@ -36,7 +36,7 @@ def embedding_lookup(
     ----------
     table : (vocabulary, ...) array
         The result has its dtype, if that is floating.
-    ids : sparse, lists of lists, or a padded array
+    ids : sparse, lists of lists, a ``tf.RaggedTensor``, or a padded array
         Holds ids as values, in any order. Negative ids are padding.
     weights : optional
         In the form of `ids`, with the same indices; or one number for each entry of `ids`.
@@ -94,7 +94,8 @@ def embedding_lookup(
 def _as_bags(x: Any, name: str) -> SparseTensor:
     if is_sparse(x):
         return tensor_of(x, name)
-    if isinstance(x, list | tuple) or getattr(x, "dtype", None) == np.dtype(object):
+    is_nested = isinstance(x, list | tuple) or is_ragged_tensor(x)
+    if is_nested or getattr(x, "dtype", None) == np.dtype(object):
         return ragged_tensor(x, name)
     array = np.atleast_1d(as_array(x, name))
     coords = np.indices(array.shape, index_dtype(max(array.shape))).reshape(array.ndim, array.size)

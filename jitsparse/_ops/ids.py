@@ -10,7 +10,7 @@ from .._kernels.coords import span
 from .._tensor.convert import is_sparse, tensor_of
 from .._tensor.inputs import as_int, as_integers, as_shape
 from .._tensor.tensor import SparseTensor
-from .arguments import paired_values
+from .arguments import check_rank, paired_values
 from .dense import to_dense
 from .order import in_order
 from .scipy_out import like
@@ -44,6 +44,7 @@ def merge(ids: Any, values: Any, vocab_size: Any) -> Any:
     if len(sizes) != len(given):
         raise ValueError(f"vocab_size must have one size for each of {len(given)} ids, got {sizes}")
     x = tensor_of(given[0], "ids")._check()
+    check_rank(x.ndim - 1 + len(sizes))
     columns = [_within(x.values, sizes[0], "ids")] + [
         _within(paired_values(x, given[i], f"ids[{i}]"), sizes[i], f"ids[{i}]")
         for i in range(1, len(given))

@@ -13,6 +13,7 @@ from .._kernels.segments import offsets_of_sorted
 from .._kernels.sort import sort_entries
 from .._tensor.inputs import as_array, as_int, as_integers, as_vector
 from .._tensor.tensor import SparseTensor, also_method
+from .arguments import check_rank
 from .dense import to_dense
 from .groups import expand_runs, subset_order, taken
 from .scipy_out import scipy_in_scipy_out
@@ -94,6 +95,7 @@ def index(x: SparseTensor, key: Any) -> Any:
             axes.append(axis_and_size)
     if not axes:
         return to_dense(x).flat[0]
+    check_rank(len(axes))
     coords, shape = zip(*axes, strict=True)
     return SparseTensor._of(coords, x.values, shape, order)
 

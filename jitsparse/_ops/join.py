@@ -12,7 +12,7 @@ from .._kernels.coords import Order
 from .._tensor.convert import tensor_of
 from .._tensor.inputs import INT64_MAX
 from .._tensor.tensor import SparseTensor
-from .arguments import as_axis, as_iterable
+from .arguments import as_axis, as_iterable, check_rank
 from .scipy_out import like
 
 
@@ -75,6 +75,7 @@ def stack(xs: Iterable[Any]) -> Any:
 def stacked(tensors: Sequence[SparseTensor], name: str) -> SparseTensor:
     """Stack one or more tensors whose bounds have been checked."""
     shape = (len(tensors), *_largest(tensors, name))
+    check_rank(len(shape))
     dtype = index_dtype(max(shape))
     owners = np.repeat(np.arange(len(tensors), dtype=dtype), [x.nnz for x in tensors])
     coords = (concatenate(axes, dtype) for axes in zip(*(x.coords for x in tensors), strict=True))

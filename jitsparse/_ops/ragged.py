@@ -7,19 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.ma import MaskedArray
 
-from .._kernels.arrays import Array, allocate, index_dtype
+from .._kernels.arrays import Array, index_dtype
 from .._kernels.coalesce import firsts
-from .._kernels.coords import Order
-from .._tensor.convert import tensor_of
+from .._kernels.coords import Order, check_bounds
+from .._tensor.convert import is_sparse, tensor_of
 from .._tensor.inputs import MOST_AXES, as_array
 from .._tensor.tensor import SparseTensor
+from .arguments import check_room, is_table
 from .order import in_order
+
+_LIST_BYTES = 64  # An empty list, and the pointer to it.
 
 
 def from_ragged(rows: Iterable[Any]) -> SparseTensor:
     """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
 
-    Every element is stored, zeros too.
+    Every element is stored, zeros too. With no element at all the dtype is float64, as in NumPy.
+    A ``tf.RaggedTensor`` works too.
 
     Examples
     --------
@@ -30,8 +34,14 @@ def from_ragged(rows: Iterable[Any]) -> SparseTensor:
     return ragged_tensor(rows, "rows")
 
 
+def is_ragged_tensor(x: Any) -> bool:
+    return hasattr(x, "nested_row_splits") and hasattr(x, "to_sparse")
+
+
 def ragged_tensor(rows: Any, name: str) -> SparseTensor:
-    if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping):
+    if is_ragged_tensor(rows):
+        return tensor_of(rows.to_sparse(), name)._check()
+    if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping) or is_sparse(rows):
         raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
     level: Any = _joined([rows if isinstance(rows, Collection) else list(rows)], name)
     coords, shape = [np.arange(len(level))], [len(level)]
@@ -65,7 +75,10 @@ def _are_lists(level: Any, name: str, coords: list[Array]) -> bool:
 
 
 def _joined(lists: list[Any], name: str) -> Any:
-    if any(issubclass(kind, np.ndarray) for kind in set(map(type, lists))):
+    samples = dict(zip(map(type, lists), lists, strict=True)).values()
+    if any(map(is_table, samples)):
+        lists = [np.asarray(a) if is_table(a) else a for a in lists]
+    if any(isinstance(sample, np.ndarray) for sample in samples):
         # A row of an `np.matrix` is a matrix again, and a masked array has holes.
         lists = [as_array(a, name) if isinstance(a, np.matrix | MaskedArray) else a for a in lists]
         if all(isinstance(a, np.ndarray) and a.ndim == 1 for a in lists):
@@ -91,7 +104,9 @@ def to_ragged(x: Any) -> list[Any]:
     values = x.values.tolist()
     if x.ndim == 1:
         return values
-    nested: list[Any] = [[] for _ in allocate(x.shape[:1], object)]
+    check_bounds(x.coords, x.shape)  # Again, since a changed index would be a number of lists.
+    check_room(_count_lists(x), "lists", _LIST_BYTES)
+    nested: list[Any] = [[] for _ in range(x.shape[0])]
     bounds = np.flatnonzero(firsts(x.coords[:-1]))
     paths = zip(*(axis[bounds[:-1]].tolist() for axis in x.coords[:-1]), strict=True)
     for path, (start, stop) in zip(paths, itertools.pairwise(bounds.tolist()), strict=True):
@@ -101,3 +116,12 @@ def to_ragged(x: Any) -> list[Any]:
             row = row[index]
         row.extend(values[start:stop])
     return nested
+
+
+def _count_lists(x: SparseTensor) -> int:
+    """How many lists `to_ragged` makes of a sorted tensor."""
+    count = x.shape[0]
+    for axis in range(1, x.ndim - 1):
+        lasts = x.coords[axis][firsts(x.coords[:axis])[1:]]
+        count += len(lasts) + int(lasts.sum(dtype=np.float64))
+    return count

@@ -7,7 +7,9 @@ import numpy as np
 
 from .._kernels.arrays import Array, frozen, index_dtype
 from .._tensor.convert import tensor_of
+from .._tensor.inputs import MOST_AXES
 from .._tensor.tensor import SparseTensor
+from .arguments import check_rank
 from .groups import group_stably
 from .order import in_order
 from .split import check_has_rows
@@ -16,7 +18,6 @@ from .text import as_strings
 
 _PARTS = "indices", "values", "dense_shape"
 _INT64 = np.dtype("<i8")
-_MOST_AXES = 254  # Of any array in TensorFlow. An axis costs 8 bytes there, and far more here.
 
 
 def serialize(x: Any) -> Array:
@@ -57,8 +58,6 @@ def _storable(x: Any) -> SparseTensor:
     tensor = tensor_of(x)
     if tensor.dtype not in CODES:
         raise TypeError(f"x holds {tensor.dtype}, which TensorFlow's format cannot; convert it")
-    if tensor.ndim > _MOST_AXES:
-        raise ValueError(f"x has {tensor.ndim} axes, and the format holds {_MOST_AXES}")
     return tensor._check()
 
 
@@ -97,6 +96,7 @@ def deserialize(blobs: Any) -> SparseTensor:
     table, bounds = np.concatenate(tables), np.array(shapes, np.int64)
     _check_within(table, bounds, owners, names)
     shape = (*leading, *bounds.max(axis=0).tolist())
+    check_rank(len(shape))
     coords = *(np.unravel_index(owners, leading) if leading else ()), *table.T
     axes = (frozen(axis, index_dtype(max(shape))) for axis in coords)
     return SparseTensor._of(axes, np.concatenate(values), shape)
@@ -125,10 +125,10 @@ def _read(row: list[bytes], name: str) -> tuple[Array, Array, Array]:
             raise ValueError(f"{name}[{i}] is not serialized {_PARTS[i]}: {error}") from None
     (indices, values, sides), shapes = zip(*parts, strict=True)
     n, ndim = len(values), len(sides)
-    if shapes != ((n, ndim), (n,), (ndim,)) or not 0 < ndim <= _MOST_AXES:
+    if shapes != ((n, ndim), (n,), (ndim,)) or not 0 < ndim <= MOST_AXES:
         raise ValueError(
             f"{name} must hold indices, values and dense_shape of shapes (nnz, ndim), (nnz,) and "
-            f"(ndim,), for 1 to {_MOST_AXES} axes, got {shapes}"
+            f"(ndim,), for 1 to {MOST_AXES} axes, got {shapes}"
         )
     if not indices.dtype == sides.dtype == _INT64:
         raise ValueError(

@@ -5,11 +5,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from .._kernels.arrays import allocate, frozen
+from .._kernels.arrays import frozen
 from .._tensor.convert import tensor_of
 from .._tensor.inputs import as_int
 from .._tensor.tensor import SparseTensor
-from .arguments import as_axis
+from .arguments import as_axis, check_room
 from .groups import group_stably, subset_order, taken
 from .scipy_out import like
 
@@ -33,7 +33,7 @@ def split(x: Any, sections: int, axis: int = 0) -> list[Any]:
     along, size = tensor.coords[at], tensor.shape[at]
     if count > max(size, 1):
         raise ValueError(f"sections is {count}, but axis {at} has only size {size}")
-    _check_room(count)
+    check_room(count, "tensors", _TENSOR_BYTES)
     short, longer = divmod(size, count)
     # Each formula is right for the parts of one length, and too low for the others.
     owners = np.maximum(along // min(short + 1, max(size, 1)), (along - longer) // max(short, 1))
@@ -78,12 +78,4 @@ def check_has_rows(x: SparseTensor) -> None:
     """Check that `x` can be cut into a Python object for each index of its first axis."""
     if x._check().ndim < 2:
         raise ValueError(f"x must have at least two axes to be cut into rows, got shape {x.shape}")
-    _check_room(x.shape[0])
-
-
-def _check_room(count: int) -> None:
-    try:
-        allocate((count, _TENSOR_BYTES), np.uint8)
-    except MemoryError:
-        size = count * _TENSOR_BYTES / 2**30
-        raise MemoryError(f"{count} tensors need {size:,.1f} GiB, even if empty") from None
+    check_room(x.shape[0], "tensors", _TENSOR_BYTES)

@@ -20,6 +20,7 @@ class Operators:
 
     # NumPy then leaves `ndarray @ x`, `ndarray * x` and `ndarray + x` to the methods below.
     __array_ufunc__ = None
+    __pandas_priority__ = 5000  # The same for `Series * x` and `DataFrame + x`.
     # Python would otherwise iterate by indexing, at the cost of the axis and not of the entries.
     __iter__ = None
 
