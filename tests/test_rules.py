@@ -1,0 +1,169 @@
+"""The rules that hold for every operation, tried on every public name."""
+
+import contextlib
+import copy
+import multiprocessing
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import jitsparse as js
+from jitsparse._runtime import CHUNK
+
+from .calls import CALLS, KEEP_CLASS, NO_ARRAYS, arguments, inputs, parameters, plain, tensors_of
+
+SPARSE = list(filter(tensors_of, CALLS))
+every_call = pytest.mark.parametrize("name", CALLS)
+
+
+def every_call_but(name, fault):
+    """Once the fault is mended, the test fails until this gives way to `every_call`."""
+    broken = pytest.param(name, marks=pytest.mark.xfail(reason=fault, strict=True))
+    return pytest.mark.parametrize("name", [broken if key == name else key for key in CALLS])
+
+
+def answer(name, given=None):
+    return plain(CALLS[name](**arguments(name, given or inputs())))
+
+
+def test_every_public_name_is_in_the_table():
+    public = {*js.__all__}
+    for module in "io", "plot", "dask":
+        public |= {f"{module}.{name}" for name in getattr(js, module).__all__}
+    assert {name.split()[0] for name in CALLS} == public - NO_ARRAYS
+    assert public >= NO_ARRAYS
+
+
+def unaligned(a):
+    if a.dtype == object:
+        return a
+    return np.frombuffer(b"\0" + a.tobytes(), a.dtype, offset=1).reshape(a.shape)
+
+
+FORMS = {
+    "read-only": lambda a: np.broadcast_to(a, a.shape),
+    "strided": lambda a: np.repeat(a[::-1], 2, axis=0)[::-2],
+    "column-major": np.asfortranarray,
+    "unaligned": unaligned,
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder(">")),
+    "list": np.ndarray.tolist,
+    "uint64": lambda a: a.astype(np.uint64) if a.dtype.kind == "i" else a,
+}
+
+
+def in_form(x, form):
+    if isinstance(x, js.SparseTensor):
+        values = x.values if form == "uint64" else FORMS[form](x.values.copy())
+        return js.SparseTensorValue(FORMS[form](x.indices.copy()), values, x.shape)
+    return FORMS[form](x.copy()) if isinstance(x, np.ndarray) else x
+
+
+@every_call_but("from_frames", "pandas cannot factorize a big-endian column")
+def test_input_is_taken_as_it_comes_and_left_as_it_was(name):
+    expected = answer(name)
+    for form in FORMS:
+        given = {key: in_form(x, form) for key, x in arguments(name, inputs()).items()}
+        before = plain(given)
+        assert answer(name, given) == expected, form
+        assert plain(given) == before, form
+
+
+@pytest.mark.parametrize("name", SPARSE)
+@pytest.mark.parametrize("kind", ["coo_array", "csr_matrix", "csc_array", "lil_matrix"])
+def test_scipy_in_scipy_out(name, kind):
+    cls, keys = getattr(scipy.sparse, kind), tensors_of(name)
+    matrices = {key: cls(js.coalesce(inputs()[key], "first").to_scipy().copy()) for key in keys}
+    given = inputs() | matrices | {"mask": inputs()["mask"][: matrices[keys[0]].nnz]}
+    tensors = {key: js.as_sparse(copy.deepcopy(m)) for key, m in matrices.items()}
+    result, expected = (CALLS[name](**arguments(name, given | x)) for x in ({}, tensors))
+    assert plain(list(map(js.as_sparse, matrices.values()))) == plain([*tensors.values()])
+    if name in KEEP_CLASS or name == "retain":
+        fits = expected.ndim == 2 and (kind != "lil_matrix" or js.reorder(expected).is_canonical)
+        assert type(result) is (cls if fits else scipy.sparse.coo_array)
+        result, expected = result.toarray(), expected.to_dense()
+    assert plain(result) == plain(expected)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", SPARSE)
+@pytest.mark.parametrize("arrange", [js.as_sparse, js.reorder], ids=["shuffled", "sorted"])
+def test_coordinates_changed_later_crash_nothing(name, arrange):
+    for key in tensors_of(name):
+        x = arrange(inputs()[key])
+        for axis, entry in np.ndindex(2, 3):
+            for index in -(2**31), -1, 0, x.shape[axis], 2**31 - 1:
+                coords = np.array(x.coords)
+                changed = js.SparseTensor.from_coords(coords, x.values, x.shape)
+                assert changed.is_canonical == x.is_canonical  # It now remembers its order.
+                coords[axis, entry * (x.nnz - 1) // 2] = index
+                with contextlib.suppress(ValueError):
+                    CALLS[name](**arguments(name, inputs() | {key: changed}))
+
+
+@every_call
+def test_wrong_types_are_refused(name):
+    for key in parameters(name):
+        if (name, key) == ("from_frames", "segments"):
+            continue  # A table's ids may be of any type.
+        for wrong in object(), [object()], np.array([["2020"]], "M8[Y]"), {"a": 1}:
+            with pytest.raises((TypeError, ValueError)):
+                answer(name, inputs() | {key: wrong})
+
+
+@pytest.mark.kernels
+@every_call_but("dask.evaluate", "scores=None raises AttributeError")
+def test_odd_arguments_get_an_answer_or_a_plain_error(name):
+    for key, x in arguments(name, inputs()).items():
+        odd = [None, "text", 1.5, [], [[1], [2, 3]]]
+        if isinstance(x, js.SparseTensor):
+            odd += [x[:0], x[:, :0], x[0], x[None], x.astype(str), x.astype(np.longdouble)]
+        elif isinstance(x, np.ndarray):
+            odd += [x[:0], x[1:], x[None], x[..., :0], np.full(x.shape, "text")]
+        for value in odd:
+            with contextlib.suppress(TypeError, ValueError):
+                answer(name, inputs() | {key: value})
+
+
+# These answer with something for each row, or each cell.
+DENSE = {
+    *("Evaluator", "TensorMap", "fill_empty_rows", "inverse_propensity", "num_relevant", "reduce"),
+    *("serialize_many", "to_dense", "to_indicator", "to_ragged", "to_scipy", "top_k sparse"),
+    "unstack",
+}
+
+
+@pytest.mark.parametrize("name", [n for n in CALLS if tensors_of(n) == parameters(n)])
+def test_cost_follows_the_entries(name):
+    given = {key: js.resize(inputs()[key], (2**50, 2**50)) for key in tensors_of(name)}
+    with pytest.raises(MemoryError, match="GiB") if name in DENSE else contextlib.nullcontext():
+        CALLS[name](**given)
+
+
+@every_call
+def test_same_bits_for_any_thread_count(name):
+    given = inputs(900, 600, 2 * CHUNK + 9999)
+    with js.num_threads(1):
+        expected = answer(name, given)
+    with js.num_threads(3):
+        assert answer(name, given) == expected
+
+
+def test_concurrent_threads():
+    names = [name for name in CALLS if not name.startswith("plot")]  # Matplotlib forbids it.
+    expected = {name: answer(name) for name in names}
+    with ThreadPoolExecutor(4) as threads:
+        for name in names:
+            assert list(threads.map(answer, [name] * 8)) == [expected[name]] * 8, name
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child():
+    # Dask's own pool of threads does not survive a fork.
+    names = [name for name in CALLS if not name.startswith("dask")]
+    expected = list(map(answer, names))
+    with multiprocessing.get_context("fork").Pool(1) as child:
+        assert child.map_async(answer, names).get(timeout=240) == expected
