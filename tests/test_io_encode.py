@@ -51,6 +51,20 @@ def test_encoding_columns_as_they_come():
     assert encode_examples({"a": np.empty((0, 3)), "b": []}) == []
 
 
+def test_nullable_columns():
+    table = pd.DataFrame({"n": pd.array([2**60 + 1], "Int64"), "x": pd.array([None], "Float64")})
+    assert encode_examples(table) == [example(n=ints(2**60 + 1), x=floats(np.nan))]
+
+
+@pytest.mark.parametrize("buffer", [bytearray, memoryview])
+def test_binary_cells_are_strings(buffer):
+    cells = [buffer(b"ab"), buffer(b"c\0")]
+    assert encode_examples({"one": pd.Series(cells), "many": [[], cells]}) == [
+        example(one=strings(b"ab"), many=strings()),
+        example(one=strings(b"c\0"), many=strings(b"ab", b"c\0")),
+    ]
+
+
 def test_parsed_tensors_encode_back():
     x = js.SparseTensor([[2, 1, 0], [0, 0, 4], [2, 0, 1]], [b"a", b"b\0", b""], [4, 2, 5])
     ragged = js.SparseTensor([[3, 1], [3, 0], [1, 0]], [1, 2, 3], [4, 2])
@@ -67,6 +81,9 @@ def test_parsed_tensors_encode_back():
         ({"a": np.array([2**63], np.uint64)}, ValueError, "above the limit"),
         ({"a": [1j]}, TypeError, "complex"),
         ({"a": ["x", None]}, TypeError, "entry 1 is None"),
+        ({"a": pd.Series([2**60 + 1, None], dtype="Int64")}, ValueError, "entry 1 is missing"),
+        ({"a": pd.Series([None, 1], dtype="category")}, ValueError, "entry 0 is missing"),
+        ({"a": ["\udc80"]}, ValueError, r"columns\['a'\] holds .* no UTF-8"),
         ({"a": [[[1], [2, 3]]]}, ValueError, "uneven lists"),
         ({"a": scipy.sparse.eye_array(2)}, ValueError, "lose its indices"),
         ({("a", "a"): scipy.sparse.eye_array(2)}, ValueError, "twice"),

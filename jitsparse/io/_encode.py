@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ._plan import key_bytes
 from ._specs import as_float32, as_key
 
 _NO_WORDS, _NO_CONTENT = np.empty(0, np.int64), view(b"")
+_LISTS, _BUFFERS = {list, tuple}, {bytearray, memoryview}
 
 
 def encode_examples(columns: Mapping[Any, Any]) -> list[bytes]:
@@ -125,11 +127,41 @@ def _as_lists(column: Any, name: str) -> tuple[Array, Array | None]:
             array = as_array(column, name)
             if array.ndim == 0:
                 raise ValueError(f"{name} must have a row for each record, got {column!r:.80}")
+            _check_no_gaps(column, array, name)
             return np.arange(len(array) + 1) * math.prod(array.shape[1:]), array.reshape(-1)
-    tensor = ragged_tensor(column, name)
+    tensor = ragged_tensor(_buffers_as_bytes(column), name)
     if tensor.ndim > 2 and tensor.nnz != tensor.size:
         raise ValueError(f"{name} has uneven lists inside its rows, which an Example cannot hold")
     return _row_offsets(tensor), tensor.values if tensor.nnz else None
+
+
+def _check_no_gaps(column: Any, array: Array, name: str) -> None:
+    """Tables hand NumPy integers with missing values as floats, which would change their kind."""
+    declared = str(getattr(column, "dtype", getattr(column, "type", "")))
+    is_converted = array.dtype.kind == "f" and re.search("(?i)int|category", declared)
+    if is_converted and (gaps := np.isnan(array)).any():
+        raise ValueError(
+            f"{name}: entry {gaps.argmax()} is missing; fill the gaps, "
+            "or give a list for each row and leave theirs empty"
+        )
+
+
+def _buffers_as_bytes(rows: Any) -> Any:
+    """Databases give binary cells as bytearrays or views, which would pass for lists of numbers."""
+    if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping):
+        return rows
+    rows = list(rows)
+    kinds = set(map(type, rows))
+    if kinds & _LISTS:
+        lists = (row for row in rows if type(row) in _LISTS)
+        kinds |= set(map(type, itertools.chain.from_iterable(lists)))
+    if not kinds & _BUFFERS:
+        return rows
+
+    def cell(item: Any) -> Any:
+        return bytes(item) if type(item) in _BUFFERS else item
+
+    return [list(map(cell, row)) if type(row) in _LISTS else cell(row) for row in rows]
 
 
 def _as_stored(values: Array | None, name: str) -> tuple[int, Array, Array]:
@@ -137,7 +169,10 @@ def _as_stored(values: Array | None, name: str) -> tuple[int, Array, Array]:
     if values is None:
         return UNSET, _NO_WORDS, _NO_CONTENT
     if values.dtype.kind == "O":
-        strings = [text.encode() if isinstance(text, str) else bytes(text) for text in values]
+        try:
+            strings = [text.encode() if isinstance(text, str) else bytes(text) for text in values]
+        except UnicodeEncodeError as error:
+            raise ValueError(f"{name} holds {error.object!r:.80}, which has no UTF-8") from None
         bounds = np.fromiter(itertools.accumulate(map(len, strings), initial=0), np.int64)
         return BYTES, bounds, view(b"".join(strings))
     if values.dtype.kind == "f":
