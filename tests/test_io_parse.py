@@ -19,7 +19,7 @@ from jitsparse.io import (
     parse_single_example,
 )
 
-from .records import entry, example, feature_lists, floats, ints, sized, strings, varint
+from .records import entry, example, feature_lists, floats, ints, peak_of, sized, strings, varint
 
 pytestmark = pytest.mark.kernels
 
@@ -266,6 +266,7 @@ def test_specs_take_any_spelling_and_pickle():
             TypeError,
             r"serialized\[998\] must be bytes",
         ),
+        (lambda: parse_example([b""], IDS, example_names=3), TypeError, "example_names must be"),
         (
             lambda: parse_example([b""], IDS, example_names=["a", "b"]),
             ValueError,
@@ -290,3 +291,13 @@ def test_specs_take_any_spelling_and_pickle():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_fixed_width_array_that_is_mostly_filling():
+    specs = {"n": FixedLenFeature((), np.int64)}
+    cells = np.array([example(n=ints(n % 3)) for n in range(100)], "S500000")
+    assert parse_example(cells, specs)["n"].tolist() == [n % 3 for n in range(100)]
+    assert peak_of(lambda: parse_example(cells, specs)) < cells.nbytes // 2
+    cells[70] = b""
+    with pytest.raises(RecordError, match="record 70: "):
+        parse_example(cells, specs)

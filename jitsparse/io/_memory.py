@@ -58,8 +58,10 @@ def records_per_task(records: Batch) -> int:
 def blocks_of(records: Batch, lo: int, hi: int) -> Iterator[Block]:
     """Records ``lo:hi``, as one block unless they are far larger than the estimate."""
     some = records[lo:hi]
-    if isinstance(some, np.ndarray) and some.dtype.kind == "S" and some.nbytes <= MAX_RECORD:
-        yield _of_fixed_width(some, lo)
+    if isinstance(some, np.ndarray) and some.dtype.kind == "S" and some.itemsize <= MAX_RECORD:
+        step = max(2 * _TASK_BYTES // some.itemsize, 1)
+        for start in range(0, max(len(some), 1), step):
+            yield _of_fixed_width(some[start : start + step], lo + start)
         return
     strings = Strings(some)
     if not strings.are_bytes:

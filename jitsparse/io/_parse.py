@@ -142,6 +142,8 @@ def _one(serialized: Any) -> list[bytes]:
 def _as_names(names: Any, count: int) -> list[Any] | None:
     if names is None:
         return None
+    if not isinstance(names, Iterable):
+        raise TypeError(f"example_names must be a list of names, got {names!r:.80}")
     names = np.atleast_1d(np.asarray(names if hasattr(names, "__len__") else list(names), object))
     if len(names) != count:
         raise ValueError(f"example_names must have {count} names, one per record, got {len(names)}")
