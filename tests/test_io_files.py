@@ -1,6 +1,7 @@
 """Reading files: framing, damage, compression and paths."""
 
 import gzip
+import io
 import os
 import threading
 import zlib
@@ -176,6 +177,12 @@ def test_the_end_of_a_gzip_stream(path):
         assert "GZIP stream is damaged" in str(error)
 
 
+def test_empty_gzip_members_take_no_memory(path):
+    path.write_bytes(gzip.compress(b"") * 30_000 + gzip.compress(WHOLE))
+    assert list(read_records(path)) == RECORDS
+    assert peak_of(lambda: list(read_records(path))) < 2**21
+
+
 def test_paths(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "part-dir").mkdir()
@@ -189,6 +196,8 @@ def test_paths(tmp_path, monkeypatch):
         (tmp_path, IsADirectoryError, "with a glob"),
         ([], ValueError, "paths is empty"),
         (3, TypeError, "must be a str"),
+        (io.BytesIO(WHOLE), TypeError, "must be a str"),
+        ("bucket://folder/*", FileNotFoundError, "only local files"),
     ]:
         with pytest.raises(error, match=message):
             read_records(paths)

@@ -47,8 +47,11 @@ def test_a_failed_write_leaves_the_earlier_file(path):
         write_records(path, [], compression="zstd")
     with pytest.raises(FileNotFoundError, match="absent/file"):
         write_records(path.parent / "absent" / "file", [])
-    with pytest.raises(ValueError, match="regular file"):
-        write_records(path.parent, [])
+    for folder in (path.parent, f"{path.parent}/new/"):
+        with pytest.raises(ValueError, match="regular file"):
+            write_records(folder, [])
+    with pytest.raises(FileNotFoundError, match="only local files"):
+        write_records("bucket://folder/file", [])
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], WHOLE)
 
 

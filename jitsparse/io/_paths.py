@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import io
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -14,12 +15,16 @@ def as_path(path: Path, name: str = "path") -> str:
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be a str or a pathlib.Path, got {path!r:.80}")
     text = os.fsdecode(path)
-    return text if os.path.lexists(text) else os.path.expanduser(text)
+    if os.path.lexists(text):
+        return text
+    if "://" in text:
+        raise FileNotFoundError(errno.ENOENT, "only local files are supported", text)
+    return os.path.expanduser(text)
 
 
 def expand(paths: Paths) -> list[str]:
     """The files named by a path, a glob or a list of them. The matches of a glob are sorted."""
-    is_list = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+    is_list = isinstance(paths, Iterable) and not isinstance(paths, str | bytes | io.IOBase)
     given: list[Any] = list(paths) if is_list else [paths]  # type: ignore[arg-type]
     if not given:
         raise ValueError("paths is empty: it must name at least one file")
@@ -34,5 +39,4 @@ def _matches(path: str) -> list[str]:
         return [path]
     if files := sorted(f for f in glob.glob(path, recursive=True) if not os.path.isdir(f)):
         return files
-    reason = "only local files can be read" if "://" in path else "no file matches"
-    raise FileNotFoundError(errno.ENOENT, reason, path)
+    raise FileNotFoundError(errno.ENOENT, "no file matches", path)

@@ -52,7 +52,7 @@ class Window:
         if size > BLOCK_BYTES and not self._may_reach(self.offset + self.at + size):
             return False
         parts, total = [memoryview(self.data)[self.at : -len(PADDING)]], self.left
-        for chunk in self._chunks:
+        for chunk in filter(None, self._chunks):
             parts.append(memoryview(chunk))
             total += len(chunk)
             if total >= max(size, BLOCK_BYTES):

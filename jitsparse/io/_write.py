@@ -85,8 +85,8 @@ def _draft_of(path: str) -> Iterator[BinaryIO]:
     """A hidden file beside `path`, which takes its place if the block succeeds."""
     target = os.path.realpath(path)  # A link keeps pointing at the file.
     exists = os.path.exists(target)
-    if exists and not os.path.isfile(target):
-        raise ValueError(f"path must name a regular file, and {path} is a folder or a device")
+    if not os.path.basename(path) or (exists and not os.path.isfile(target)):
+        raise ValueError(f"path must name a regular file, and {path!r} is a folder or a device")
     if exists and not os.access(target, os.W_OK):  # Renaming would not ask.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     draft = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.draft")
