@@ -24,15 +24,34 @@ def test_to_dense(x, default, rule, presorted):
 
 @pytest.mark.parametrize("shape", [(2, 2), (300, 400), (3000, 2000)], ids=str)
 @pytest.mark.parametrize("order", ["shuffled", "sorted", "sorted twice"])
-def test_large_input(shape, order, threads):
-    random, n = np.random.default_rng(3), 2**19
+@pytest.mark.parametrize("default", [0, -1])
+def test_large_input(shape, order, default, threads):
+    random, n = np.random.default_rng(3), 2**19 + 2
     cells, values = random.integers(np.prod(shape), size=n), random.random(n, np.float32)
     if order != "shuffled":
         cells.reshape(1 if order == "sorted" else 2, -1).sort()
     x = js.SparseTensor(np.transpose(np.unravel_index(cells, shape)), values, shape)
     expected = np.bincount(cells, values, x.size).astype(np.float32)
-    expected[np.bincount(cells, minlength=x.size) == 0] = -1
-    np.testing.assert_array_equal(js.to_dense(x, -1).ravel(), expected)
+    expected[np.bincount(cells, minlength=x.size) == 0] = default
+    np.testing.assert_array_equal(js.to_dense(x, default).ravel(), expected)
+
+
+@pytest.mark.parametrize("size", [2, 1000])
+@pytest.mark.parametrize(
+    "terms",
+    [[2**24, 1, 1], [1, -1, 2**24, 1, 1], [3e38, 3e38, -3e38], [np.inf, 1, 1], [np.nan, 1, 1]],
+)
+def test_shuffled_float32_repeats_add_up_in_float64(terms, size):
+    values = np.repeat(np.float32(terms), 2)
+    dense = js.SparseTensor([1, 0] * len(terms), values, [size]).to_dense()
+    np.testing.assert_array_equal(dense[:2], np.float32(values.sum(dtype=float) / 2))
+
+
+def test_repeats_that_all_hash_alike():
+    names = np.arange(1, 2**21, dtype=np.uint64)
+    cells = np.flatnonzero((names * np.uint64(0x9E3779B97F4A7C15) >> 40) % 1024 == 0)[:400]
+    dense = js.SparseTensor(np.tile(cells, 2), np.ones(800, np.float32), [2**21]).to_dense()
+    assert (dense[cells].tolist(), dense.sum()) == ([2] * 400, 800)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +74,8 @@ def test_default_values(values, default, expected):
 
 def test_negative_zero_keeps_its_sign():
     assert np.signbit(js.SparseTensor([1], [-0.0], [2]).to_dense(-0.0)).all()
+    for dtype in np.float32, np.float64:
+        assert np.signbit(js.SparseTensor([1, 0], dtype([-0.0, -1]), [2]).to_dense()).all()
 
 
 @pytest.mark.parametrize(

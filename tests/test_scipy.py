@@ -99,6 +99,17 @@ def test_a_damaged_matrix_raises():
         js.to_dense(m)
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("index", [-1, 4, 2**32 + 1])
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("columns", [np.arange(600) // 200, np.arange(600) % 3], ids=range(2))
+def test_an_index_out_of_bounds_never_reaches_scipy(index, axis, columns):
+    coords = np.array([-np.arange(600) % 4, columns])
+    coords[axis, -1] = index
+    with pytest.raises(ValueError, match=f"entry 599 has index {index} on axis {axis}"):
+        js.SparseTensor.from_coords(coords, np.ones(600), (4, 4), validate=False).to_scipy("csr")
+
+
 def test_what_scipy_cannot_hold():
     assert js.SparseTensor([0], np.float16([2]), [1]).to_scipy().dtype == np.float32
     with pytest.raises(TypeError, match="strings"):

@@ -12,8 +12,9 @@ Array = NDArray[Any]
 Coords = tuple[Array, ...]
 Shape = tuple[int, ...]
 
-_INT32_MAX = 2**31 - 1
+INT32_MAX = 2**31 - 1
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_TOTALS = {"f": np.float64, "d": np.float64, "F": np.complex128, "D": np.complex128}
 _MEMORY = (
     os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if hasattr(os, "sysconf")
@@ -31,7 +32,7 @@ def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:
     if flags.aligned and not flags.writeable:
         return array
     array = array.view() if flags.aligned else array.copy()
-    array.setflags(write=False)
+    array.setflags(False)  # type: ignore[call-arg]  # `write`; by keyword it is twice as slow.
     return array
 
 
@@ -46,11 +47,16 @@ def is_word(dtype: np.dtype[Any]) -> bool:
 
 def words(array: Array) -> Array:
     """View values as unsigned integers: a kernel that only moves them compiles once a size."""
-    return array.view(_UNSIGNED[array.itemsize])
+    return array.view(_UNSIGNED.get(array.itemsize, array.dtype))  # complex128 stays as it is.
+
+
+def total_type(dtype: np.dtype[Any]) -> type[np.number[Any]] | None:
+    """What kernels add up values of this dtype in, if they can. Signs make no odds to a sum."""
+    return np.uint64 if dtype.kind in "biu" else _TOTALS.get(dtype.char)
 
 
 def index_dtype(largest: int) -> type[np.signedinteger[Any]]:
-    return np.int32 if largest <= _INT32_MAX else np.int64
+    return np.int32 if largest <= INT32_MAX else np.int64
 
 
 def allocate(shape: Shape, dtype: DTypeLike, *, zeroed: bool = False) -> Array:

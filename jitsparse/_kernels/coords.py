@@ -31,6 +31,16 @@ def is_outside(coords: Coords, shape: Shape, i: int) -> bool:
 
 
 @helper
+def cell_of(coords: Coords, shape: Shape, i: int) -> tuple[Any, bool]:
+    """Entry i's flat index, and whether it is out of bounds."""
+    cell, outside = uint64(0), False
+    for axis in range(len(coords)):
+        index, size = uint64(coords[axis][uint64(i)]), uint64(shape[axis])
+        cell, outside = cell * size + index, outside | (index >= size)
+    return cell, outside
+
+
+@helper
 def compare_with_previous(coords: Coords, i: int) -> tuple[bool, bool]:
     """Whether entry i >= 1 sorts before entry i - 1, and whether it repeats it."""
     before, same = False, True

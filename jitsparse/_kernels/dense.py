@@ -7,13 +7,11 @@ import numpy as np
 from numba import uint64
 
 from .._runtime import CHUNK, kernel, over_chunks
-from .arrays import Array, Coords, Shape, allocate, frozen, index_dtype, is_word, words
-from .coords import compare_with_previous, flatten, key_dtype
+from .arrays import Array, Coords, Shape, allocate, frozen, index_dtype, is_word, total_type, words
+from .coords import cell_of, compare_with_previous, flatten, key_dtype
 from .intrinsics import add
+from .scatter import TASK_BYTES
 from .sort import sort_flat
-
-_TASK_BYTES = 1 << 24  # Of the result, for one task: touching fresh pages is most of the work.
-_ACCUMULATORS = {"f": np.float64, "d": np.float64, "F": np.complex128, "D": np.complex128}
 
 
 @kernel
@@ -29,12 +27,9 @@ def _write_sorted(
         return False
     after = uint64(0)  # The cell after the one last written.
     for i in range(start, stop):
-        cell = uint64(0)
-        for axis in range(len(coords)):
-            index, size = uint64(coords[axis][uint64(i)]), uint64(shape[axis])
-            if index >= size:
-                return False
-            cell = cell * size + index
+        cell, outside = cell_of(coords, shape, i)
+        if outside:
+            return False
         if cell >= after:
             total = type(total)(values[uint64(i)])
         elif cell + uint64(1) == after:
@@ -45,17 +40,15 @@ def _write_sorted(
     return True
 
 
-def adds_repeats(dtype: np.dtype[Any]) -> bool:
-    """Whether `write_sorted` can sum repeats of this dtype itself."""
-    return dtype.kind in "biu" or dtype.char in _ACCUMULATORS
+def is_zero(fill: Array) -> bool:
+    return fill.dtype.kind != "O" and not any(fill.tobytes())
 
 
 def filled(shape: Shape, fill: Array, out: Array | None = None) -> Array:
     """A contiguous array that holds the scalar `fill` everywhere: `out`, or a new one."""
     if out is None:
-        is_zero = fill.dtype.kind != "O" and not any(fill.tobytes())
-        out = allocate(shape, fill.dtype, zeroed=is_zero)
-        if is_zero:
+        out = allocate(shape, fill.dtype, zeroed=(zeroed := is_zero(fill)))
+        if zeroed:
             return out
     flat = out.reshape(-1)
     over_chunks(lambda lo, hi: np.copyto(flat[lo:hi], fill), len(flat), 4 * CHUNK)
@@ -63,14 +56,14 @@ def filled(shape: Shape, fill: Array, out: Array | None = None) -> Array:
 
 
 def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> bool:
-    """Store entries in a contiguous array. Unless `adds_repeats`, they must be canonical.
+    """Store entries in a contiguous array. With no `total_type`, they must be canonical.
 
     Order and bounds are checked on the way, since a pass of their own would add a tenth to the
     time. If either fails the answer is False, and `out` is spoilt.
     """
     n, flat = len(values), out.reshape(-1)
-    total = _ACCUMULATORS.get(values.dtype.char, np.uint64)(0)
-    if values.dtype.char not in _ACCUMULATORS:
+    total = (total_type(values.dtype) or np.uint64)(0)
+    if isinstance(total, np.uint64):
         if not is_word(values.dtype):
             flat[flatten(coords, shape, shape, np.empty(n, key_dtype(out.size)))] = values
             return True
@@ -81,7 +74,7 @@ def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> boo
         return _write_sorted(coords, shape, values, lo, hi, total, flat)
 
     # Few entries in a large result still make several tasks, each with pages of its own to touch.
-    return all(over_chunks(task, n, min(CHUNK, max(n * _TASK_BYTES // max(out.nbytes, 1), 64))))
+    return all(over_chunks(task, n, min(CHUNK, max(n * TASK_BYTES // max(out.nbytes, 1), 64))))
 
 
 def write_unsorted(coords: Coords, shape: Shape, values: Array, out: Array) -> None:

@@ -65,7 +65,7 @@ def group(ids: Array, size: int | None, width: int) -> Segments:
 
 def offsets_of_sorted(ids: Array, size: int | None) -> Array | None:
     """Where each segment starts, and the last one ends; None if the ids are not sorted."""
-    if _descends(ids[:_STRETCH]):
+    if descends(ids[:_STRETCH]):
         return None
     last = int(ids[-1]) if len(ids) else -1
     size = max(last + 1, 0) if size is None else size
@@ -93,7 +93,7 @@ def _fill_offsets(ids: Array, offsets: Array) -> bool:
 
 
 @kernel
-def _descends(ids: Array) -> bool:
+def descends(ids: Array) -> bool:
     found = False
     for i in range(len(ids) - 1):
         found |= ids[i + 1] < ids[i]
@@ -107,7 +107,7 @@ def _mark_starts(ids: Array, start: int, stop: int, offsets: Array) -> bool:
     segment = max(int64(ids[start - 1]), -1) if start else -1
     for stretch in range(start, stop, _STRETCH):
         end = min(stretch + _STRETCH, stop)
-        if _descends(ids[max(stretch - 1, 0) : end]):
+        if descends(ids[max(stretch - 1, 0) : end]):
             return False
         for step in range(stretch, end, _STEP):
             step_end = min(step + _STEP, end)

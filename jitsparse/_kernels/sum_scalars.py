@@ -1,9 +1,13 @@
-"""The sum of floats by sorted ids, and so a matrix times a vector, in one pass with no branch.
+"""Sums of one number an entry by row, and so a matrix times a vector, checked on the way.
 
-The reducer first turns ids into offsets and then loops over each run. On runs of a few entries it
-mispredicts the end of each twice, and takes over twice the time of SciPy's plain loop.
+The reducer checks indices in a pass of their own, turns ids into offsets, and mispredicts the end
+of each short run twice. Here that would take over twice the time of SciPy's plain loop.
+
+Each function writes the sums of ``values * vector[columns]`` into zeros of a dtype that holds the
+products. If it answers False, `out` is spoilt and the job is the reducer's, as is wording errors.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,11 +15,13 @@ from llvmlite import ir
 from numba import types, uint64
 from numba.core import cgutils
 
-from .._runtime import CHUNK, kernel, over_chunks
-from .arrays import Array
+from .._runtime import CHUNK, each, helper, kernel, over_chunks
+from .arrays import Array, total_type
+from .coords import looks_shuffled
 from .intrinsics import intrinsic, splat
 
 _TASK = CHUNK // 2
+_LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 
 
 @intrinsic
@@ -32,8 +38,52 @@ def _or_zero(typing: Any, total: Any, keep: Any) -> Any:
     return types.float64(types.float64, types.boolean), build
 
 
+@helper
+def _term(values: Array, columns: Array | None, vector: Array | None, i: Any, like: Any) -> Any:
+    """Entry i's product in the type of `like`, and whether its column is out of bounds."""
+    value = type(like)(values[uint64(i)])
+    if columns is None or vector is None:
+        return value, False
+    column = uint64(columns[uint64(i)])
+    if column >= uint64(len(vector)):
+        return value, True
+    return value * type(like)(vector[column]), False
+
+
 @kernel
-def _sum(
+def _sum_runs(
+    offsets: Array, values: Array, columns: Array, vector: Array, zero: Any, out: Array
+) -> bool:
+    for row in range(len(out)):
+        start, stop, total = uint64(offsets[row]), uint64(offsets[row + 1]), zero
+        if stop > uint64(len(values)) or stop - start > _LONGEST:
+            return False
+        for i in range(start, stop):
+            term, outside = _term(values, columns, vector, i, zero)
+            if outside:
+                return False
+            total += term
+        out[row] = total
+    return True
+
+
+@kernel
+def _sum_shuffled(
+    ids: Array, values: Array, columns: Array | None, vector: Array | None, totals: Array
+) -> bool:
+    for i in range(len(ids)):
+        row = uint64(ids[i])
+        if row >= uint64(len(totals)):
+            return False
+        term, outside = _term(values, columns, vector, i, totals[row])
+        if outside:
+            return False
+        totals[row] += term
+    return True
+
+
+@kernel
+def _sum_sorted(
     ids: Array,
     values: Array,
     columns: Array | None,
@@ -46,14 +96,9 @@ def _sum(
     first = previous = uint64(ids[start])
     head = total = 0.0
     for i in range(start, stop):
-        row, term = uint64(ids[uint64(i)]), np.float64(values[uint64(i)])
-        if row < previous or row >= uint64(len(out)):
+        row, (term, outside) = uint64(ids[uint64(i)]), _term(values, columns, vector, i, total)
+        if outside or row < previous or row >= uint64(len(out)):
             return False, head, total
-        if columns is not None and vector is not None:
-            column = uint64(columns[uint64(i)])
-            if column >= uint64(len(vector)):
-                return False, head, total
-            term *= vector[column]
         total = _or_zero(total, row == previous) + term
         if row == first:
             head = total
@@ -61,18 +106,60 @@ def _sum(
     return True, head, total
 
 
-def sum_scalars(
+def sum_by_offsets(
+    offsets: Array, values: Array, out: Array, columns: Array, vector: Array
+) -> bool:
+    """For CSR: there is one more offset than rows, and a column for each value."""
+    if (total := total_type(out.dtype)) is None or out.dtype == bool:
+        return False
+    if max(len(values), len(out)) <= _TASK:
+        return _sum_runs(offsets, values, columns, vector, total(0), out)
+
+    def task(rows: tuple[int, int]) -> bool:
+        lo, hi = rows
+        return _sum_runs(offsets[lo : hi + 1], values, columns, vector, total(0), out[lo:hi])
+
+    by_entries = offsets[:-1].searchsorted(np.arange(0, len(values), _TASK, dtype=offsets.dtype))
+    cuts = sorted({*by_entries.tolist(), *range(0, len(out), _TASK), len(out)})
+    return all(each(task, list(itertools.pairwise(cuts))))
+
+
+def sum_by_ids(
     ids: Array, values: Array, out: Array, columns: Array | None = None, vector: Array | None = None
 ) -> bool:
-    """Write the sums of ``values * vector[columns]`` by `ids` into zeros. All are float32 or 64.
+    """For COO: sorted floats of any length, and what is too short for threads in any order."""
+    if len(ids) == 0:
+        return True
+    if (total := total_type(out.dtype)) is None or out.dtype == bool:
+        return False
+    if out.dtype.kind == "f" and _sum_if_sorted(ids, values, out, columns, vector):
+        return True
+    if len(ids) > CHUNK or len(out) > 4 * CHUNK:
+        return False
+    totals = np.zeros(len(out), total)
+    is_sound = _sum_shuffled(ids, values, columns, vector, totals)
+    _narrow(totals, out)
+    return is_sound
 
-    If the ids descend or an index is out of bounds, the answer is False and `out` is spoilt.
-    """
+
+@kernel
+def _narrow(totals: Array, out: Array) -> None:
+    """Unlike NumPy's cast, this does not warn of overflow."""
+    for i in range(len(out)):
+        out[i] = totals[i]
+
+
+def _sum_if_sorted(
+    ids: Array, values: Array, out: Array, columns: Array | None, vector: Array | None
+) -> bool:
     if len(ids) <= _TASK:
-        return len(ids) == 0 or _sum(ids, values, columns, vector, 0, len(ids), out)[0]
+        return _sum_sorted(ids, values, columns, vector, 0, len(ids), out)[0]
+    if looks_shuffled((ids,), out.shape):
+        return False
 
     def task(lo: int, hi: int) -> tuple[int, int, tuple[bool, float, float]]:
-        return int(ids[lo]), int(ids[hi - 1]), _sum(ids, values, columns, vector, lo, hi, out)
+        outcome = _sum_sorted(ids, values, columns, vector, lo, hi, out)
+        return int(ids[lo]), int(ids[hi - 1]), outcome
 
     # A run may lie in several tasks, which each wrote their own part of its total.
     previous, shared = 0, dict[int, float]()

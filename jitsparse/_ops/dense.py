@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Array
+from .._kernels.arrays import Array, total_type
 from .._kernels.coalesce import RepeatedIndex, merged_dtype
 from .._kernels.coords import Order, looks_shuffled, raise_outside
-from .._kernels.dense import adds_repeats, filled, write_sorted, write_unsorted
+from .._kernels.dense import filled, is_zero, write_sorted, write_unsorted
+from .._kernels.scatter import ALONE, add_up
 from .._tensor.convert import tensor_of
 from .._tensor.inputs import as_array, as_fill, as_integers, as_shape
 from .._tensor.tensor import SparseTensor, also_method
@@ -41,7 +42,7 @@ def to_dense(
         x = x.astype(object)
     check_rule(x, duplicates)
     fill = as_fill(default_value, "default_value", merged_dtype(x.dtype, duplicates), x.values)
-    if duplicates != "sum" or not adds_repeats(x.dtype):
+    if duplicates != "sum" or not total_type(x.dtype):
         x = canonical(x, duplicates)
     if out is None:
         return _scatter(x, fill, None)
@@ -55,16 +56,26 @@ def to_dense(
 
 
 def _scatter(x: SparseTensor, fill: Array, out: Array | None) -> Array:
-    if x._order is not Order.UNSORTED and not looks_shuffled(x.coords, x.shape):
-        dense = filled(x.shape, fill, out)
-        if write_sorted(x.coords, x.shape, x.values, dense):
+    """Try the ways from the fastest on. One that fails spoils the array, which is filled anew."""
+    entries, can_add = (x.coords, x.shape, x.values), total_type(x.dtype) is not None
+    if _may_be_sorted(x):
+        if write_sorted(*entries, dense := filled(x.shape, fill, out)):
             return dense
-        if not adds_repeats(x.dtype):
+        if not can_add:
             raise_outside(x.coords, x.shape)
         del dense
-    dense = filled(x.shape, fill, out)
-    write_unsorted(x.coords, x.shape, x.values, dense)
+    if can_add and is_zero(fill):
+        if add_up(*entries, (dense := filled(x.shape, fill, out)).reshape(-1)):
+            return dense
+        del dense
+    write_unsorted(*entries, dense := filled(x.shape, fill, out))
     return dense
+
+
+def _may_be_sorted(x: SparseTensor) -> bool:
+    if x._order is None and x.nnz > ALONE:
+        return not looks_shuffled(x.coords, x.shape)
+    return x._find_order() is not Order.UNSORTED
 
 
 def _check_out(out: Any, x: SparseTensor) -> None:

@@ -1,7 +1,8 @@
 """Products of a sparse tensor and a dense array: for each row, a weighted sum of dense rows."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -11,9 +12,9 @@ from .._kernels.coords import Order, check_bounds, find_order, raise_changed
 from .._kernels.fold import Rows
 from .._kernels.reduce import REDUCTIONS, reduce
 from .._kernels.segments import Runs, Segments, group
-from .._kernels.sum_scalars import sum_scalars
+from .._kernels.sum_scalars import sum_by_ids, sum_by_offsets
 from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import NUMBERS, as_numbers, check_computable
+from .._tensor.inputs import as_numbers, check_computable
 from .._tensor.tensor import SparseTensor, also_method
 from .groups import flat_ids
 
@@ -37,12 +38,11 @@ def matmul(a: Any, b: Any) -> Array:
             if on_right
             else f"a or b must be sparse, got {type(a).__name__} and {type(b).__name__}"
         )
+    x, dense = (_as_sparse(b, "b", "csc"), a) if on_right else (_as_sparse(a, "a", "csr"), b)
+    dense = as_numbers(dense, "a" if on_right else "b")
     if not on_right:
-        x, dense = _as_sparse(a, "a", "csr"), as_numbers(b, "b")
         return _product(x, dense, False, _result_shape(x.shape, dense.shape))[()]
-    x, dense = _as_sparse(b, "b", "csc"), as_numbers(a, "a")
-    shape = _result_shape(dense.shape, x.shape)
-    return _product(x, dense.T, True, shape[::-1]).T[()]
+    return _product(x, dense.T, True, _result_shape(dense.shape, x.shape)[::-1]).T[()]
 
 
 @also_method
@@ -59,55 +59,72 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
     return a[:-1] + b[1:]
 
 
-def _as_sparse(x: Any, name: str, format: str) -> Any:
-    """A tensor; or a sound SciPy matrix as it is, if its `format` groups the entries by row."""
-    if not isinstance(x, SparseTensor) and not _is_compressed(x, format):
-        x = tensor_of(x, name)
+class _Lines(NamedTuple):
+    """A SciPy matrix whose format groups the entries by the result's rows, not yet checked."""
+
+    offsets: Array
+    columns: Array
+    values: Array
+    shape: Shape
+    convert: Callable[[], SparseTensor]
+
+    def is_sound(self, width: int) -> bool:
+        try:
+            check_bounds((self.columns,), (width,))
+            return find_order((self.offsets,), (len(self.values) + 1,)) is not Order.UNSORTED
+        except ValueError:  # The conversion to a tensor then words the error.
+            return False
+
+
+def _as_sparse(m: Any, name: str, format: str) -> SparseTensor | _Lines:
+    if scipy.sparse.issparse(m) and m.format == format and m.ndim == 2:
+        offsets, columns, values = frozen(m.indptr), frozen(m.indices), frozen(m.data)
+        rows, nnz = m.shape[0 if format == "csr" else 1], values.size
+        fits = (offsets.shape, columns.shape, values.ndim) == ((rows + 1,), (nnz,), 1)
+        if (
+            fits
+            and offsets.dtype.kind == columns.dtype.kind == "i"
+            and (offsets[0], offsets[-1]) == (0, nnz)
+        ):
+            check_computable(values.dtype, name)
+            return _Lines(offsets, columns, values, m.shape, lambda: tensor_of(m, name))
+    x = tensor_of(m, name)
     check_computable(x.dtype, name)
     return x
 
 
-def _is_compressed(m: Any, format: str) -> bool:
-    if not (scipy.sparse.issparse(m) and m.format == format and m.ndim == 2):
-        return False
-    outer, inner = m.shape if format == "csr" else m.shape[::-1]
-    offsets, nnz = frozen(m.indptr), len(m.data)
-    if (len(offsets), len(m.indices)) != (outer + 1, nnz) or (offsets[0], offsets[-1]) != (0, nnz):
-        return False
-    try:
-        check_bounds((frozen(m.indices),), (inner,))
-        return find_order((offsets,), (nnz + 1,)) is not Order.UNSORTED
-    except ValueError:  # The conversion to a tensor then words the error.
-        return False
-
-
-def _product(x: Any, dense: Array, transposed: bool, shape: Shape) -> Array:
+def _product(x: SparseTensor | _Lines, dense: Array, transposed: bool, shape: Shape) -> Array:
     """`x`, or its transpose, times the first axis of `dense`."""
-    dtype, width = np.promote_types(x.dtype, dense.dtype), math.prod(dense.shape[1:])
+    dtype, width = np.promote_types(x.values.dtype, dense.dtype), math.prod(dense.shape[1:])
     # Even where it is not used, this refuses a result too large under its own shape.
     out = allocate(shape, dtype, zeroed=width == 1)
+    is_plain = width == 1 and len(x.shape) == 2 and _is_ready(dense) and _is_ready(x.values)
+    vector = frozen(dense.ravel()) if is_plain else None
     segments: Segments
-    if isinstance(x, SparseTensor):
-        coords, sizes = (x.coords[::-1], x.shape[::-1]) if transposed else (x.coords, x.shape)
-        if x.ndim == 2 and width == 1 and x.dtype.char in "fd" and _is_ready(dense, "f"):
-            vector = frozen(dense.ravel())
-            if sum_scalars(coords[0], x.values, out.ravel(), coords[1], vector):
-                return out
-        owners = flat_ids(coords[:-1], sizes[:-1], x._check().nnz)
-        segments = group(owners, math.prod(sizes[:-1]), width)
-        columns, values = coords[-1], x.values
+    if isinstance(x, _Lines):
+        if vector is not None and sum_by_offsets(
+            x.offsets, x.values, out.ravel(), x.columns, vector
+        ):
+            return out
+        if not x.is_sound(len(dense)):
+            return _product(x.convert(), dense, transposed, shape)
+        segments, columns = Runs.between(x.offsets), x.columns
     else:
-        segments, columns, values = Runs.between(x.indptr), x.indices, x.data
+        coords, sizes = (x.coords[::-1], x.shape[::-1]) if transposed else (x.coords, x.shape)
+        if vector is not None and sum_by_ids(coords[0], x.values, out.ravel(), coords[1], vector):
+            return out
+        owners = flat_ids(coords[:-1], sizes[:-1], x._check().nnz)
+        segments, columns = group(owners, math.prod(sizes[:-1]), width), coords[-1]
     total = REDUCTIONS["sum"].dtype(dtype)
-    data, indices, _ = gathered(dense, frozen(columns))
-    rows = Rows(data, indices, as_factors(values, total))
+    data, indices, _ = gathered(dense, columns)
+    rows = Rows(data, indices, as_factors(x.values, total))
     return reduce("sum", rows, segments, total).astype(dtype, copy=False).reshape(shape)
 
 
-def _is_ready(table: Array, kinds: str = NUMBERS) -> bool:
+def _is_ready(table: Array) -> bool:
     """Whether kernels read this array as it is."""
     dtype = table.dtype
-    return table.flags.c_contiguous and dtype.isnative and dtype.char != "e" and dtype.kind in kinds
+    return table.flags.c_contiguous and dtype.isnative and dtype.char != "e"
 
 
 def gathered(table: Array, ids: Array, *, only_used: bool = False) -> Rows:

@@ -15,7 +15,7 @@ from .._kernels.move import compress
 from .._kernels.segments import Runs, Segments, group
 from .._kernels.softmax import softmax_within
 from .._kernels.sort import positions, sort_entries
-from .._kernels.sum_scalars import sum_scalars
+from .._kernels.sum_scalars import sum_by_ids
 from .._tensor.convert import tensor_of
 from .._tensor.inputs import INT64_MAX, as_fill, check_choice, check_computable
 from .._tensor.tensor import SparseTensor, also_method
@@ -75,12 +75,7 @@ def reduce(
 
     if not sparse:
         out, ids = allocate(shape, dtype, zeroed=True), flat_ids(coords, sizes, tensor.nnz)
-        if (
-            kept
-            and op == "sum"
-            and dtype.char in "fd"
-            and sum_scalars(ids, tensor.values, out.ravel())
-        ):
+        if kept and op == "sum" and sum_by_ids(ids, tensor.values, out.ravel()):
             return out
         segments = group(ids, out.size, 1) if kept else Runs.between(np.array([0, tensor.nnz]))
         return _reduce(tensor, op, gone, segments, dtype).reshape(shape)[()]

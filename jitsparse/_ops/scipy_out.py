@@ -9,6 +9,7 @@ import scipy.sparse
 
 from .._kernels.arrays import Array, index_dtype
 from .._kernels.coords import Order, check_bounds, raise_changed
+from .._kernels.counting import Compressed, compress_by_counting
 from .._kernels.move import copy
 from .._kernels.segments import offsets_of_sorted
 from .._tensor.convert import tensor_of
@@ -105,32 +106,45 @@ def _build(
         x = x.astype(np.float32)
     if format not in ("coo", "csr", "csc"):
         return cls(_build(scipy.sparse.coo_array, "coo", arrange(x), inputs, arrange))
-    # SciPy's loops trust these, and they may have been changed since they were last checked.
-    check_bounds(x.coords, x.shape)
-    own = functools.partial(_writable, inputs=inputs)
     if format == "coo":
+        check_bounds(x.coords, x.shape)  # SciPy's loops trust them, and they may have been changed.
         m = cls(x.shape, dtype=x.dtype)
-        m.coords, m.data = tuple(map(own, x.coords)), own(x.values)
-        m.has_canonical_format = x._order is Order.CANONICAL
+        m.coords = tuple(_writable(axis, inputs) for axis in x.coords)
+        m.data, m.has_canonical_format = _writable(x.values, inputs), x._order is Order.CANONICAL
         return m
+    arrays, is_canonical = _compressed(_swapped(x) if format == "csc" else x, inputs, arrange)
+    m = cls(x.shape, dtype=x.dtype)
+    (m.indptr, m.indices, m.data), m.has_sorted_indices = arrays, True
+    if is_canonical:
+        m.has_canonical_format = True
+    return m
 
-    shape = x.shape
-    if format == "csc":
-        x = SparseTensor._of(x.coords[::-1], x.values, shape[::-1])
+
+def _swapped(x: SparseTensor) -> SparseTensor:
+    swapped = SparseTensor.__new__(SparseTensor)
+    swapped._set(x.coords[::-1], x.values, x.shape[::-1], None, False)
+    return swapped
+
+
+def _compressed(
+    x: SparseTensor,
+    inputs: Sequence[SparseTensor] | None,
+    arrange: Callable[[SparseTensor], SparseTensor],
+) -> tuple[Compressed, bool]:
+    """The arrays of CSR, and whether they are known to hold no repeats."""
+    if x.ndim == 2 and x._find_order() is not Order.CANONICAL:
+        arrays = compress_by_counting(x.coords, x.shape, x.values)
+        if arrays and (arrange is canonical or len(arrays.values) == x.nnz):
+            return arrays, True
     x = arrange(x)
+    dtype = index_dtype(max(x.nnz, *x.shape))  # scikit-learn's trees refuse int64.
+    check_bounds(x.coords, x.shape)
     offsets = offsets_of_sorted(x.coords[0], x.shape[0]) if x.ndim == 2 else np.array([0, x.nnz])
     if offsets is None:
         raise_changed()
-    dtype = index_dtype(max(x.nnz, *shape))  # scikit-learn's trees refuse int64.
-    m = cls(shape, dtype=x.dtype)
-    m.indptr, m.indices = (
-        offsets.astype(dtype, copy=False),
-        own(x.coords[-1].astype(dtype, copy=False)),
-    )
-    m.data, m.has_sorted_indices = own(x.values), True
-    if x._order is Order.CANONICAL:
-        m.has_canonical_format = True
-    return m
+    columns = _writable(x.coords[-1].astype(dtype, copy=False), inputs)
+    arrays = Compressed(offsets.astype(dtype, copy=False), columns, _writable(x.values, inputs))
+    return arrays, x._order is Order.CANONICAL
 
 
 def _writable(array: Array, inputs: Sequence[SparseTensor] | None) -> Array:

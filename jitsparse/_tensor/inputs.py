@@ -8,11 +8,13 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.arrays import Array, Shape, frozen
+from .._kernels.segments import descends
 
 INT64_MAX = 2**63 - 1
 MOST_AXES = 64  # As in NumPy and SciPy.
 NUMBERS = "biufc"
 _TEXT = (str, bytes)
+_INDEX_DTYPES = {np.dtype(np.int32), np.dtype(np.int64)}
 
 
 def as_array(x: Any, name: str) -> Array:
@@ -110,6 +112,8 @@ def as_weights(x: Any, name: str) -> Array:
 
 def as_integers(x: Any, name: str) -> Array:
     """An array of int32 or int64, in the shape of `x`."""
+    if type(x) is np.ndarray and x.ndim and x.dtype in _INDEX_DTYPES:
+        return frozen(x)
     array = as_array(x, name)
     if array.dtype.kind not in "iu" and array.size:
         is_float = array.dtype.kind == "f"
@@ -153,7 +157,12 @@ def as_shape(x: Any, name: str, least: int = 0) -> Shape:
         raise ValueError(f"{name} must have at least one axis")
     if len(sizes) > MOST_AXES:
         raise ValueError(f"{name} has {len(sizes)} axes, past the limit of {MOST_AXES}")
-    return tuple(as_int(size, f"{name}[{axis}]", least) for axis, size in enumerate(sizes))
+    return tuple(
+        size
+        if type(size) is int and least <= size <= INT64_MAX
+        else as_int(size, f"{name}[{axis}]", least)
+        for axis, size in enumerate(sizes)
+    )
 
 
 def as_offsets(x: Any, name: str, entries: int) -> Array:
@@ -162,8 +171,8 @@ def as_offsets(x: Any, name: str, entries: int) -> Array:
     if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != entries:
         got = f"{offsets[0]} to {offsets[-1]}" if len(offsets) else "nothing"
         raise ValueError(f"{name} must run from 0 to {entries}, the number of entries, got {got}")
-    if (falls := offsets[1:] < offsets[:-1]).any():
-        i = np.argmax(falls) + 1
+    if descends(offsets):
+        i = np.argmax(offsets[1:] < offsets[:-1]) + 1
         raise ValueError(f"{name}[{i}] is {offsets[i]}, below the {offsets[i - 1]} before it")
     return offsets
 

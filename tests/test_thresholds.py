@@ -1,0 +1,83 @@
+"""Each kernel family on both sides of every size at which it changes its way of working."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import jitsparse as js
+
+pytestmark = pytest.mark.kernels
+
+# Every threshold in the kernels is one of these powers of two.
+SIZES = [2**power + step for power in (8, 9, 11, 17, 18, 19, 20) for step in (-1, 0, 1)]
+ORDERS = {
+    "shuffled": lambda cells, shape: cells,
+    "by row": lambda cells, shape: np.sort(cells),
+    "by column": lambda cells, shape: (once := np.unique(cells))[
+        np.argsort(once % shape[1], kind="stable")
+    ],
+}
+
+
+def matrix(n, order, shape=(2500, 2000), dtype=np.float32):
+    """About `n` entries by column, where none repeats, and else exactly `n`."""
+    random = np.random.default_rng(n)
+    cells = random.choice(np.prod(shape), n, replace=order != "by column")
+    coords = np.int32(np.unravel_index(ORDERS[order](cells, shape), shape))
+    return scipy.sparse.coo_array((random.integers(-9, 10, n).astype(dtype), coords), shape)
+
+
+def assert_as_in_scipy(m):
+    csr, ours = m.tocsr(), js.to_scipy(m, "csr")
+    for name in "indptr", "indices", "data":
+        np.testing.assert_array_equal(getattr(ours, name), getattr(csr, name), strict=True)
+    vector = (np.arange(m.shape[1]) % 3).astype(m.dtype)
+    assert np.array_equal(js.to_dense(m), m.toarray())
+    for x in m, csr:
+        np.testing.assert_array_equal(js.matmul(x, vector), csr @ vector, strict=True)
+    np.testing.assert_array_equal(js.reduce(m, "sum", 1), m.astype(complex).sum(axis=1))
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("n", SIZES)
+def test_matrices(n, order):
+    with js.num_threads(3):
+        assert_as_in_scipy(m := matrix(n, order))
+        places = np.ravel_multi_index(m.coords, m.shape) * n + np.arange(n)
+        np.testing.assert_array_equal(js.reorder(m).data, m.data[np.sort(places) % n])
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.float64, np.complex64, np.complex128])
+@pytest.mark.parametrize(
+    ("n", "order"), [(3000, "shuffled"), (2**19 + 1, "shuffled"), (2**19, "by column")]
+)
+def test_other_dtypes(n, order, dtype):
+    assert_as_in_scipy(matrix(n, order, (int(3 * n**0.5), int(2 * n**0.5)), dtype))
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.parametrize("n", SIZES)
+def test_segments(n, is_sorted):
+    random = np.random.default_rng(n)
+    ids, data = random.integers(100, size=n), random.integers(99, size=n).astype(np.float32)
+    ids = np.sort(ids) if is_sorted else ids
+    np.maximum.at(peaks := np.zeros(100, np.float32), ids, data)
+    with js.num_threads(3):
+        np.testing.assert_array_equal(js.segment_sum(data, ids, 100), np.bincount(ids, data, 100))
+        np.testing.assert_array_equal(js.segment_max(data, ids, 100), peaks)
+        assert js.segment_sum(data, 0 * ids)[0] == np.float32(data.sum(dtype=float))
+
+
+@pytest.mark.parametrize("size", [2**21 - 1, 2**21, 2**21 + 1])
+def test_many_segments(size):
+    ids = np.random.default_rng(0).integers(size, size=1000)
+    sums = js.segment_sum(np.ones(1000, np.float32), ids, size)
+    np.testing.assert_array_equal(sums, np.bincount(ids, minlength=size))
+
+
+@pytest.mark.parametrize("n", [63, 64, 65, *SIZES[9:]])
+@pytest.mark.parametrize("rows", [1, 64])
+def test_ranking(n, rows):
+    scores = np.random.default_rng(n).random((rows, max(n // rows, 63) + n % 2), np.float32)
+    with js.num_threads(3):
+        np.testing.assert_array_equal(js.top_k(scores, 7).values, np.sort(scores)[:, :-8:-1])
