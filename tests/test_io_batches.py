@@ -91,6 +91,17 @@ def test_memory_follows_neither_the_file_nor_unread_features(path, compression):
     assert peak_of(lambda: list(read_batches(path, N))) < 16 * 2**20
 
 
+def test_memory_with_values_that_grow_when_decoded(path):
+    write_records(path, [example(n=ints(*[1] * 1000))] * 16_000)
+    specs = {"n": FixedLenFeature(1000, np.int64)}
+
+    def read():
+        assert sum(batch["n"].sum() for batch in read_batches(path, specs, 100)) == 16_000_000
+
+    read()
+    assert peak_of(read) < 24 * 2**20
+
+
 def test_inference(path):
     usual = example(one=ints(1), pair=floats(1, 2), unset=b"", gap=strings(b"a"), empty=ints())
     write_records(path, [usual] * 20_000 + [usual + example(late=ints(1), gap=b"")])

@@ -24,7 +24,8 @@ from ._paths import Paths, expand
 from ._plan import Plan, example_plan, sequence_plan
 from ._records import read_blocks
 
-_BLOCKS_AT_ONCE = 8
+# Small integers and short strings grow tenfold when decoded, so fewer such blocks go together.
+_FEWEST_BLOCKS, _MOST_BLOCKS, _DECODED_BYTES = 2, 8, 12 << 20
 
 
 def read_batches(
@@ -124,37 +125,39 @@ def _drain(held: list[Piece], plan: Plan) -> Any:
 
 
 def _pieces(blocks: Iterator[Block], plan: Plan, skips: Skips) -> Iterator[Piece]:
-    caller = threading.get_ident()
+    caller, width = threading.get_ident(), _FEWEST_BLOCKS
 
     def task(block: Block | None) -> Any:
         if block is not None:
             return _decode_good(block, plan, skips.allowed)
         # The next group is read meanwhile, but only by the caller: Ctrl-C reaches no other thread.
-        return _next_group(blocks) if threading.get_ident() == caller else None
+        return _next_group(blocks, width) if threading.get_ident() == caller else None
 
-    group, error = _next_group(blocks)
+    group, error = _next_group(blocks, width)
     while group:
         ahead, *decoded = each(task, [None, *group])
         group.clear()
+        weight = max(piece.nbytes for piece, _, _ in decoded) + 1
+        width = min(max(_DECODED_BYTES // weight, _FEWEST_BLOCKS), _MOST_BLOCKS)
         for piece, fault, count in decoded:
             yield piece
             if fault:
                 skips.add(fault, count)
         decoded.clear()
         if not error:
-            group, error = ahead or _next_group(blocks)
+            group, error = ahead or _next_group(blocks, width)
     if error:
         raise error
 
 
-def _next_group(blocks: Iterator[Block]) -> tuple[list[Block], Exception | None]:
+def _next_group(blocks: Iterator[Block], width: int) -> tuple[list[Block], Exception | None]:
     """Blocks to decode together, and the error that came after them and must wait its turn."""
     group, load = [], 0
     try:
         for block in blocks:
             group.append(block)
             load += max(int(block.stops[-1] - block.starts[0]), BLOCK_BYTES)
-            if load >= _BLOCKS_AT_ONCE * BLOCK_BYTES:
+            if load >= width * BLOCK_BYTES:
                 break
     except (RecordError, OSError) as error:
         return group, error

@@ -13,6 +13,8 @@ from ._block import KIND_NAMES, WIRE_FAULTS, Block, Faults
 from ._plan import KINDS, Group, MapPlan, Plan, Rule
 from ._specs import SparseFeature
 
+_STRING = 64  # Bytes for a short string's object and the pointer to it.
+
 
 class Column(NamedTuple):
     """One key's lists, of which list i is ``pool[offsets[i] : offsets[i + 1]]``.
@@ -53,6 +55,15 @@ class Piece(NamedTuple):
     size: int
     features: dict[str, Column]
     sequences: dict[str, Column]
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory the values take. The columns of one dtype share theirs."""
+        columns = (*self.features.values(), *self.sequences.values())
+        return sum(
+            column.pool.nbytes + (0 if column.strings is None else _STRING * len(column.strings))
+            for column in {id(column.pool): column for column in columns}.values()
+        )
 
     def rows(self, lo: int, hi: int) -> "Piece":
         features, sequences = (

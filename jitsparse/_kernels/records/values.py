@@ -157,7 +157,8 @@ def read_values(data: Array, spans: Array, tag: int, kind: int) -> Values:
     kinds, offsets, values = _run(data, spans, tag, kind, room)
     if offsets[-1] > room:
         return _run(data, spans, tag, kind, int(offsets[-1]))
-    return Values(kinds, offsets, values[: offsets[-1]].copy())
+    values = values[: offsets[-1]]
+    return Values(kinds, offsets, values.copy() if 4 * len(values) < 3 * room else values)
 
 
 def count_values(data: Array, spans: Array, tag: int) -> tuple[Array, Array]:
