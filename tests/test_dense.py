@@ -121,6 +121,11 @@ def test_a_result_too_large_names_its_shape(shape):
         js.SparseTensor([], [], shape).to_dense()
 
 
+def test_strings_on_the_most_axes():
+    dense = np.full((1,) * 64, "a", object)
+    assert js.to_dense(js.from_dense(dense)).tolist() == dense.tolist()
+
+
 def test_empty_shapes():
     assert js.SparseTensor([], [], [2, 0]).to_dense().shape == (2, 0)
     assert js.SparseTensor([], [], [2]).to_dense(3).tolist() == [3, 3]

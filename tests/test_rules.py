@@ -19,12 +19,6 @@ SPARSE = list(filter(tensors_of, CALLS))
 every_call = pytest.mark.parametrize("name", CALLS)
 
 
-def every_call_but(name, fault):
-    """Once the fault is mended, the test fails until this gives way to `every_call`."""
-    broken = pytest.param(name, marks=pytest.mark.xfail(reason=fault, strict=True))
-    return pytest.mark.parametrize("name", [broken if key == name else key for key in CALLS])
-
-
 def answer(name, given=None):
     return plain(CALLS[name](**arguments(name, given or inputs())))
 
@@ -61,7 +55,7 @@ def in_form(x, form):
     return FORMS[form](x.copy()) if isinstance(x, np.ndarray) else x
 
 
-@every_call_but("from_frames", "pandas cannot factorize a big-endian column")
+@every_call
 def test_input_is_taken_as_it_comes_and_left_as_it_was(name):
     expected = answer(name)
     for form in FORMS:
@@ -114,7 +108,7 @@ def test_wrong_types_are_refused(name):
 
 
 @pytest.mark.kernels
-@every_call_but("dask.evaluate", "scores=None raises AttributeError")
+@every_call
 def test_odd_arguments_get_an_answer_or_a_plain_error(name):
     for key, x in arguments(name, inputs()).items():
         odd = [None, "text", 1.5, [], [[1], [2, 3]]]

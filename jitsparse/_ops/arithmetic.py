@@ -14,13 +14,15 @@ from .._tensor.tensor import SparseTensor, also_method
 from .arguments import as_real
 from .dense import to_dense
 from .order import canonical
-from .scipy_out import like
+from .scipy_out import AnySciPy, Same, like
 
 _Operand = SparseTensor | Array
 
 
 @overload
 def add(x: SparseTensor, y: SparseTensor, *, threshold: float = 0) -> SparseTensor: ...
+@overload
+def add(x: Same, y: AnySciPy | SparseTensor, *, threshold: float = 0) -> Same: ...
 @overload
 def add(x: object, y: object, *, threshold: float = 0) -> Any: ...
 @also_method

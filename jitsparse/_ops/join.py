@@ -13,13 +13,15 @@ from .._tensor.convert import tensor_of
 from .._tensor.inputs import INT64_MAX
 from .._tensor.tensor import SparseTensor
 from .arguments import as_axis, as_iterable, check_rank
-from .scipy_out import like
+from .scipy_out import Same, like
 
 
 @overload
 def concat(
     xs: Iterable[SparseTensor], axis: int = 0, *, expand_nonconcat_dims: bool = False
 ) -> SparseTensor: ...
+@overload
+def concat(xs: Iterable[Same], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Same: ...
 @overload
 def concat(xs: Iterable[object], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Any: ...
 def concat(xs: Iterable[Any], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Any:

@@ -11,11 +11,13 @@ from .._tensor.convert import tensor_of
 from .._tensor.inputs import as_fill
 from .._tensor.tensor import SparseTensor
 from .groups import subset_order, taken
-from .scipy_out import like
+from .scipy_out import Same, like
 
 
 @overload
 def fill_empty_rows(x: SparseTensor, default_value: Any) -> tuple[SparseTensor, Array]: ...
+@overload
+def fill_empty_rows(x: Same, default_value: Any) -> tuple[Same, Array]: ...
 @overload
 def fill_empty_rows(x: object, default_value: Any) -> tuple[Any, Array]: ...
 def fill_empty_rows(x: Any, default_value: Any) -> tuple[Any, Array]:

@@ -20,12 +20,12 @@ from .order import canonical, in_order
 _FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 
 
-class _SciPy(Protocol):
+class AnySciPy(Protocol):
     def sum_duplicates(self) -> Any: ...
 
 
 Rest = ParamSpec("Rest")
-Same = TypeVar("Same", bound=_SciPy)
+Same = TypeVar("Same", bound=AnySciPy)
 
 
 class _KeepsClass(Protocol[Rest]):

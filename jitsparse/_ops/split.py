@@ -11,13 +11,15 @@ from .._tensor.inputs import as_int
 from .._tensor.tensor import SparseTensor
 from .arguments import as_axis, check_room
 from .groups import group_stably, subset_order, taken
-from .scipy_out import like
+from .scipy_out import Same, like
 
 _TENSOR_BYTES = 512  # About what a tensor takes beside its entries.
 
 
 @overload
 def split(x: SparseTensor, sections: int, axis: int = 0) -> list[SparseTensor]: ...
+@overload
+def split(x: Same, sections: int, axis: int = 0) -> list[Same]: ...
 @overload
 def split(x: object, sections: int, axis: int = 0) -> list[Any]: ...
 def split(x: Any, sections: int, axis: int = 0) -> list[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array, index_dtype
+from .._kernels.arrays import Array, index_dtype, native
 from .extras import require
 from .inputs import as_array, numbers_if_empty
 from .tensor import SparseTensor
@@ -71,6 +71,8 @@ def _column(table: Any, i: int, name: Hashable) -> Any:
     else:
         problem = "more than one" if found else "no"
         raise ValueError(f"frames[{i}] has {problem} column {name!r}; it has {list(table.columns)}")
+    if isinstance(column.dtype, np.dtype) and not column.dtype.isnative:  # pandas cannot hash it.
+        column = column.astype(native(column.dtype))
     if (missing := np.asarray(column.isna())).any():
         row = table.index[missing][:1].tolist()[0]
         raise ValueError(f"frames[{i}] has a missing value in column {name!r}, in row {row!r}")

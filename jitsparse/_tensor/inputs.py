@@ -28,7 +28,7 @@ def as_array(x: Any, name: str) -> Array:
         raise TypeError(f"{name} must hold numbers or strings, got dtype {array.dtype}")
     # Lists are read again, because NumPy would make text of numbers and drop trailing zero bytes.
     array = np.asarray(x if isinstance(x, list | tuple | bytes | str) else array, object)
-    types = set(map(type, array.flat))
+    types = set(map(type, array.ravel()))
     if any(all(issubclass(t, text) for t in types) for text in _TEXT):
         return array
     if all(issubclass(t, int | float | complex | np.number | np.bool_) for t in types):

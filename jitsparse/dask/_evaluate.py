@@ -53,7 +53,8 @@ def evaluate(
     shared = [None, None]
     if isinstance(scores, Factors):
         scores, shared = scores.rows, [node(scores.items), node(scores.bias)]
-    ranked = _sliceable(scores, "scores")
+    if (ranked := _sliceable(scores, "scores")) is None:
+        raise TypeError("scores must be an array, Factors or Ids, got None")
     if len(shape := known_shape(ranked, "scores")) < 2:
         raise ValueError(f"scores must have an axis of rows to split, got shape {shape}")
     sizes = ranked.chunks[0] if isinstance(ranked, da.Array) else _block_sizes(shape[0])
