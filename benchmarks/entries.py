@@ -103,7 +103,7 @@ class ToDense(Entries):
     def floor(self):
         def touch():
             dense = np.zeros(self.shape, self.dtype)
-            in_parts(lambda part: part[::1024].fill(1), dense)()
+            in_parts(lambda part: part[::1024].fill(1), dense.ravel())()
             return dense
 
         return touch

@@ -3,7 +3,7 @@
 import statistics
 import time
 
-FAR_BEHIND = 3  # A call this many times slower than the second best sits out after three rounds.
+FAR_BEHIND = 3  # A call this many times slower than the leaders sits out after two rounds.
 PAUSE = 0.03  # Seconds in which one library's threads stop spinning before the next is timed.
 BURST = 0.005  # Seconds that `hot_seconds` fills with repeats.
 
@@ -30,14 +30,15 @@ def hot_seconds(call):
 class Race:
     """Rounds in which each of some named calls takes its turn."""
 
-    def __init__(self, calls, clock=seconds):
-        self.calls, self.clock, self.times = calls, clock, {name: [] for name in calls}
+    def __init__(self, calls, clock=seconds, leaders=2):
+        self.calls, self.clock, self.leaders = calls, clock, leaders
+        self.times = {name: [] for name in calls}
 
     def round(self):
         bests = sorted(min(times) for times in self.times.values() if times)
         for name, call in self.calls.items():
             own = self.times[name]
-            if len(own) < 3 or min(own) < FAR_BEHIND * bests[:2][-1]:
+            if len(own) < 2 or min(own) < FAR_BEHIND * bests[: self.leaders][-1]:
                 own.append(self.clock(call))
 
     def medians(self):

@@ -16,7 +16,7 @@ ROUNDS = 15
 def test_workload(benchmark, title):
     workload = WORKLOADS[title](scale=1)
     ours, results = workload.ours(), []
-    peers, floor = Race(workload.peers()), Race({workload.floor_name: workload.floor()})
+    peers, floor = Race(workload.peers(), leaders=1), Race({workload.floor_name: workload.floor()})
 
     def others():
         results.clear()

@@ -23,13 +23,21 @@ def test_to_dense(x, default, rule, presorted):
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (300, 400), (3000, 2000)], ids=str)
-@pytest.mark.parametrize("order", ["shuffled", "sorted", "sorted twice"])
+@pytest.mark.parametrize(
+    "order", ["shuffled", "sorted", "sorted twice", "by row", "reversed", "box"]
+)
 @pytest.mark.parametrize("default", [0, -1])
 def test_large_input(shape, order, default, threads):
     random, n = np.random.default_rng(3), 2**19 + 2
     cells, values = random.integers(np.prod(shape), size=n), random.random(n, np.float32)
-    if order != "shuffled":
-        cells.reshape(1 if order == "sorted" else 2, -1).sort()
+    cells = {
+        "shuffled": cells,
+        "sorted": np.sort(cells),
+        "sorted twice": np.sort(cells.reshape(2, -1)).ravel(),
+        "by row": cells[np.argsort(cells // shape[1])],
+        "reversed": np.sort(cells)[::-1],
+        "box": np.prod(shape) - 1 - cells % 2 * shape[1] - cells // 2 % 2,
+    }[order]
     x = js.SparseTensor(np.transpose(np.unravel_index(cells, shape)), values, shape)
     expected = np.bincount(cells, values, x.size).astype(np.float32)
     expected[np.bincount(cells, minlength=x.size) == 0] = default

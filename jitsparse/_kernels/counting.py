@@ -13,7 +13,7 @@ from .._runtime import CHUNK, kernel, over_chunks
 from .arrays import INT32_MAX, Array, Coords, Shape, frozen, total_type, words
 from .coords import looks_shuffled
 from .intrinsics import add, prefetch
-from .segments import ids_of_offsets
+from .segments import ids_of_offsets, over_runs
 
 _SMALL = 1 << 17  # Entries that stay in the cache over three passes.
 _ROWS = 1 << 17  # Rows whose counters and open cache lines still beat the sort.
@@ -110,11 +110,7 @@ def _by_row(rows: Array, columns: Array, values: Array, height: int) -> Compress
 
 def _repeats(m: Compressed, width: int) -> int | None:
     """How many entries repeat the one before; None if any is out of order or out of bounds."""
-    height = len(m.offsets) - 1
-    step = max(height * CHUNK // max(len(m.values), CHUNK), 1)
-    found = over_chunks(
-        lambda lo, hi: _faults(m.offsets[lo : hi + 1], m.columns, width), height, step
-    )
+    found = over_runs(lambda lo, hi: _faults(m.offsets[lo : hi + 1], m.columns, width), m.offsets)
     outside, falls, repeats = map(sum, zip(*found, strict=True))
     return None if outside or falls or m.offsets[-1] < len(m.values) else repeats
 

@@ -1,16 +1,20 @@
 """The two ways in which entries are assigned to segments, and finding the faster one."""
 
-from typing import NamedTuple, NoReturn
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from numba import int64, uint64
 from numpy.typing import DTypeLike
 
-from .._runtime import CHUNK, kernel, over_chunks
+from .._runtime import CHUNK, each, kernel, over_chunks
 from .arrays import Array, allocate, frozen
 from .coords import span
 from .move import compress
 from .sort import positions, sort_flat
+
+Result = TypeVar("Result")
 
 _PRIVATE = 1 << 21  # Accumulators that a task can update in random order from the last-level cache.
 _STRETCH = 2048  # Ids checked for order at a time; they are then read again from the cache.
@@ -121,14 +125,34 @@ def _mark_starts(ids: Array, start: int, stop: int, offsets: Array) -> bool:
 
 @kernel
 def _repeat_ids(offsets: Array, first: int, out: Array) -> None:
+    end = min(offsets[-1], len(out))
     for s in range(len(offsets) - 1):
-        for i in range(max(offsets[s], 0), min(offsets[s + 1], len(out))):
+        at, stop = max(offsets[s], 0), min(offsets[s + 1], end)
+        # Whole steps seldom mispredict. What they overshoot, the next segments write again.
+        while at + _STEP <= end:
+            for j in range(_STEP):
+                out[uint64(at + j)] = first + s
+            at += _STEP
+            if at >= stop:
+                break
+        for i in range(at, stop):
             out[uint64(i)] = first + s
 
 
 def ids_of_offsets(offsets: Array, dtype: DTypeLike) -> Array:
     """Each entry's segment, for offsets that rise from 0."""
-    out, size = np.empty(offsets[-1], dtype), len(offsets) - 1
-    step = max(size * CHUNK // max(len(out), CHUNK), 1)
-    over_chunks(lambda lo, hi: _repeat_ids(offsets[lo : hi + 1], lo, out), size, step)
+    out = np.empty(offsets[-1], dtype)
+    over_runs(lambda lo, hi: _repeat_ids(offsets[lo : hi + 1], lo, out), offsets)
     return out
+
+
+def over_runs(
+    task: Callable[[int, int], Result], offsets: Array, size: int = CHUNK
+) -> list[Result]:
+    """Call ``task(first, last)`` on ranges of segments, each of about `size` entries at most."""
+    segments, entries = len(offsets) - 1, int(offsets[-1])
+    if max(segments, entries) <= size:
+        return [task(0, segments)]
+    by_entries = offsets[:-1].searchsorted(np.arange(0, entries, size, dtype=offsets.dtype))
+    cuts = sorted({*by_entries.tolist(), *range(0, segments, size), segments})
+    return each(lambda pair: task(*pair), list(itertools.pairwise(cuts)))

@@ -7,7 +7,6 @@ Each function writes the sums of ``values * vector[columns]`` into zeros of a dt
 products. If it answers False, `out` is spoilt and the job is the reducer's, as is wording errors.
 """
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,11 @@ from llvmlite import ir
 from numba import types, uint64
 from numba.core import cgutils
 
-from .._runtime import CHUNK, each, helper, kernel, over_chunks
+from .._runtime import CHUNK, helper, kernel, over_chunks
 from .arrays import Array, total_type
 from .coords import looks_shuffled
 from .intrinsics import intrinsic, splat
+from .segments import over_runs
 
 _TASK = CHUNK // 2
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
@@ -112,16 +112,11 @@ def sum_by_offsets(
     """For CSR: there is one more offset than rows, and a column for each value."""
     if (total := total_type(out.dtype)) is None or out.dtype == bool:
         return False
-    if max(len(values), len(out)) <= _TASK:
-        return _sum_runs(offsets, values, columns, vector, total(0), out)
 
-    def task(rows: tuple[int, int]) -> bool:
-        lo, hi = rows
+    def task(lo: int, hi: int) -> bool:
         return _sum_runs(offsets[lo : hi + 1], values, columns, vector, total(0), out[lo:hi])
 
-    by_entries = offsets[:-1].searchsorted(np.arange(0, len(values), _TASK, dtype=offsets.dtype))
-    cuts = sorted({*by_entries.tolist(), *range(0, len(out), _TASK), len(out)})
-    return all(each(task, list(itertools.pairwise(cuts))))
+    return all(over_runs(task, offsets, _TASK))
 
 
 def sum_by_ids(

@@ -65,7 +65,7 @@ def _scatter(x: SparseTensor, fill: Array, out: Array | None) -> Array:
             raise_outside(x.coords, x.shape)
         del dense
     if can_add and is_zero(fill):
-        if add_up(*entries, (dense := filled(x.shape, fill, out)).reshape(-1)):
+        if add_up(*entries, dense := filled(x.shape, fill, out)):
             return dense
         del dense
     write_unsorted(*entries, dense := filled(x.shape, fill, out))
