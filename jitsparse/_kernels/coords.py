@@ -127,10 +127,13 @@ def looks_shuffled(coords: Coords, shape: Shape) -> bool:
 def find_order(coords: Coords, shape: Shape) -> Order:
     """Tell how entries stand. Unless the answer is UNSORTED, their bounds have been checked."""
     n = len(coords[0])
-    if n > _GLANCE and looks_shuffled(coords, shape):
+    if n <= _GLANCE:
+        outside, unsorted, repeats = _scan(coords, shape, 0, n)
+    elif looks_shuffled(coords, shape):
         return Order.UNSORTED
-    findings = over_chunks(lambda lo, hi: _scan(coords, shape, lo, hi), n)
-    outside, unsorted, repeats = map(any, zip(*findings, strict=True))
+    else:
+        findings = over_chunks(lambda lo, hi: _scan(coords, shape, lo, hi), n)
+        outside, unsorted, repeats = map(any, zip(*findings, strict=True))
     if outside:
         raise_outside(coords, shape)
     return Order.UNSORTED if unsorted else Order.SORTED if repeats else Order.CANONICAL

@@ -12,7 +12,7 @@ from numba import uint64
 from .._runtime import CHUNK, kernel, over_chunks
 from .arrays import INT32_MAX, Array, Coords, Shape, frozen, total_type, words
 from .coords import looks_shuffled
-from .intrinsics import add, prefetch
+from .intrinsics import add
 from .segments import ids_of_offsets, over_runs
 
 _SMALL = 1 << 17  # Entries that stay in the cache over three passes.
@@ -55,8 +55,6 @@ def _place(
         to_columns[at] = min(
             uint64(columns[i]), uint64(INT32_MAX)
         )  # Still out of bounds if it was.
-        prefetch(to_columns, at + uint64(16))
-        prefetch(to, at + uint64(16))
 
 
 @kernel
@@ -95,7 +93,7 @@ def _by_row(rows: Array, columns: Array, values: Array, height: int) -> Compress
     """Group entries stably. Those whose row is out of bounds come after the last offset."""
     n = len(rows)
     out = Compressed(np.empty(height + 1, np.int32), np.empty(n, np.int32), np.empty_like(values))
-    tasks = 1 << (n // max(CHUNK, 8 * height)).bit_length()
+    tasks = 1 << (n // max(CHUNK, 16 * height)).bit_length()  # Short rows would share cache lines.
     cursors, size = np.zeros((tasks, height + 1), np.int32), -(-n // tasks)
     source, to = words(values), words(out.values)
 

@@ -55,15 +55,21 @@ def _sum_runs(
     offsets: Array, values: Array, columns: Array, vector: Array, zero: Any, out: Array
 ) -> bool:
     for row in range(len(out)):
-        start, stop, total = uint64(offsets[row]), uint64(offsets[row + 1]), zero
-        if stop > uint64(len(values)) or stop - start > _LONGEST:
+        i, stop, even, odd = np.int64(offsets[row]), np.int64(offsets[row + 1]), zero, zero
+        if not 0 <= i <= stop <= min(len(values), i + _LONGEST):
             return False
-        for i in range(start, stop):
+        while i + 1 < stop:  # Two totals, so that an addition need not wait for the one before.
+            term, outside = _term(values, columns, vector, i, zero)
+            other, beyond = _term(values, columns, vector, i + 1, zero)
+            if outside or beyond:
+                return False
+            even, odd, i = even + term, odd + other, i + 2
+        if i < stop:
             term, outside = _term(values, columns, vector, i, zero)
             if outside:
                 return False
-            total += term
-        out[row] = total
+            even += term
+        out[row] = even + odd
     return True
 
 

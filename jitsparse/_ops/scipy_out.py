@@ -99,7 +99,6 @@ def _build(
     inputs: Sequence[SparseTensor] | None,
     arrange: Callable[[SparseTensor], SparseTensor],
 ) -> Any:
-    """Fill an empty SciPy array: its constructors would scan the indices, and may copy them."""
     if x.dtype.kind == "O":
         raise TypeError("x holds strings, which SciPy cannot hold")
     if x.dtype == np.float16:
@@ -108,13 +107,13 @@ def _build(
         return cls(_build(scipy.sparse.coo_array, "coo", arrange(x), inputs, arrange))
     if format == "coo":
         check_bounds(x.coords, x.shape)  # SciPy's loops trust them, and they may have been changed.
-        m = cls(x.shape, dtype=x.dtype)
+        m = cls(x.shape, dtype=x.dtype)  # Given the arrays, it would scan and may copy them.
         m.coords = tuple(_writable(axis, inputs) for axis in x.coords)
         m.data, m.has_canonical_format = _writable(x.values, inputs), x._order is Order.CANONICAL
         return m
     arrays, is_canonical = _compressed(_swapped(x) if format == "csc" else x, inputs, arrange)
-    m = cls(x.shape, dtype=x.dtype)
-    (m.indptr, m.indices, m.data), m.has_sorted_indices = arrays, True
+    m = cls(arrays[::-1], x.shape)
+    m.has_sorted_indices = True
     if is_canonical:
         m.has_canonical_format = True
     return m

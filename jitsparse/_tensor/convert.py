@@ -6,11 +6,12 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from .._kernels.arrays import Array, Coords, Shape
 from .._kernels.coords import Order
 from .._kernels.dense import stored_entries
 from .._kernels.move import copy
 from .._kernels.segments import ids_of_offsets
-from .inputs import as_array, as_offsets
+from .inputs import NUMBERS, as_array, as_offsets
 from .tensor import SparseTensor
 
 
@@ -90,12 +91,25 @@ def _of_scipy(m: Any, name: str) -> SparseTensor:
     # SciPy's flags for order go stale when its arrays are edited, so they are not taken over.
     if m.format not in ("csr", "csc") or m.ndim != 2:
         m = m.tocoo(copy=False)
-        return SparseTensor.from_coords(m.coords, m.data, m.shape, validate=False)
+        return _of_arrays(m.coords, m.data, m.shape)
     nnz = min(m.nnz, len(m.data))
     offsets = as_offsets(m.indptr, f"{name}.indptr", nnz)
     coords = ids_of_offsets(offsets, np.result_type(offsets, m.indices)), m.indices[:nnz]
-    coords = coords if m.format == "csr" else coords[::-1]
-    return SparseTensor.from_coords(coords, m.data[:nnz], m.shape, validate=False)
+    return _of_arrays(coords if m.format == "csr" else coords[::-1], m.data[:nnz], m.shape)
+
+
+def _of_arrays(coords: Coords, values: Array, shape: Shape) -> SparseTensor:
+    """As `from_coords`, whose checks would be half the time of an operation on a small matrix."""
+    is_sound = len(coords) == len(shape) and _is_vector(values, NUMBERS)
+    for axis in coords:
+        is_sound = is_sound and _is_vector(axis, "i") and len(axis) == len(values)
+    if is_sound:
+        return SparseTensor._of(coords, values, shape, in_bounds=False)
+    return SparseTensor.from_coords(coords, values, shape, validate=False)
+
+
+def _is_vector(x: Any, kinds: str) -> bool:
+    return type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in kinds
 
 
 def _of_tensorflow(x: Any, name: str) -> SparseTensor:

@@ -122,9 +122,11 @@ class SparseTensor(Operators):
         """Wrap arrays that fit together, with what is known of them."""
         axes = tuple(coords)
         # Kernels need one dtype on all axes, and results are written in it: it must hold any side.
-        dtype = np.int64 if any(axis.itemsize == 8 for axis in axes) else index_dtype(max(shape))
+        dtype = np.int64 if 8 in [axis.itemsize for axis in axes] else index_dtype(max(shape))
         tensor = cls.__new__(cls)
-        tensor._set(tuple(frozen(a, dtype) for a in axes), frozen(values), shape, order, in_bounds)
+        tensor._set(
+            tuple([frozen(a, dtype) for a in axes]), frozen(values), shape, order, in_bounds
+        )
         return tensor
 
     def _set(
