@@ -120,3 +120,9 @@ MESSAGES = {
 def test_the_message_names_the_cause(message):
     with pytest.raises((ValueError, TypeError, MemoryError), match=message):
         MESSAGES[message]()
+
+
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_missing_string_is_named_wherever_it_stands(missing):
+    with pytest.raises(TypeError, match=f"entry 0 is {missing}"):
+        js.from_dense(np.array([missing, "a"], object))

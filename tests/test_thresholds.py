@@ -81,3 +81,15 @@ def test_ranking(n, rows):
     scores = np.random.default_rng(n).random((rows, max(n // rows, 63) + n % 2), np.float32)
     with js.num_threads(3):
         np.testing.assert_array_equal(js.top_k(scores, 7).values, np.sort(scores)[:, :-8:-1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("depth", [1, 7, 256, 257])
+@pytest.mark.parametrize(("rows", "items"), [(47, 65), (48, 1), (49, 1024), (61, 1025), (70, 2111)])
+def test_factors(rows, items, depth, dtype):
+    random = np.random.default_rng(rows)
+    a, b, bias = (
+        random.integers(-5, 6, n).astype(dtype) for n in ((rows, depth), (items, depth), items)
+    )
+    expected = np.argsort(-(a @ b.T + bias), kind="stable")[:, :5]
+    np.testing.assert_array_equal(js.top_k(js.Factors(a, b, bias), min(items, 5)).indices, expected)

@@ -127,7 +127,7 @@ def _fold_scattered(how: Fold, rows: Rows, segments: Scattered) -> Array:
 
     # A power of two of tasks divides evenly among the usual numbers of cores.
     worthwhile = len(ids) // max(CHUNK // (2 * rows.width), _REUSE * size, 1)
-    tasks = 1 << max(worthwhile.bit_length() - 1, 0)
+    tasks = 1 << max(worthwhile.bit_length() - 1, len(ids) > max(CHUNK, _REUSE // 4 * size))
     private = np.empty((tasks, size * rows.width), how.identity.dtype)
     source = rows.data.ravel(), rows.indices, rows.weights
 

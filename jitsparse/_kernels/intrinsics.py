@@ -1,5 +1,6 @@
 """Machine operations that Numba has no spelling for. LLVM lowers each for any processor."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic as _intrinsic
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
@@ -15,7 +17,13 @@ LANES = 64
 """Elements that `lanes_above` and `lanes_from` test at once."""
 
 
-def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+@functools.cache
+def has_feature(name: str) -> bool:
+    """Whether Numba compiles for a processor that has this feature, by LLVM's name."""
+    return f"+{name}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
@@ -59,7 +67,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
         # Into the second-level cache, which can wait for more lines at once than the first.
         read, second_level, data = (cgutils.int32_t(flag) for flag in (0, 2, 1))
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
 
     return types.none(array, types.int64), build
 
@@ -86,7 +94,7 @@ def _extreme(name: str, wins: str) -> Callable[..., Any]:
     def choose(typing: Any, best: Any, other: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             if isinstance(best, types.Float):
-                return _call(builder, f"llvm.{name}.f{best.bitwidth}", args[0].type, *args)
+                return call(builder, f"llvm.{name}.f{best.bitwidth}", args[0].type, *args)
             compare = builder.icmp_signed if best.signed else builder.icmp_unsigned
             return builder.select(compare(wins, *args), *args)
 

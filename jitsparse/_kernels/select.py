@@ -12,8 +12,10 @@ from numba import uint64
 
 from .._runtime import helper, kernel
 from .arrays import Array
+from .heap import consider, sort_heaps
 from .intrinsics import LANES, lanes_above, lanes_from, lowest_bit
 from .lists import ItemLists, find
+from .product import ROWS, multiply, pack
 from .rescore import Operands, gate, true_score
 
 STEP = 1 << 18
@@ -61,6 +63,13 @@ class Selection:
         """Consider some `rows` and some `items`, in any order, screened by BLAS's scores."""
         return _offer_tile(tile, 0, rows, items, operands, *_scratch(tile), *self._state)
 
+    def offer_factors(
+        self, panel: Array, tile: Array, rows: Array, items: Array, operands: Operands
+    ) -> int:
+        """As `offer_products`, scoring at least `ROWS` rows itself, in a `workspace`."""
+        pack(operands[1], operands[2], panel)
+        return _offer_panel(panel, tile, rows, items, operands, *_scratch(tile), *self._state)
+
     def offer_lists(self, lists: ItemLists) -> int:
         return _offer_lists(*lists, *self._state)
 
@@ -71,7 +80,7 @@ class Selection:
 
     def finish(self) -> None:
         for top in range(self._ranking.ids.shape[1], 0, -STEP):
-            _sort_heaps(top, max(top - STEP, 0), self._sign, *self._ranking)
+            sort_heaps(top, max(top - STEP, 0), self._sign, *self._ranking)
 
 
 def _scratch(tile: Array) -> tuple[Array, Any]:
@@ -101,34 +110,82 @@ def _offer_tile(
     ids: Array,
     sizes: Array,
 ) -> int:
-    k, n = scores.shape[1], tile.shape[1]
     for t in range(len(tile)):
         r = t if rows is None else rows[t]
-        row, heap, heap_ids, size = tile[t], scores[r], ids[r], sizes[r]
         skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
-        if size == k:
-            bar = gate(heap[0], operands, t)
-        else:  # A floor comes from the tile, and so may itself be off by the error.
-            bar = gate(gate(_floor(row, k + len(skipped), peaks, least), operands, t), operands, t)
-        for block in range(0, n, LANES):
-            if block + LANES > n:
-                candidates = (uint64(1) << uint64(n - block)) - uint64(1)
-            elif size == k and sign > 0 and items is None:  # A later item loses a tie.
-                candidates = lanes_above(row, block, bar)
-            else:
-                candidates = lanes_from(row, block, bar)
-            while candidates:
-                column = uint64(block) + lowest_bit(candidates)
-                candidates &= candidates - uint64(1)
-                if not row[column] < bar:
-                    item = first_id + np.int64(column) if items is None else items[column]
-                    score = true_score(row[column], operands, t, column)
-                    size = _consider(heap, heap_ids, size, score, item, sign, skipped)
-                    if size < 0:
-                        return r
-                    bar = gate(heap[0], operands, t) if size == k else bar
-        sizes[r] = size
+        heap = scores[r], ids[r], sizes[r], sign, skipped
+        sizes[r] = _offer_row(tile[t], first_id, items, operands, t, peaks, least, heap)
+        if sizes[r] < 0:
+            return r
     return -1
+
+
+@kernel
+def _offer_panel(
+    panel: Array,
+    tile: Array,
+    rows: Array,
+    items: Array,
+    operands: Operands,
+    peaks: Array,
+    least: Any,
+    excluded_offsets: Array,
+    excluded: Array,
+    sign: int,
+    scores: Array,
+    ids: Array,
+    sizes: Array,
+) -> int:
+    for start in range(0, len(rows), ROWS):
+        first = min(start, len(rows) - ROWS)  # The last rows overlap those before them.
+        for column in range(0, len(items), LANES):
+            multiply(operands[0], first, panel, column, tile)
+        for t in range(start, first + ROWS):
+            r, row = rows[t], tile[t - first, : len(items)]
+            skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
+            heap = scores[r], ids[r], sizes[r], sign, skipped
+            sizes[r] = _offer_row(row, 0, items, operands, t, peaks, least, heap)
+            if sizes[r] < 0:
+                return r
+    return -1
+
+
+@helper
+def _offer_row(
+    row: Array,
+    first_id: int,
+    items: Array | None,
+    operands: Operands | None,
+    t: int,
+    peaks: Array,
+    least: Any,
+    heap: tuple[Array, Array, int, int, Array],
+) -> int:
+    """Stream row `t` of a tile past its heap. Return the heap's new size, or -1 for a NaN."""
+    scores, ids, size, sign, skipped = heap
+    k, n = len(scores), len(row)
+    if size == k:
+        bar = gate(scores[0], operands, t)
+    else:  # A floor comes from the tile, and so may itself be off by the error.
+        bar = gate(gate(_floor(row, k + len(skipped), peaks, least), operands, t), operands, t)
+    for block in range(0, n, LANES):
+        if block + LANES > n:
+            candidates = (uint64(1) << uint64(n - block)) - uint64(1)
+        elif size == k and sign > 0 and items is None:  # A later item loses a tie.
+            candidates = lanes_above(row, block, bar)
+        else:
+            candidates = lanes_from(row, block, bar)
+        while candidates:
+            column = uint64(block) + lowest_bit(candidates)
+            candidates &= candidates - uint64(1)
+            if not row[column] < bar:
+                item = first_id + np.int64(column) if items is None else items[column]
+                score = true_score(row[column], operands, t, column)
+                size = consider(scores, ids, size, score, item, sign, skipped)
+                if size < 0:
+                    return size
+                bar = gate(scores[0], operands, t) if size == k else bar
+    return size
 
 
 @kernel
@@ -147,7 +204,7 @@ def _offer_lists(
         heap, heap_ids, size = scores[r], ids[r], sizes[r]
         skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
         for i in range(uint64(offsets[r]), uint64(offsets[r + 1])):
-            size = _consider(heap, heap_ids, size, item_scores[i], items[i], sign, skipped)
+            size = consider(heap, heap_ids, size, item_scores[i], items[i], sign, skipped)
             if size < 0:
                 return r
         sizes[r] = size
@@ -165,23 +222,6 @@ def _keep_order(
                 ids[r, sizes[r]] = items[i]
                 sizes[r] += 1
             i += 1
-
-
-@helper
-def _consider(
-    scores: Array, ids: Array, size: int, score: Any, item: int, sign: int, skipped: Array
-) -> int:
-    """Put an item in a heap if it belongs there. Return the heap's new size, or -1 for a NaN."""
-    is_full = size == len(scores)
-    if (is_full and _is_worse(score, sign * item, scores[0], ids[0])) or find(skipped, item) >= 0:
-        return size
-    if score != score:
-        return -1
-    if is_full:
-        _sink(scores, ids, size, score, sign * item)
-        return size
-    _rise(scores, ids, size, score, sign * item)
-    return size + 1
 
 
 @helper
@@ -219,45 +259,3 @@ def _floor(row: Array, count: int, peaks: Array, least: Any) -> Any:
             if count <= reach <= count + count // 8 or tries == _TRIES:
                 break
     return floor
-
-
-@helper
-def _rise(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
-    """Put an item after the heap's last, and let it rise above all that are better."""
-    at = uint64(size)
-    while at:
-        parent = (at - uint64(1)) >> uint64(1)
-        if not _is_worse(score, item, scores[parent], ids[parent]):
-            break
-        scores[at], ids[at], at = scores[parent], ids[parent], parent
-    scores[at], ids[at] = score, item
-
-
-@helper
-def _is_worse(score: Any, item: int, other_score: Any, other_item: int) -> bool:
-    return (score < other_score) | ((score == other_score) & (item > other_item))
-
-
-@helper
-def _sink(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
-    """Put an item in place of the root, and let it sink below all that are worse."""
-    at, left = uint64(0), uint64(1)
-    while left < uint64(size):
-        right = min(left + uint64(1), uint64(size - 1))
-        child = left + uint64(_is_worse(scores[right], ids[right], scores[left], ids[left]))
-        if not _is_worse(scores[child], ids[child], score, item):
-            break
-        scores[at], ids[at] = scores[child], ids[child]
-        at, left = child, child + child + uint64(1)
-    scores[at], ids[at] = score, item
-
-
-@kernel
-def _sort_heaps(top: int, bottom: int, sign: int, scores: Array, ids: Array, sizes: Array) -> None:
-    """Settle the ranks ``bottom:top``, once those after them are settled."""
-    for r in range(len(sizes)):
-        heap, heap_ids = scores[r], ids[r]
-        for last in range(min(sizes[r], top) - 1, bottom - 1, -1):
-            worst, worst_id = heap[0], heap_ids[0]
-            _sink(heap, heap_ids, last, heap[last], heap_ids[last])
-            heap[last], heap_ids[last] = worst, worst_id * sign

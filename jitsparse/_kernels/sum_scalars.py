@@ -56,7 +56,7 @@ def _sum_runs(
 ) -> bool:
     for row in range(len(out)):
         i, stop, even, odd = np.int64(offsets[row]), np.int64(offsets[row + 1]), zero, zero
-        if not 0 <= i <= stop <= min(len(values), i + _LONGEST):
+        if not 0 <= i <= stop <= len(values) or stop - i > _LONGEST:
             return False
         while i + 1 < stop:  # Two totals, so that an addition need not wait for the one before.
             term, outside = _term(values, columns, vector, i, zero)

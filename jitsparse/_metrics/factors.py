@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._kernels.arrays import Array, frozen
 from .._kernels.intrinsics import LANES
 from .._kernels.lists import ItemLists
+from .._kernels.product import panel_width, workspace
 from .._kernels.rescore import Operands, rescore_from
 from .._kernels.select import Ranking, Selection
 from .._runtime import CHUNK, over_chunks, serial_blas
@@ -87,20 +88,41 @@ class Product(Scored):
 
     def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
         selection = Selection(ranking, exclude, ties == "last")
-        for tile, rows, ids, operands in self._tiles(lo, hi, selection.bars):
-            self.check(lo, selection.offer_products(frozen(tile), rows, ids, operands))
+        depth, buffer = self._items.shape[1], np.empty(_TILE, self.dtype)
+        room = None
+        for rows, ids, operands in self._tiles(lo, hi, selection.bars):
+            if width := self._panel_width(rows):
+                room = room or workspace(width, depth, self.dtype)
+                nan_row = selection.offer_factors(*room, rows, ids, operands)
+            else:
+                tile = frozen(self._multiply(operands, buffer))
+                nan_row = selection.offer_products(tile, rows, ids, operands)
+            self.check(lo, nan_row)
         selection.finish()
 
     def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
-        for tile, _, ids, operands in self._tiles(lo, hi, None):
-            rescore_from(frozen(bars), operands, tile)
+        buffer = np.empty(_TILE, self.dtype)
+        for _, ids, operands in self._tiles(lo, hi, None):
+            rescore_from(frozen(bars), operands, tile := self._multiply(operands, buffer))
             yield TiedInTile(tile, ids[0], exclude, bars)
+
+    def _panel_width(self, rows: Array) -> int:
+        return panel_width(len(rows), self._items.shape[1], self.dtype)
+
+    def _multiply(self, operands: Operands, buffer: Array) -> Array:
+        vectors, items, bias, _ = operands
+        tile = buffer[: len(vectors) * len(items)].reshape(len(vectors), len(items))
+        with np.errstate(all="ignore"):
+            np.matmul(vectors, items.T, out=tile)
+            if self._has_bias:
+                tile += bias
+        return tile
 
     def _tiles(
         self, lo: int, hi: int, bars: Callable[[], Array] | None
-    ) -> Iterator[tuple[Array, Array, Array, Operands]]:
-        """Tiles with their rows and items: all by rising id, or those that may reach `bars`."""
-        vectors, buffer = frozen(self._vectors[lo:hi], self.dtype), np.empty(_TILE, self.dtype)
+    ) -> Iterator[tuple[Array, Array, Operands]]:
+        """The rows and items of tiles: all by rising id, or those that may reach `bars`."""
+        vectors = frozen(self._vectors[lo:hi], self.dtype)
         rows, errors, first = np.arange(hi - lo), self._errors(vectors, self._row_norms[lo:hi]), 0
         at: slice | Array
         while first < self.longest:
@@ -113,17 +135,14 @@ class Product(Scored):
                     rows, vectors, errors = rows[is_open], frozen(vectors[is_open]), errors[is_open]
                 if len(rows) == 0:
                     return
-                ids = at = order[first : first + _width(len(rows))]
+            width = (bars and self._panel_width(rows)) or _width(len(rows))
+            if bars and self._by_norm:
+                ids = at = order[first : first + width]
             else:
-                at = slice(first, min(first + _width(len(rows)), self.longest))
+                at = slice(first, min(first + width, self.longest))
                 ids = frozen(np.arange(at.start, at.stop))
             items, bias = frozen(self._items[at], self.dtype), frozen(self._bias[at])
-            tile = buffer[: len(rows) * len(ids)].reshape(len(rows), len(ids))
-            with np.errstate(all="ignore"):
-                np.matmul(vectors, items.T, out=tile)
-                if self._has_bias:
-                    tile += bias
-            yield tile, rows, ids, (vectors, items, bias, errors)
+            yield rows, ids, (vectors, items, bias, errors)
             first += len(ids)
 
     def _errors(self, vectors: Array, norms: Array) -> Array:

@@ -14,6 +14,7 @@ INT64_MAX = 2**63 - 1
 MOST_AXES = 64  # As in NumPy and SciPy.
 NUMBERS = "biufc"
 _TEXT = (str, bytes)
+_PLAIN = (*_TEXT, int, float, complex, np.generic)
 _INDEX_DTYPES = {np.dtype(np.int32), np.dtype(np.int64)}
 
 
@@ -36,14 +37,15 @@ def as_array(x: Any, name: str) -> Array:
         if numbers.dtype.kind in NUMBERS:
             return numbers
         raise ValueError(f"{name} holds {max(array.flat, key=abs)}, which does not fit in 64 bits")
-    first = array.flat[0]
-    is_plain = isinstance(first, (*_TEXT, int, float, complex, np.generic))
-    entry = next(
-        (i for i, v in enumerate(array.flat) if is_plain and type(v) is not type(first)), 0
+    items = array.ravel().tolist()
+    # A missing value is the culprit wherever it stands; or else the first of another type.
+    is_odd = [not isinstance(item, _PLAIN) or item != item for item in items]
+    entry = np.argmax(
+        is_odd if any(is_odd) else [type(item) is not type(items[0]) for item in items]
     )
     raise TypeError(
         f"{name} must hold only numbers, only str or only bytes, "
-        f"but entry {entry} is {array.flat[entry]!r:.80}"
+        f"but entry {entry} is {items[entry]!r:.80}"
     )
 
 

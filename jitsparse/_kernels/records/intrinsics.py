@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 
 from ..arrays import Array
-from ..intrinsics import _call, address_of, intrinsic
+from ..intrinsics import address_of, call, has_feature, intrinsic
 
 STACK_WORDS = 100
 
@@ -93,10 +93,6 @@ def rarely_called(typing: Any) -> Any:
     return types.none(), build
 
 
-def _has(context: Any, feature: str) -> bool:
-    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
-
-
 def _squeeze(word: int) -> int:
     word = word & 0x007F007F007F007F | (word & 0x7F007F007F007F00) >> 1
     word = word & 0x00003FFF00003FFF | (word & 0x3FFF00003FFF0000) >> 2
@@ -110,10 +106,10 @@ def low_sevens(typing: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # AMD's processors before Zen 3 have the instruction, but take hundreds of cycles over it.
         is_slow = context.codegen().magic_tuple()[1] in ("bdver4", "znver1", "znver2")
-        if is_slow or not _has(context, "bmi2"):
+        if is_slow or not has_feature("bmi2"):
             return context.compile_internal(builder, _squeeze, signature, args)
         mask = args[0].type(0x7F7F7F7F7F7F7F7F)
-        return _call(builder, "llvm.x86.bmi.pext.64", mask.type, args[0], mask)
+        return call(builder, "llvm.x86.bmi.pext.64", mask.type, args[0], mask)
 
     return types.int64(types.int64), build
 
@@ -142,10 +138,10 @@ def _crc_step(size: int, instruction: str, register: int) -> Callable[..., Any]:
 
     def step(typing: Any, crc: Any, word: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            if not _has(context, "crc32"):
+            if not has_feature("crc32"):
                 return context.compile_internal(builder, by_table, signature, args)
             kinds = ir.IntType(register), ir.IntType(8 * size)
-            result = _call(builder, instruction, kinds[0], *map(builder.trunc, args, kinds))
+            result = call(builder, instruction, kinds[0], *map(builder.trunc, args, kinds))
             return builder.zext(result, args[0].type)
 
         return types.int64(types.int64, types.int64), build
