@@ -1,6 +1,7 @@
 """Sums, reductions and products of sparse matrices."""
 
 import numpy as np
+import scipy.sparse
 
 import jitsparse as js
 
@@ -114,7 +115,9 @@ class Matmul(Bags):
 
     def scipy(self, _):
         """csr @"""
-        x = self.x.coo().tocsr()
+        (rows, columns), shape = self.x.coords, self.x.shape
+        offsets = rows.searchsorted(np.arange(shape[0] + 1)).astype(self.index)
+        x = scipy.sparse.csr_array((self.x.values, columns, offsets), shape)  # With its repeats.
         return lambda: x @ self.table
 
     def tensorflow(self, tf):

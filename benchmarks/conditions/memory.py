@@ -20,7 +20,7 @@ def _extra(title, scale):
     result = call()
     extra = _megabytes("VmHWM") - _megabytes("VmRSS")
     del result
-    return extra
+    return max(extra, 0)
 
 
 def rows():

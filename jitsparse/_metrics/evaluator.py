@@ -1,15 +1,14 @@
 """Several metrics at several cutoffs, at once or batch by batch."""
 
-import contextlib
-import importlib
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arrays import Array, frozen
+from .._runtime import progress_bar
 from .._tensor.inputs import as_int, check_choice
 from .conventions import Convention, as_convention
 from .formulas import FORMULAS, NEED_PROPENSITY
@@ -17,7 +16,6 @@ from .labels import read_propensity
 from .measure import Results, blank, concatenated, measure
 from .problem import read_problem
 from .report import Report
-from .sources import Source
 
 _METRICS = (
     *(name for name in FORMULAS if name not in NEED_PROPENSITY),
@@ -117,7 +115,9 @@ class Evaluator:
                 f"propensity must have a weight for each of the {problem.items} items, "
                 f"got {len(self._propensity)}"
             )
-        with _progress_bar(problem.source) if self._progress else contextlib.nullcontext():
+        source = problem.source
+        with progress_bar(self._progress, "evaluate", source.n_rows, unit="row") as advance:
+            source.on_progress = advance
             rarity = self._propensity if set(self._metrics) & set(NEED_PROPENSITY) else None
             part = measure(problem, self._metrics, self._cutoffs, self._convention, rarity)
         return self._add([part] if len(part.weights) else [])
@@ -205,16 +205,3 @@ def _as_metrics(metrics: str | Iterable[str] | None, propensity: Any) -> list[st
         if name not in allowed:
             raise ValueError(f"{name} needs propensity=inverse_propensity(train_labels)")
     return list(dict.fromkeys(names))
-
-
-@contextlib.contextmanager
-def _progress_bar(source: Source) -> Iterator[None]:
-    tqdm = importlib.import_module("tqdm.auto").tqdm  # Late, since in Jupyter it loads widgets.
-    with tqdm(total=source.n_rows, desc="evaluate", unit="row") as bar:
-
-        def advance(rows: int) -> None:
-            with bar.get_lock():
-                bar.update(rows)
-
-        source.on_progress = advance
-        yield

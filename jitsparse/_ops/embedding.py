@@ -17,8 +17,9 @@ from .._tensor.inputs import as_array, as_int, as_integers, as_numbers, check_ch
 from .._tensor.tensor import SparseTensor
 from .arguments import as_real, paired_values
 from .groups import flat_ids
-from .matmul import as_factors, gathered
+from .matmul import gathered
 from .ragged import is_ragged_tensor, ragged_tensor
+from .segments import as_factors
 
 
 def embedding_lookup(

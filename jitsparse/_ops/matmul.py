@@ -17,6 +17,7 @@ from .._tensor.convert import is_sparse, tensor_of
 from .._tensor.inputs import as_numbers, check_computable
 from .._tensor.tensor import SparseTensor, also_method
 from .groups import flat_ids
+from .segments import as_factors
 
 
 @also_method
@@ -135,9 +136,3 @@ def gathered(table: Array, ids: Array, *, only_used: bool = False) -> Rows:
     if (only_used or not _is_ready(table)) and len(ids) < len(table):
         return Rows(frozen(table[ids.clip(0, len(table) - 1)]).reshape(len(ids), width))
     return Rows(frozen(table).reshape(len(table), width), ids)
-
-
-def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:
-    """Weights in a dtype that the kernels multiply exactly, for a sum of `dtype`."""
-    exact = dtype if dtype.kind in "iu" else np.promote_types(weights.dtype, np.float32)
-    return frozen(weights, exact)

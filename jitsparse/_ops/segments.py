@@ -116,7 +116,7 @@ def _as_indices(indices: ArrayLike, rows: int) -> Array:
 def _result_dtype(
     op: str, dtype: np.dtype[Any], weights: ArrayLike | None, entries: int
 ) -> tuple[np.dtype[Any], Array | None]:
-    """The result's dtype, and the weights in one that the kernels multiply exactly."""
+    """The result's dtype, and the weights as factors."""
     reduction = REDUCTIONS[op]
     dtype = np.dtype(bool) if op == "count" else dtype
     if weights is None:
@@ -130,8 +130,13 @@ def _result_dtype(
         entry = np.argmax(factors < 0)
         raise ValueError(f"weights[{entry}] is {factors[entry]}; for op={op!r} it must be >= 0")
     dtype = reduction.dtype(np.result_type(dtype, factors))
-    exact = dtype if dtype.kind in "iu" else np.promote_types(factors.dtype, np.float32)
-    return dtype, frozen(factors, exact)
+    return dtype, as_factors(factors, dtype)
+
+
+def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:
+    """Weights in a dtype that the kernels multiply exactly, for a sum of `dtype`."""
+    exact = dtype if dtype.kind in "iu" else np.promote_types(weights.dtype, np.float32)
+    return frozen(weights, exact)
 
 
 def _as_segments(ids: Array | None, offsets: Any, num_segments: int | None, rows: Rows) -> Segments:

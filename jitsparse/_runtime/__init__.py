@@ -3,6 +3,7 @@
 from .blas import serial_blas
 from .jit import helper, kernel
 from .pool import CHUNK, each, over_chunks
+from .progress import progress_bar
 from .threads import get_num_threads, num_threads, set_num_threads
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "kernel",
     "num_threads",
     "over_chunks",
+    "progress_bar",
     "serial_blas",
     "set_num_threads",
 ]

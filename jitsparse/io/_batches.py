@@ -5,7 +5,6 @@ neither on the file nor on the features that nobody asked for. Batches are cut f
 """
 
 import contextlib
-import importlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime import each
+from .._runtime import each, progress_bar
 from .._tensor.inputs import as_int
 from ._assemble import assemble
 from ._block import BLOCK_BYTES, Block
@@ -80,14 +79,11 @@ def read_batches(
     return _batches(files, plan, size, skips, progress)
 
 
-@contextlib.contextmanager
-def _progress_bar(files: Sequence[str], title: str, shown: bool) -> Iterator[Callable[[int], Any]]:
-    if not shown:
-        yield int
-        return
-    tqdm = importlib.import_module("tqdm.auto").tqdm  # Late, since in Jupyter it loads widgets.
-    with tqdm(total=sum(map(os.path.getsize, files)), desc=title, unit="B", unit_scale=True) as bar:
-        yield bar.update
+def _progress_bar(
+    files: Sequence[str], title: str, shown: bool
+) -> contextlib.AbstractContextManager[Callable[[int], Any]]:
+    total = sum(map(os.path.getsize, files)) if shown else 0
+    return progress_bar(shown, title, total, unit="B", unit_scale=True)
 
 
 def _batches(
