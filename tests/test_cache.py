@@ -15,6 +15,7 @@ SCRIPT = """
     print("compiled" if compiling.buffer else "loaded")
 """
 INTEGERS, FLOATS = SCRIPT.format("i8"), SCRIPT.format("f8")
+KERNELS = 3  # The third checks the offsets.
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def kept(folder):
 
 def test_damaged_files_are_replaced(place):
     assert run(INTEGERS, **place) == "3 2\ncompiled"
-    first, second = kept(place["root"])
+    first, second, _ = kept(place["root"])
     one, other = first.read_bytes(), second.read_bytes()
     for contents in (b"", other[:-9] + b"\xff" * 9), (other, one):
         first.write_bytes(contents[0])
@@ -43,7 +44,7 @@ def test_a_callee_edited_in_another_file(place):
     source = place["root"] / "jitsparse/_kernels/intrinsics.py"
     source.write_text(source.read_text().replace('"maximum", ">"', '"maximum", "<"'))
     assert run(INTEGERS, **place) == f"3 {-(2**63)}\ncompiled"
-    assert len(kept(place["root"])) == 2
+    assert len(kept(place["root"])) == KERNELS
 
 
 def test_processes_racing_on_a_cold_cache(place):
@@ -56,7 +57,7 @@ def test_unwritable_folders(place):
     # A file in a folder's place stops root too, which permissions would not.
     (place["root"] / "jitsparse/_kernels/__pycache__").touch()
     assert run(INTEGERS, **place) == "3 2\ncompiled"
-    assert len(kept(place["XDG_CACHE_HOME"])) == 2
+    assert len(kept(place["XDG_CACHE_HOME"])) == KERNELS
     shutil.rmtree(place["XDG_CACHE_HOME"])
     place["XDG_CACHE_HOME"].touch()
     assert run(INTEGERS, **place) == "3 2\ncompiled"
