@@ -185,6 +185,10 @@ def test_matmul_names_damaged_offsets(at, offset):
             js.matmul(m, [1, 1, 1])
 
 
+def test_an_empty_product_costs_nothing():
+    assert js.matmul(js.SparseTensor([], [], [2**40, 3]), np.ones((3, 0))).shape == (2**40, 0)
+
+
 def test_only_stored_entries_meet_an_infinity():
     x = js.SparseTensor([[0, 0], [1, 1], [2, 1]], np.float32([0, 2, 3]), [4, 2])
     assert_equal(x @ np.float32([np.inf, 1]), [np.nan, 2, 3, 0])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.conditions import small
 from benchmarks.table import WORKLOADS
 
 
@@ -9,3 +10,9 @@ from benchmarks.table import WORKLOADS
 def test_workload_agrees_with_its_peers(title):
     if not WORKLOADS[title](scale=0.02).peers():  # This compares the answers.
         pytest.skip("none of this workload's peers is installed")
+
+
+def test_small_contests_agree_with_scipy():
+    _, coo = next(small.matrices())
+    for ours, theirs in small.contests(coo):
+        small.assert_same(ours(), theirs())

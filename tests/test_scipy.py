@@ -110,6 +110,33 @@ def test_an_index_out_of_bounds_never_reaches_scipy(index, axis, columns):
         js.SparseTensor.from_coords(coords, np.ones(600), (4, 4), validate=False).to_scipy("csr")
 
 
+@pytest.mark.parametrize("format", ["csr", "csc", "bsr"])
+@pytest.mark.parametrize("indptr", [[], [0, 4], [0, 1, 10**7, 3, 4], [0, 1, 2, 3, -1]], ids=str)
+def test_damaged_offsets_are_named(format, indptr):
+    m = scipy.sparse.eye_array(4, format="csr").asformat(format)
+    m.indptr = np.int32(indptr)
+    with pytest.raises(ValueError, match=r"x\.indptr"):
+        js.to_dense(m)
+
+
+def test_unsigned_indices():
+    m = messy().tocsr()
+    m.indices = m.indices.astype(np.uint64)
+    np.testing.assert_array_equal(js.to_dense(m), messy().toarray())
+
+
+def test_errors_keep_the_axes_for_csc():
+    with pytest.raises(ValueError, match=r"axis 1, out of bounds for shape \(2, 3\)"):
+        js.SparseTensor([[0, 3]], [1], [2, 3], validate=False).to_scipy("csc")
+
+
+def test_coo_survives_scipy_sorting_its_source():
+    m = scipy.sparse.csr_array(([1.0, 2, 3, 4], [1, 1, 0, 2], [0, 2, 4]), (2, 3))
+    coo = js.to_scipy(m)
+    m.max()
+    assert coo.toarray().tolist() == [[0, 3, 0], [3, 0, 4]]
+
+
 def test_what_scipy_cannot_hold():
     assert js.SparseTensor([0], np.float16([2]), [1]).to_scipy().dtype == np.float32
     with pytest.raises(TypeError, match="strings"):

@@ -99,6 +99,8 @@ def _product(x: SparseTensor | _Lines, dense: Array, transposed: bool, shape: Sh
     dtype, width = np.promote_types(x.values.dtype, dense.dtype), math.prod(dense.shape[1:])
     # Even where it is not used, this refuses a result too large under its own shape.
     out = allocate(shape, dtype, zeroed=width == 1)
+    if width == 0:
+        return out
     is_plain = width == 1 and len(x.shape) == 2 and _is_ready(dense) and _is_ready(x.values)
     vector = frozen(dense.ravel()) if is_plain else None
     segments: Segments

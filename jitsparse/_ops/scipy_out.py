@@ -12,7 +12,7 @@ from .._kernels.coords import Order, check_bounds, raise_changed
 from .._kernels.counting import Compressed, compress_by_counting
 from .._kernels.move import copy
 from .._kernels.segments import offsets_of_sorted
-from .._tensor.convert import tensor_of
+from .._tensor.convert import as_sparse, tensor_of
 from .._tensor.inputs import MOST_AXES, check_choice
 from .._tensor.tensor import SparseTensor, also_method
 from .order import canonical, in_order
@@ -79,7 +79,8 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
     ([0, 1, 2], [1, 0], [7, 6])
     """
     check_choice(format, "format", _FORMATS)
-    tensor, name = tensor_of(x), f"{format}_{'matrix' if matrix else 'array'}"
+    tensor = as_sparse(x) if format == "coo" else tensor_of(x)
+    name = f"{format}_{'matrix' if matrix else 'array'}"
     if tensor.ndim not in _ranks(format, matrix):
         raise ValueError(f"x has {tensor.ndim} axes, which SciPy's {name} cannot hold")
     inputs = None if format == "coo" else [tensor]
@@ -111,7 +112,11 @@ def _build(
         m.coords = tuple(_writable(axis, inputs) for axis in x.coords)
         m.data, m.has_canonical_format = _writable(x.values, inputs), x._order is Order.CANONICAL
         return m
-    arrays, is_canonical = _compressed(_swapped(x) if format == "csc" else x, inputs, arrange)
+    try:
+        arrays, is_canonical = _compressed(_swapped(x) if format == "csc" else x, inputs, arrange)
+    except ValueError:
+        check_bounds(x.coords, x.shape)  # This words the error with the axes as the user has them.
+        raise
     m = cls(arrays[::-1], x.shape)
     m.has_sorted_indices = True
     if is_canonical:

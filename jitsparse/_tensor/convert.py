@@ -11,8 +11,10 @@ from .._kernels.coords import Order
 from .._kernels.dense import stored_entries
 from .._kernels.move import copy
 from .._kernels.segments import ids_of_offsets
-from .inputs import NUMBERS, as_array, as_offsets
+from .inputs import NUMBERS, as_array, as_integers, as_offsets
 from .tensor import SparseTensor
+
+_COMPRESSED = ("csr", "csc", "bsr")
 
 
 def as_sparse(x: Any) -> SparseTensor:
@@ -30,7 +32,7 @@ def as_sparse(x: Any) -> SparseTensor:
     if isinstance(x, SparseTensor):
         return x
     # Even SciPy's `max` may sort a compressed matrix in place, and would so scramble the tensor.
-    is_compressed = scipy.sparse.issparse(x) and x.format in ("csr", "csc", "bsr")
+    is_compressed = scipy.sparse.issparse(x) and x.format in _COMPRESSED
     tensor = tensor_of(x)._check()
     if is_compressed:
         axes = (copy(a) if np.may_share_memory(a, x.indices) else a for a in tensor.coords)
@@ -89,13 +91,22 @@ def _converter(x: Any) -> Any:
 
 def _of_scipy(m: Any, name: str) -> SparseTensor:
     # SciPy's flags for order go stale when its arrays are edited, so they are not taken over.
-    if m.format not in ("csr", "csc") or m.ndim != 2:
-        m = m.tocoo(copy=False)
-        return _of_arrays(m.coords, m.data, m.shape)
-    nnz = min(m.nnz, len(m.data))
-    offsets = as_offsets(m.indptr, f"{name}.indptr", nnz)
-    coords = ids_of_offsets(offsets, np.result_type(offsets, m.indices)), m.indices[:nnz]
-    return _of_arrays(coords if m.format == "csr" else coords[::-1], m.data[:nnz], m.shape)
+    if m.format in _COMPRESSED:
+        offsets = _offsets_of(m, f"{name}.indptr")
+        if m.format != "bsr" and m.ndim == 2:
+            nnz, inner = offsets[-1], as_integers(m.indices, f"{name}.indices")
+            coords = ids_of_offsets(offsets, np.result_type(offsets, inner)), inner[:nnz]
+            return _of_arrays(coords if m.format == "csr" else coords[::-1], m.data[:nnz], m.shape)
+    m = m.tocoo(copy=False)
+    return _of_arrays(m.coords, m.data, m.shape)
+
+
+def _offsets_of(m: Any, name: str) -> Array:
+    lines = 1 if m.ndim == 1 else m.shape[1 if m.format == "csc" else 0]
+    lines //= m.blocksize[0] if m.format == "bsr" else 1
+    if len(m.indptr) != lines + 1:
+        raise ValueError(f"{name} must have length {lines + 1}, got {len(m.indptr)}")
+    return as_offsets(m.indptr, name, min(m.indptr[-1], len(m.indices), len(m.data)))
 
 
 def _of_arrays(coords: Coords, values: Array, shape: Shape) -> SparseTensor:
