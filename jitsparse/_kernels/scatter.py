@@ -19,7 +19,7 @@ from .segments import Scattered
 
 ALONE = 2 * CHUNK
 """Entries that one thread adds before several could have dealt them out."""
-TASK_BYTES = 1 << 23
+TASK_BYTES = 1 << 24
 """Of a dense result, for one task: touching fresh pages is most of the work."""
 
 _CROWDED = 4  # Cells for each entry, up to which a wide total for every cell is cheapest.
