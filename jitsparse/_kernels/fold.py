@@ -16,6 +16,7 @@ from .sum_rows import BLOCKS, sum_rows
 
 _TASK = 2 * CHUNK  # Elements in a task; folding one takes well under a nanosecond.
 _REUSE = 16  # Entries that a task should fold into each accumulator, to pay for clearing it.
+_NEAR, _AHEAD = 1 << 20, 64  # More bytes of accumulators are asked for so many entries early.
 _NO_CENTERS = frozen(np.empty(0))
 
 
@@ -130,11 +131,12 @@ def _fold_scattered(how: Fold, rows: Rows, segments: Scattered) -> Array:
     tasks = 1 << max(worthwhile.bit_length() - 1, len(ids) > max(CHUNK, _REUSE // 4 * size))
     private = np.empty((tasks, size * rows.width), how.identity.dtype)
     source = rows.data.ravel(), rows.indices, rows.weights
+    ahead = _AHEAD if private[0].nbytes > _NEAR else None
 
     def task(t: int) -> None:
         private[t] = how.identity
         lo, hi = t * len(ids) // tasks, (t + 1) * len(ids) // tasks
-        if loop(*source, centers, ids, lo, hi, width, private[t]):
+        if loop(*source, centers, ids, lo, hi, width, ahead, private[t]):
             raise_past_end(ids, size)
 
     each(task, range(tasks))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from .._runtime import helper, kernel
 from .arrays import Array
@@ -192,6 +192,7 @@ def loops(term: Callable[..., Any], ufunc: np.ufunc) -> Loops:
         start: int,
         stop: int,
         width: int | None,
+        ahead: int | None,
         totals: Array,
     ) -> bool:
         columns = _or_one(width)
@@ -214,6 +215,9 @@ def loops(term: Callable[..., Any], ufunc: np.ufunc) -> Loops:
             prefetch(ids, step + 32 * _STEP)
             prefetch(data, step + 32 * _STEP)
             for offset in range(_STEP):
+                if ahead is not None:
+                    coming = ids[uint64(min(step + offset + ahead, stop - 1))]
+                    prefetch(totals, coming * int64(columns))
                 if is_past_end(step + offset):
                     return True
         for i in range(rest, stop):  # noqa: SIM110
