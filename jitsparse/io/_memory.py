@@ -63,7 +63,7 @@ def blocks_of(records: Batch, lo: int, hi: int) -> Iterator[Block]:
         for start in range(0, max(len(some), 1), step):
             yield _of_fixed_width(some[start : start + step], lo + start)
         return
-    strings = Strings(some)
+    strings = Strings(some.tolist() if isinstance(some, np.ndarray) else some)
     if not strings.are_bytes:
         strings = Strings([as_record(r, f"serialized[{i}]") for i, r in enumerate(some, lo)])
     bounds, start = strings.bounds, 0
