@@ -27,11 +27,12 @@ SECTIONS = {
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
 MODULES = {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
+NOT_CALLED = js.Report, js.io.RecordError  # Only the library makes these.
 
 
 def _call(x):
     """The parameters without their annotations."""
-    if isinstance(x, property) or (isinstance(x, type) and issubclass(x, Exception)):
+    if isinstance(x, property) or x in NOT_CALLED:
         return ""
     parameters = inspect.signature(x).parameters
     bare = [p.replace(annotation=p.empty) for name, p in parameters.items() if name != "self"]

@@ -68,7 +68,7 @@ def test_segments(n, is_sorted):
         assert js.segment_sum(data, 0 * ids)[0] == np.float32(data.sum(dtype=float))
 
 
-@pytest.mark.parametrize("size", [2**21 - 1, 2**21, 2**21 + 1])
+@pytest.mark.parametrize("size", [2**power + step for power in (17, 21) for step in (-1, 0, 1)])
 def test_many_segments(size):
     ids = np.random.default_rng(0).integers(size, size=1000)
     sums = js.segment_sum(np.ones(1000, np.float32), ids, size)

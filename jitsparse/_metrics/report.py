@@ -65,6 +65,7 @@ class Report(Mapping[str, float]):
 
     @property
     def convention(self) -> Convention:
+        """The rules by which the values were computed."""
         return self._convention
 
     @property

@@ -172,10 +172,12 @@ class SparseTensor(Operators):
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis, as a tuple."""
         return self._shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._shape)
 
     @property
@@ -190,6 +192,7 @@ class SparseTensor(Operators):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The dtype of the values."""
         return self._values.dtype
 
     @property
