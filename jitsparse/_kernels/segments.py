@@ -11,14 +11,16 @@ from numpy.typing import DTypeLike
 from .._runtime import CHUNK, each, kernel, over_chunks
 from .arrays import Array, allocate, frozen
 from .coords import span
+from .intrinsics import prefetch
 from .move import compress
 from .sort import positions, sort_flat
 
 Result = TypeVar("Result")
 
 _PRIVATE = 1 << 21  # Accumulators that a task can update in random order from the last-level cache.
-_STRETCH = 2048  # Ids checked for order at a time; they are then read again from the cache.
+_STRETCH = 256  # Ids checked for order at a time; they are then read again from the cache.
 _STEP = 16  # Ids skipped at a time inside a segment.
+_AHEAD = 1024  # Ids asked for early, so that memory is busy during that second reading.
 
 
 class Runs(NamedTuple):
@@ -114,6 +116,8 @@ def _mark_starts(ids: Array, start: int, stop: int, offsets: Array) -> bool:
         if descends(ids[max(stretch - 1, 0) : end]):
             return False
         for step in range(stretch, end, _STEP):
+            prefetch(ids, step + _AHEAD)
+            prefetch(ids, step + _AHEAD + _STEP // 2)
             step_end = min(step + _STEP, end)
             if int64(ids[uint64(step_end - 1)]) > segment:
                 for i in range(step, step_end):

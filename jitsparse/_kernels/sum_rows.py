@@ -19,7 +19,7 @@ from .intrinsics import address_of, intrinsic, prefetch, splat
 
 BLOCKS = (32, 8)
 """Columns summed at a time: the first of these that is no wider than a row."""
-_AHEAD = 32  # Rows asked for before their turn.
+_AHEAD = 64  # Rows asked for before their turn.
 
 
 class _Totals(types.Type):  # type: ignore[misc]
