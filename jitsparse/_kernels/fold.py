@@ -16,7 +16,8 @@ from .sum_rows import BLOCKS, sum_rows
 
 _TASK = 2 * CHUNK  # Elements in a task; folding one takes well under a nanosecond.
 _REUSE = 16  # Entries that a task should fold into each accumulator, to pay for clearing it.
-_NEAR, _AHEAD = 1 << 20, 64  # More bytes of accumulators are asked for so many entries early.
+_NEAR = 1 << 20  # Bytes of accumulators that stay in a near cache without prefetching.
+_AHEAD = 64  # Past that size, accumulators asked for before their turn.
 _NO_CENTERS = frozen(np.empty(0))
 
 

@@ -117,7 +117,7 @@ def _mark_starts(ids: Array, start: int, stop: int, offsets: Array) -> bool:
             return False
         for step in range(stretch, end, _STEP):
             prefetch(ids, step + _AHEAD)
-            prefetch(ids, step + _AHEAD + _STEP // 2)
+            prefetch(ids, step + _AHEAD + _STEP // 2)  # A step of int64 spans two cache lines.
             step_end = min(step + _STEP, end)
             if int64(ids[uint64(step_end - 1)]) > segment:
                 for i in range(step, step_end):

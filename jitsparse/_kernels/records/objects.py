@@ -21,8 +21,9 @@ _ITEMS = _SIZE + 8  # After its size, a list points to the addresses of its item
 
 @kernel
 def _measure(owner: int, wanted_type: int, addresses: Array, bounds: Array) -> bool:
+    items = load_from(owner + _ITEMS)
     for i in range(len(addresses)):
-        addresses[i] = load_from(load_from(owner + _ITEMS) + 8 * i)
+        addresses[i] = load_from(items + 8 * i)
         if load_from(addresses[i] + _TYPE) != wanted_type:
             return False
         bounds[i + 1] = bounds[i] + load_from(addresses[i] + _SIZE)
