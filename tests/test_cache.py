@@ -47,6 +47,25 @@ def test_a_callee_edited_in_another_file(place):
     assert len(kept(place["root"])) == KERNELS
 
 
+def test_an_edit_that_a_kernel_cannot_reach_compiles_nothing(place):
+    run(INTEGERS, **place)
+    source = place["root"] / "jitsparse/_kernels/heap.py"
+    source.write_text(source.read_text() + "EDITED = True\n")
+    assert run(INTEGERS, **place) == "3 2\nloaded"
+
+
+def test_a_zip_that_is_replaced_by_a_newer_one(place):
+    def zipped():
+        archive = shutil.make_archive(place["root"] / "package", "zip", place["root"], "jitsparse")
+        return place | {"root": archive}
+
+    assert run(INTEGERS, **zipped()) == "3 2\ncompiled"
+    source = place["root"] / "jitsparse/_kernels/intrinsics.py"
+    source.write_text(source.read_text().replace('"maximum", ">"', '"maximum", "<"'))
+    assert run(INTEGERS, **zipped()) == f"3 {-(2**63)}\ncompiled"
+    assert not kept(place["root"])
+
+
 def test_processes_racing_on_a_cold_cache(place):
     racers = [start(script, **place) for script in (INTEGERS, FLOATS) * 2]
     assert [finish(racer).splitlines()[0] for racer in racers] == ["3 2", "3.0 2.0"] * 2

@@ -3,10 +3,10 @@
 Numba's own cache keeps an index beside the code files, and two writers can pair one's index with
 the other's code. Here each signature has one file, renamed into place whole. The file starts with
 a seal, a hash of its code and of all that the code was made from, and any other file is a miss.
+Without readable sources, as in a zip, there is no seal, and so nothing is loaded or kept.
 """
 
 import contextlib
-import functools
 import hashlib
 import os
 import pickle
@@ -23,6 +23,9 @@ from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
+from .sources import hash_sources
+
+_HOME = Path(__file__).parents[1] / "_kernels"
 _SEAL_SIZE = hashlib.sha256().digest_size
 
 
@@ -31,12 +34,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self._home = Path(function.__code__.co_filename).parent
-        # Whole folders, since a kernel holds the code of its callees and the values of constants.
-        # One in a subpackage also calls into the folder above.
-        runtime = Path(__file__).parent
-        folders = self._home, runtime, runtime.with_name("_kernels")
-        self._sources = b"".join(map(_hash_sources, folders))
+        # Hashed now, since by the first call the files may no longer be what was imported.
+        self._sources = hash_sources(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         for path in self._paths(signature, context):
@@ -55,14 +54,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 return
 
     def _seal(self, path: Path, code: bytes) -> bytes:
-        return hashlib.sha256(self._sources + path.name.encode() + code).digest()
+        return hashlib.sha256(repr((self._sources, path.name)).encode() + code).digest()
 
     def _paths(self, signature: Any, context: Any) -> list[Path]:
         """Where this signature may be kept. New sources overwrite the files of old ones."""
-        if os.environ.get("JITSPARSE_CACHE") == "0":
+        if self._sources is None or os.environ.get("JITSPARSE_CACHE") == "0":
             return []
         build = (
-            (self._home, self._name, str(signature), context.codegen().magic_tuple()),
+            (_HOME, self._name, str(signature), context.codegen().magic_tuple()),
             (sys.version, numba.__version__, llvmlite.__version__, np.__version__),
             (config.BOUNDSCHECK, config.OPT, config.LOOP_VECTORIZE, config.DEBUGINFO_DEFAULT),
         )
@@ -70,13 +69,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         if config.CACHE_DIR:
             return [Path(config.CACHE_DIR, "jitsparse", name)]
         user = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        return [self._home / "__pycache__" / name, Path(user, "jitsparse", name)]
-
-
-@functools.cache
-def _hash_sources(folder: Path) -> bytes:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("[!.]*.py")))
-    return hashlib.sha256(sources).digest()
+        return [_HOME / "__pycache__" / name, Path(user, "jitsparse", name)]
 
 
 def _write_whole(path: Path, content: bytes) -> None:
