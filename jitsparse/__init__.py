@@ -4,6 +4,8 @@ import importlib as _importlib
 import typing as _typing
 
 from . import io as io
+from ._formats.read import as_sparse, from_dense, from_scipy
+from ._formats.scipy_write import to_scipy
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._metrics.comparison import Comparison, Difference, compare
 from ._metrics.conventions import Convention
@@ -13,21 +15,15 @@ from ._metrics.items import Ids
 from ._metrics.propensity import inverse_propensity
 from ._metrics.report import Report
 from ._metrics.top import TopK, in_top_k, num_relevant, top_k
-from ._ops.arithmetic import add
-from ._ops.axes import expand_dims, reshape, resize, transpose
-from ._ops.batches import batch, get_single_element
-from ._ops.dense import sparse_to_dense, to_dense
-from ._ops.distributions import segment_quantile, segment_softmax
-from ._ops.embedding import embedding_lookup
-from ._ops.ids import merge, to_indicator
-from ._ops.indexing import retain
-from ._ops.join import concat, stack
-from ._ops.matmul import matmul
-from ._ops.ragged import from_ragged, to_ragged
-from ._ops.reduce import reduce, softmax
-from ._ops.rows import fill_empty_rows
-from ._ops.scipy_out import to_scipy
-from ._ops.segments import (
+from ._ops.algebra.arithmetic import add
+from ._ops.algebra.embedding import embedding_lookup
+from ._ops.algebra.matmul import matmul
+from ._ops.algebra.reduce import reduce, softmax
+from ._ops.batching.batches import batch, get_single_element
+from ._ops.batching.serialize import deserialize, deserialize_many, serialize, serialize_many
+from ._ops.batching.tensor_map import TensorMap
+from ._ops.segments.distributions import segment_quantile, segment_softmax
+from ._ops.segments.reductions import (
     segment_max,
     segment_mean,
     segment_min,
@@ -35,14 +31,18 @@ from ._ops.segments import (
     segment_reduce,
     segment_sum,
 )
-from ._ops.serialize import deserialize, deserialize_many, serialize, serialize_many
-from ._ops.sort import coalesce, reorder
-from ._ops.split import split, unstack
-from ._ops.tensor_map import TensorMap
-from ._ops.text import hash_bucket, string_split
+from ._ops.strings import hash_bucket, string_split
+from ._ops.structure.axes import expand_dims, reshape, resize, transpose
+from ._ops.structure.empty_rows import fill_empty_rows
+from ._ops.structure.ids import merge, to_indicator
+from ._ops.structure.indexing import retain
+from ._ops.structure.join import concat, stack
+from ._ops.structure.split import split, unstack
+from ._ops.tensors.dense import sparse_to_dense, to_dense
+from ._ops.tensors.frames import from_frames
+from ._ops.tensors.ragged import from_ragged, to_ragged
+from ._ops.tensors.sort import coalesce, reorder
 from ._runtime import get_num_threads, num_threads, set_num_threads
-from ._tensor.convert import as_sparse, from_dense, from_scipy
-from ._tensor.frames import from_frames
 from ._tensor.tensor import SparseTensor, SparseTensorValue
 
 __version__ = "0.1.0"

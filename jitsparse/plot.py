@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._kernels.arrays import Array, Coords, Shape
+from ._formats.extras import require
+from ._formats.inputs import check_choice
+from ._formats.order import canonical
+from ._formats.read import as_sparse
+from ._kernels.base.arrays import Array, Coords, Shape
 from ._metrics.report import Report
-from ._ops.order import canonical
-from ._ops.segments import segment_reduce
+from ._ops.segments.reductions import segment_reduce
 from ._runtime import CHUNK, over_chunks
-from ._tensor.convert import as_sparse
-from ._tensor.extras import require
-from ._tensor.inputs import check_choice
 from ._tensor.summary import as_plane
 from ._tensor.tensor import SparseTensor
 

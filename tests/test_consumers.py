@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import jitsparse as js
 
-from .checks import large
+from .support.checks import large
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import scipy.sparse
 
 import jitsparse as js
 
-from . import reference
+from .support import reference
 
 random = np.random.default_rng(0)
 ROWS, ITEMS = random.standard_normal((2500, 8)), random.standard_normal((300, 8))

@@ -11,7 +11,7 @@ import scipy.sparse
 
 import jitsparse as js
 
-from . import processes
+from .support import processes
 
 
 @pytest.fixture(autouse=True)

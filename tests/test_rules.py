@@ -13,7 +13,16 @@ import scipy.sparse
 import jitsparse as js
 from jitsparse._runtime import CHUNK
 
-from .calls import CALLS, KEEP_CLASS, NO_ARRAYS, arguments, inputs, parameters, plain, tensors_of
+from .support.calls import (
+    CALLS,
+    KEEP_CLASS,
+    NO_ARRAYS,
+    arguments,
+    inputs,
+    parameters,
+    plain,
+    tensors_of,
+)
 
 SPARSE = list(filter(tensors_of, CALLS))
 every_call = pytest.mark.parametrize("name", CALLS)

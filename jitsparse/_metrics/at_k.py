@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Array, frozen
-from .._kernels.lists import ItemLists
-from .._tensor.inputs import as_int
+from .._formats.inputs import as_int
+from .._kernels.base.arrays import Array, frozen
+from .._kernels.topk.lists import ItemLists
 from .conventions import Convention, as_convention
 from .items import RowLists
 from .labels import Labels, is_relevant

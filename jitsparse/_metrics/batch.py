@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.arrays import Array
-from .._kernels.lists import ItemLists
-from .._kernels.tally import GAIN, RARITY, RELEVANT, Ideal, Overflow, Tally, ideal_sums, tally
+from .._kernels.base.arrays import Array
+from .._kernels.topk.lists import ItemLists
+from .._kernels.topk.tally import GAIN, RARITY, RELEVANT, Ideal, Overflow, Tally, ideal_sums, tally
 from .conventions import Convention
 from .labels import is_relevant
 from .problem import Problem

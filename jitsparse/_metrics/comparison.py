@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from .._kernels.arrays import Array
-from .._tensor.extras import require
+from .._formats.extras import require
+from .._kernels.base.arrays import Array
 from .report import Report, margin
 from .tables import Table
 

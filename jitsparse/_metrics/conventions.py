@@ -5,7 +5,7 @@ import math
 import numbers
 from typing import Any, Literal, get_args, get_origin
 
-from .._tensor.inputs import check_choice
+from .._formats.inputs import check_choice
 
 _POOLABLE = ("precision", "recall", "f1", "map", "ndcg")
 

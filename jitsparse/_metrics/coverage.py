@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array, index_dtype
-from .._kernels.coords import Order
-from .._kernels.move import compress
-from .._ops.order import canonical
-from .._ops.segments import segment_min
+from .._formats.order import canonical
+from .._kernels.base.arrays import Array, index_dtype
+from .._kernels.base.coords import Order
+from .._kernels.base.move import compress
+from .._ops.segments.reductions import segment_min
 from .._tensor.tensor import SparseTensor
 from .batch import Batch
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Array, frozen
+from .._formats.inputs import as_int, check_choice
+from .._kernels.base.arrays import Array, frozen
 from .._runtime import progress_bar
-from .._tensor.inputs import as_int, check_choice
 from .conventions import Convention, as_convention
 from .formulas import FORMULAS, NEED_PROPENSITY
 from .labels import read_propensity

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Array, frozen
-from .._kernels.intrinsics import LANES
-from .._kernels.lists import ItemLists
-from .._kernels.product import panel_width, workspace
-from .._kernels.rescore import Operands, rescore_from
-from .._kernels.select import Ranking, Selection
+from .._formats.inputs import as_numbers, as_vector
+from .._kernels.base.arrays import Array, frozen
+from .._kernels.base.intrinsics import LANES
+from .._kernels.topk.dense_product import panel_width, workspace
+from .._kernels.topk.lists import ItemLists
+from .._kernels.topk.rescore import Operands, rescore_from
+from .._kernels.topk.select import Ranking, Selection
 from .._runtime import CHUNK, over_chunks, serial_blas
-from .._tensor.inputs import as_numbers, as_vector
 from .sources import Scored
 from .ties import Tied, TiedInTile
 

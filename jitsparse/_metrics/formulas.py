@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array
-from .._kernels.tally import GAIN, RELEVANT
+from .._kernels.base.arrays import Array
+from .._kernels.topk.tally import GAIN, RELEVANT
 from .batch import Batch
 from .conventions import Convention
 

@@ -8,16 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from .._kernels.arrays import Array, Shape, allocate, frozen, index_dtype
-from .._kernels.coords import Order, check_bounds, find_order, flatten, raise_changed, span
-from .._kernels.lists import ItemLists
-from .._kernels.move import compress
-from .._kernels.segments import ids_of_offsets, offsets_of_sorted
-from .._ops.order import canonical, in_order
-from .._ops.ragged import ragged_tensor
-from .._runtime import CHUNK, over_chunks
-from .._tensor.convert import from_dense, is_sparse, tensor_of
-from .._tensor.inputs import (
+from .._formats.inputs import (
     INT64_MAX,
     as_array,
     as_integers,
@@ -25,6 +16,15 @@ from .._tensor.inputs import (
     as_offsets,
     check_computable,
 )
+from .._formats.order import canonical, in_order
+from .._formats.read import from_dense, is_sparse, tensor_of
+from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
+from .._kernels.base.coords import Order, check_bounds, find_order, flatten, raise_changed, span
+from .._kernels.base.move import compress
+from .._kernels.reduce.segments import ids_of_offsets, offsets_of_sorted
+from .._kernels.topk.lists import ItemLists
+from .._ops.tensors.ragged import ragged_tensor
+from .._runtime import CHUNK, over_chunks
 from .._tensor.tensor import SparseTensor
 
 

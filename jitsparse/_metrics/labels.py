@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array, Shape
-from .._kernels.lists import ItemLists
-from .._tensor.inputs import as_vector, as_weights
+from .._formats.inputs import as_vector, as_weights
+from .._kernels.base.arrays import Array, Shape
+from .._kernels.topk.lists import ItemLists
 from .conventions import Convention
 from .items import (
     Extent,

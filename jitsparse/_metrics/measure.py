@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .batch import Batch
 from .conventions import Convention
 from .coverage import Coverage, coverage_of, joined

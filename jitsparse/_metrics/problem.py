@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array
-from .._tensor.convert import is_sparse
+from .._formats.read import is_sparse
+from .._kernels.base.arrays import Array
 from .conventions import Convention
 from .factors import Factors, Product
 from .items import Ids, RowLists, read_exclude, read_sparse

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array, allocate
+from .._kernels.base.arrays import Array, allocate
 from .labels import read_labels_alone
 
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from .._kernels.arrays import Array, frozen
-from .._tensor.extras import require
+from .._formats.extras import require
+from .._kernels.base.arrays import Array, frozen
 from .conventions import Convention
 from .formulas import quotient
 from .measure import Results, ratio

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._kernels.arrays import Array, Shape, frozen, native
-from .._kernels.coords import span
-from .._kernels.lists import ItemLists
-from .._kernels.select import STEP, Ranking, Selection, keep_order
+from .._formats.inputs import as_numbers
+from .._kernels.base.arrays import Array, Shape, frozen, native
+from .._kernels.base.coords import span
+from .._kernels.topk.lists import ItemLists
+from .._kernels.topk.select import STEP, Ranking, Selection, keep_order
 from .._runtime import over_chunks
-from .._tensor.inputs import as_numbers
 from .items import Extent, Ids, RowLists, read_ids
 from .ties import Tied, TiedInLists, TiedInTile
 

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from .._kernels.arrays import Array, frozen
-from .._kernels.lists import ItemLists
+from .._kernels.base.arrays import Array, frozen
+from .._kernels.topk.lists import ItemLists
 
 
 class Tied(Protocol):

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array, allocate
-from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import MOST_AXES, as_array, as_int, as_vector
+from .._formats.inputs import MOST_AXES, as_array, as_int, as_vector
+from .._formats.order import in_order
+from .._formats.read import is_sparse, tensor_of
+from .._kernels.base.arrays import Array, allocate
 from .._tensor.tensor import SparseTensor
-from .order import in_order
 
 
 def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from numpy.typing import ArrayLike
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 
 if TYPE_CHECKING:
     from types import EllipsisType

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from .._kernels.arrays import Array, Coords, Shape
-from .._kernels.coords import Order
+from .._kernels.base.arrays import Array, Coords, Shape
+from .._kernels.base.coords import Order
 
 _SAMPLE = 50_000
 _BINS, _PIXELS = 40, 160  # On a side of the thumbnail.

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._kernels.arrays import Array, Coords, Shape, frozen, index_dtype
-from .._kernels.coords import Order, check_bounds, find_order, span
-from .inputs import as_array, as_integers, as_shape, as_vector
+from .._formats.inputs import as_array, as_integers, as_shape, as_vector
+from .._kernels.base.arrays import Array, Coords, Shape, frozen, index_dtype
+from .._kernels.base.coords import Order, check_bounds, find_order, span
 from .operators import Operators, _operations
 from .summary import summary
 

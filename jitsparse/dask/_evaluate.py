@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._formats.inputs import as_array
+from .._formats.order import in_order
+from .._formats.read import is_sparse, tensor_of
 from .._metrics.conventions import Convention
 from .._metrics.evaluator import Evaluator
 from .._metrics.factors import Factors
 from .._metrics.items import Ids, held
 from .._metrics.labels import read_weights
 from .._metrics.report import Report
-from .._ops.order import in_order
-from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import as_array
 from ._tasks import da, dask, known_shape, node, row_blocks, task
 
 _BLOCKS, _FEWEST, _MOST = 64, 1 << 10, 1 << 14  # Blocks to aim for, and the rows that one may have.

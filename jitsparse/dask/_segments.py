@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array
-from .._kernels.fold import Rows
-from .._kernels.reduce import REDUCTIONS, reduce
-from .._kernels.segments import group
-from .._ops.segments import as_table
-from .._ops.segments import segment_reduce as reduce_here
-from .._tensor.inputs import as_array, as_fill, as_int, as_integers
+from .._formats.inputs import as_array, as_fill, as_int, as_integers
+from .._kernels.base.arrays import Array
+from .._kernels.reduce.fold import Rows
+from .._kernels.reduce.reductions import REDUCTIONS, reduce
+from .._kernels.reduce.segments import group
+from .._ops.segments.reductions import as_table
+from .._ops.segments.reductions import segment_reduce as reduce_here
 from ._tasks import da, known_shape, row_blocks, task
 
 # How two chunks' results combine, for the ops that need nothing else.

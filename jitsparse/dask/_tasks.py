@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._formats.extras import require
 from .._runtime import num_threads
-from .._tensor.extras import require
 
 dask: Any = require("dask", "dask")
 da: Any = require("dask.array", "dask")

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array, allocate, index_dtype
-from .._kernels.coords import Order
+from .._formats.order import in_order
+from .._kernels.base.arrays import Array, allocate, index_dtype
+from .._kernels.base.coords import Order
 from .._kernels.records.rows import joined, positions
-from .._ops.order import in_order
 from .._runtime import each
 from .._tensor.tensor import SparseTensor
 from ._columns import Column, Piece

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.inputs import as_int
 from .._runtime import each, progress_bar
-from .._tensor.inputs import as_int
 from ._assemble import assemble
 from ._block import BLOCK_BYTES, Block
 from ._columns import Piece, decode

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._kernels.records.frames import HEADER
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS
 from .._kernels.records.wire import MALFORMED, MAX_DEPTH, TOO_DEEP

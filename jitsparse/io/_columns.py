@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._kernels.records.maps import find_entries, find_steps
 from .._kernels.records.strings import shared_strings
 from .._kernels.records.values import ABSENT, UNSET, Values, mark_misfits, read_values

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array, allocate
+from .._formats.inputs import as_array, as_integers
+from .._formats.order import in_order
+from .._formats.read import is_sparse, tensor_of
+from .._kernels.base.arrays import Array, allocate
 from .._kernels.records.encode import Feature, encode
 from .._kernels.records.spans import view
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS, UNSET
-from .._ops.order import in_order
-from .._ops.ragged import ragged_tensor
+from .._ops.tensors.ragged import ragged_tensor
 from .._runtime import CHUNK, each
-from .._tensor.convert import is_sparse, tensor_of
-from .._tensor.inputs import as_array, as_integers
 from .._tensor.tensor import SparseTensor
 from ._plan import key_bytes
 from ._specs import as_float32, as_key

@@ -3,7 +3,7 @@
 import warnings
 from typing import Self
 
-from .._tensor.inputs import check_choice
+from .._formats.inputs import check_choice
 
 
 class RecordError(ValueError):

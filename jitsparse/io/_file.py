@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, SupportsIndex, overload
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._kernels.records.frames import ENOUGH, FOOTER, FRAME, HEADER, SHORT, find_frames
 from .._kernels.records.spans import PADDING
 from ._errors import record_error

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._kernels.records.maps import Entries, find_entries, find_steps
 from .._kernels.records.spans import MAX_RECORD
 from .._kernels.records.strings import cut

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._kernels.records.objects import Strings
 from .._kernels.records.spans import MAX_RECORD, PADDING, view
 from .._kernels.records.wire import restore_zeros

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._runtime import over_chunks
 from ._assemble import Features, assemble, single
 from ._columns import Piece, decode

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.arrays import Array
+from .._kernels.base.arrays import Array
 from .._kernels.records.values import ABSENT, BYTES, FLOATS, INTEGERS, UNSET
 from ._specs import (
     FixedLenFeature,

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Array, Shape
+from .._formats.inputs import as_array, as_int, as_shape
+from .._kernels.base.arrays import Array, Shape
 from .._kernels.records.spans import MAX_RECORD
-from .._tensor.inputs import as_array, as_int, as_shape
 
 _SPELLINGS: dict[type, tuple[str, ...]] = {
     np.int64: ("int64", "int"),

@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
+from .._formats.inputs import check_choice
 from .._kernels.records.frames import FRAME, framed
 from .._kernels.records.spans import MAX_RECORD
-from .._tensor.inputs import check_choice
 from ._block import BLOCK_BYTES
 from ._memory import as_record
 from ._paths import Path, as_path

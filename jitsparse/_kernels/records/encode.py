@@ -7,8 +7,8 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import helper, kernel
-from ..arrays import Array, frozen
-from ..intrinsics import bit_length
+from ..base.arrays import Array, frozen
+from ..base.intrinsics import bit_length
 from .intrinsics import copy_bytes
 from .spans import view
 from .values import BYTES, FLOATS, INTEGERS, UNSET

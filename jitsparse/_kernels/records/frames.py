@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._runtime import helper, kernel
-from ..arrays import Array
+from ..base.arrays import Array
 from .intrinsics import crc_byte, crc_word, load
 from .spans import LOW, MAX_RECORD, PADDING, view
 

@@ -8,8 +8,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from ..arrays import Array
-from ..intrinsics import address_of, call, has_feature, intrinsic
+from ..base.arrays import Array
+from ..base.intrinsics import address_of, call, has_feature, intrinsic
 
 STACK_WORDS = 100
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import kernel
-from ..arrays import Array, frozen
+from ..base.arrays import Array, frozen
 from .spans import LOW, PADDING, hash_bytes, hash_span, same_bytes, view
 from .wire import FIRST, SECOND, field
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._runtime import kernel
-from ..arrays import Array, frozen
+from ..base.arrays import Array, frozen
 from .intrinsics import copy_from, load_from
 from .spans import PADDING
 

@@ -8,7 +8,7 @@ from numba import uint64
 from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, kernel, over_chunks
-from ..arrays import Array
+from ..base.arrays import Array
 
 
 def joined(parts: Sequence[Array]) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import helper
-from ..arrays import Array
+from ..base.arrays import Array
 from .intrinsics import load
 
 PADDING = bytes(64)

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import kernel
-from ..arrays import Array
+from ..base.arrays import Array
 from .intrinsics import copy_bytes
 from .spans import LOW, hash_span, same_bytes
 

@@ -10,8 +10,8 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import helper, kernel
-from ..arrays import Array
-from ..intrinsics import LANES, lanes_from, lowest_bit
+from ..base.arrays import Array
+from ..base.intrinsics import LANES, lanes_from, lowest_bit
 from .intrinsics import copy_bytes, load, low_sevens
 from .spans import LOW
 from .wire import FIRST, FIXED32, MALFORMED, SIZED, VARINT, field

@@ -1,7 +1,7 @@
 """Stepping over the fields of a protobuf message."""
 
 from ..._runtime import helper, kernel
-from ..arrays import Array
+from ..base.arrays import Array
 from .intrinsics import STACK_WORDS, load, rarely_called, stack_words
 
 MAX_DEPTH = STACK_WORDS

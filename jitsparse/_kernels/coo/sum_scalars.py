@@ -1,0 +1,176 @@
+"""Sums of one number an entry by row, and so a matrix times a vector, checked on the way.
+
+The reducer checks indices in a pass of their own, turns ids into offsets, and mispredicts the end
+of each short run twice. Here that would take over twice the time of SciPy's plain loop.
+
+Each function writes the sums of ``values * vector[columns]`` into zeros of a dtype that holds the
+products. If it answers False, `out` is spoilt and the job is the reducer's, as is wording errors.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types, uint64
+from numba.core import cgutils
+
+from ..._runtime import CHUNK, helper, kernel, over_chunks
+from ..base.arrays import Array, total_type
+from ..base.coords import looks_shuffled
+from ..base.intrinsics import intrinsic, splat
+from ..reduce.segments import over_runs
+
+_TASK = CHUNK // 2
+_LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
+
+
+@intrinsic
+def _or_zero(typing: Any, total: Any, keep: Any) -> Any:
+    """``total if keep else 0.0`` by a mask. Written out, it becomes a branch before AVX-512."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        totals, mask = (
+            splat(builder, x, 2) for x in (args[0], builder.sext(args[1], ir.IntType(64)))
+        )
+        kept = builder.and_(builder.bitcast(totals, mask.type), mask)
+        return builder.extract_element(builder.bitcast(kept, totals.type), cgutils.int32_t(0))
+
+    return types.float64(types.float64, types.boolean), build
+
+
+@helper
+def _term(values: Array, columns: Array | None, vector: Array | None, i: Any, like: Any) -> Any:
+    """Entry i's product in the type of `like`, and whether its column is out of bounds."""
+    value = type(like)(values[uint64(i)])
+    if columns is None or vector is None:
+        return value, False
+    column = uint64(columns[uint64(i)])
+    if column >= uint64(len(vector)):
+        return value, True
+    return value * type(like)(vector[column]), False
+
+
+@kernel
+def _sum_runs(
+    offsets: Array, values: Array, columns: Array, vector: Array, zero: Any, out: Array
+) -> bool:
+    for row in range(len(out)):
+        i, stop, even, odd = np.int64(offsets[row]), np.int64(offsets[row + 1]), zero, zero
+        if not 0 <= i <= stop <= len(values) or stop - i > _LONGEST:
+            return False
+        while i + 1 < stop:  # Two totals, so that an addition need not wait for the one before.
+            term, outside = _term(values, columns, vector, i, zero)
+            other, beyond = _term(values, columns, vector, i + 1, zero)
+            if outside or beyond:
+                return False
+            even, odd, i = even + term, odd + other, i + 2
+        if i < stop:
+            term, outside = _term(values, columns, vector, i, zero)
+            if outside:
+                return False
+            even += term
+        out[row] = even + odd
+    return True
+
+
+@kernel
+def _sum_shuffled(
+    ids: Array, values: Array, columns: Array | None, vector: Array | None, totals: Array
+) -> bool:
+    for i in range(len(ids)):
+        row = uint64(ids[i])
+        if row >= uint64(len(totals)):
+            return False
+        term, outside = _term(values, columns, vector, i, totals[row])
+        if outside:
+            return False
+        totals[row] += term
+    return True
+
+
+@kernel
+def _sum_sorted(
+    ids: Array,
+    values: Array,
+    columns: Array | None,
+    vector: Array | None,
+    start: int,
+    stop: int,
+    out: Array,
+) -> tuple[bool, float, float]:
+    """Return whether all was sorted and in bounds, and the totals of the first and the last id."""
+    first = previous = uint64(ids[start])
+    head = total = 0.0
+    for i in range(start, stop):
+        row, (term, outside) = uint64(ids[uint64(i)]), _term(values, columns, vector, i, total)
+        if outside or row < previous or row >= uint64(len(out)):
+            return False, head, total
+        total = _or_zero(total, row == previous) + term
+        if row == first:
+            head = total
+        out[row], previous = total, row
+    return True, head, total
+
+
+def sum_by_offsets(
+    offsets: Array, values: Array, out: Array, columns: Array, vector: Array
+) -> bool:
+    """For CSR: there is one more offset than rows, and a column for each value."""
+    if (total := total_type(out.dtype)) is None or out.dtype == bool:
+        return False
+
+    def task(lo: int, hi: int) -> bool:
+        return _sum_runs(offsets[lo : hi + 1], values, columns, vector, total(0), out[lo:hi])
+
+    return all(over_runs(task, offsets, _TASK))
+
+
+def sum_by_ids(
+    ids: Array, values: Array, out: Array, columns: Array | None = None, vector: Array | None = None
+) -> bool:
+    """For COO: sorted floats of any length, and what is too short for threads in any order."""
+    if len(ids) == 0:
+        return True
+    if (total := total_type(out.dtype)) is None or out.dtype == bool:
+        return False
+    if out.dtype.kind == "f" and _sum_if_sorted(ids, values, out, columns, vector):
+        return True
+    if len(ids) > CHUNK or len(out) > 4 * CHUNK:
+        return False
+    totals = np.zeros(len(out), total)
+    is_sound = _sum_shuffled(ids, values, columns, vector, totals)
+    _narrow(totals, out)
+    return is_sound
+
+
+@kernel
+def _narrow(totals: Array, out: Array) -> None:
+    """Unlike NumPy's cast, this does not warn of overflow."""
+    for i in range(len(out)):
+        out[i] = totals[i]
+
+
+def _sum_if_sorted(
+    ids: Array, values: Array, out: Array, columns: Array | None, vector: Array | None
+) -> bool:
+    if len(ids) <= _TASK:
+        return _sum_sorted(ids, values, columns, vector, 0, len(ids), out)[0]
+    if looks_shuffled((ids,), out.shape):
+        return False
+
+    def task(lo: int, hi: int) -> tuple[int, int, tuple[bool, float, float]]:
+        outcome = _sum_sorted(ids, values, columns, vector, lo, hi, out)
+        return int(ids[lo]), int(ids[hi - 1]), outcome
+
+    # A run may lie in several tasks, which each wrote their own part of its total.
+    previous, shared = 0, dict[int, float]()
+    for first, last, (is_sound, head, tail) in over_chunks(task, len(ids), _TASK):
+        if not (is_sound and previous <= first <= last < len(out)):
+            return False
+        shared[first] = shared.get(first, 0.0) + head
+        if last != first:
+            shared[last] = tail
+        previous = last
+    with np.errstate(over="ignore"):
+        out[list(shared)] = list(shared.values())
+    return True

@@ -1,0 +1,54 @@
+"""The softmax within segments: two folds, with NumPy's vectorised exponential between them."""
+
+import math
+
+import numpy as np
+
+from ..._runtime import CHUNK, over_chunks
+from ..base.arrays import Array, frozen
+from ..base.coords import span
+from ..base.move import compress
+from ..coo.coalesce import firsts
+from ..sort.entries import positions, sort_flat
+from .fold import Rows
+from .reductions import inexact, reduce
+from .segments import group
+
+
+def softmax_within(table: Array, ids: Array) -> Array:
+    """Normalise each column of `table` within the rows that share an id; drop negative ids."""
+    dtype, (low, high) = inexact(table.dtype), span(ids)
+    if low < 0:
+        out, kept = np.zeros(table.shape, dtype), ids >= 0
+        out[kept] = softmax_within(frozen(table[kept]), frozen(compress(kept, ids)[0]))
+        return out
+    if high > 2 * len(ids):
+        ids, high = _renumbered(ids)
+    segments, width = group(ids, high + 1, table.shape[1]), max(table.shape[1], 1)
+    out = np.empty(table.shape, np.promote_types(dtype, np.float32))
+    peaks = reduce("max", Rows(table), segments, out.dtype)
+
+    def exponentiate(lo: int, hi: int) -> None:
+        with np.errstate(all="ignore"):
+            np.subtract(table[lo:hi], peaks.take(ids[lo:hi], axis=0), out=out[lo:hi])
+            np.exp(out[lo:hi], out=out[lo:hi])
+
+    def normalise(lo: int, hi: int) -> None:
+        with np.errstate(all="ignore"):
+            out[lo:hi] /= totals.take(ids[lo:hi], axis=0)
+
+    step = math.ceil(CHUNK / 4 / width)
+    over_chunks(exponentiate, len(ids), step)
+    totals = reduce("sum", Rows(frozen(out)), segments, out.dtype)
+    over_chunks(normalise, len(ids), step)
+    return out.astype(dtype, copy=False)
+
+
+def _renumbered(ids: Array) -> tuple[Array, int]:
+    """The same grouping under ids without gaps, and the greatest of those."""
+    # In halves, because no side of a shape can exceed the greatest int64.
+    halves = frozen(ids.astype(np.int64) >> 32), frozen(ids & np.int64(2**32 - 1))
+    keys, order = sort_flat(halves, (2**31, 2**32), positions(len(ids)))
+    ranks, renumbered = firsts((frozen(keys),))[:-1].cumsum() - 1, np.empty(len(ids), np.int64)
+    renumbered[order] = ranks
+    return frozen(renumbered), int(ranks[-1])

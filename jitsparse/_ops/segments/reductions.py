@@ -1,0 +1,212 @@
+"""Reductions over segments of rows."""
+
+import math
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._formats.inputs import (
+    as_array,
+    as_fill,
+    as_int,
+    as_integers,
+    as_numbers,
+    as_offsets,
+    as_vector,
+    check_choice,
+    check_computable,
+    numbers_if_empty,
+)
+from ..._kernels.base.arrays import Array, frozen
+from ..._kernels.base.coords import span
+from ..._kernels.reduce.fold import Rows
+from ..._kernels.reduce.reductions import REDUCTIONS, reduce
+from ..._kernels.reduce.segments import Runs, Segments, group
+
+
+def segment_reduce(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None = None,
+    num_segments: int | None = None,
+    *,
+    op: str,
+    offsets: ArrayLike | None = None,
+    indices: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    fill_value: Any = None,
+) -> Array:
+    """Reduce the rows of `data` that share a segment to one row.
+
+    Result dtypes are NumPy's, floats add up in float64, and NaN propagates.
+
+    Parameters
+    ----------
+    data : (n, ...) array
+    segment_ids : (n,) integers
+        Each row's segment, in any order; sorted is faster. Rows with a negative id are dropped.
+        Ids with several axes cover as many leading axes of `data`.
+    num_segments : int, optional
+        The number of result rows; by default the greatest id plus one.
+    op : str
+        One of sum, mean, max, min, prod, sqrt_n (the sum over the root of the count), count,
+        var and std (both of the population), argmax and argmin (the first such position among the
+        n rows), first, last, any, all, logsumexp.
+    offsets : (num_segments + 1,) integers
+        In place of `segment_ids`: segment s is rows ``offsets[s]:offsets[s + 1]``.
+    indices : (n,) integers, optional
+        Reduce ``data[indices]``, without building it.
+    weights : (n,) numbers, optional
+        For sum, mean, sqrt_n, count, var and std. The count becomes the sum of the weights, and
+        for sqrt_n the sum of their squares. A segment whose divisor is 0 counts as empty.
+    fill_value : scalar, optional
+        What an empty segment holds. By default 0, but 1 for prod, True for all, -1 for argmax and
+        argmin, and -inf for logsumexp.
+
+    Examples
+    --------
+    >>> js.segment_reduce([1, 2, 4, 8], [2, 0, 2, -1], op="sum").tolist()
+    [2, 0, 5]
+    >>> table = [[1.0, 2.0], [3.0, 4.0]]
+    >>> js.segment_reduce(table, op="mean", offsets=[0, 2, 3], indices=[0, 1, 1]).tolist()
+    [[2.0, 3.0], [3.0, 4.0]]
+    """
+    check_choice(op, "op", REDUCTIONS)
+    array = as_array(data, "data")
+    if kinds := REDUCTIONS[op].kinds:
+        array = numbers_if_empty(array)
+        check_computable(array.dtype, f"data, for op={op!r},", kinds)
+    if (segment_ids is None) == (offsets is None):
+        raise TypeError("give either segment_ids or offsets")
+    ids = None if segment_ids is None else as_integers(segment_ids, "segment_ids")
+    table, trailing = as_table(array, ids if indices is None else None)
+    rows = Rows(table, None if indices is None else _as_indices(indices, len(table)))
+    dtype, factors = _result_dtype(op, table.dtype, weights, rows.entries)
+    fill = None
+    if fill_value is not None or dtype.kind == "O":
+        fill = as_fill(fill_value, "fill_value", dtype, table)
+    segments = _as_segments(ids, offsets, num_segments, rows)
+    out = reduce(op, rows._replace(weights=factors), segments, dtype, fill)
+    return out.reshape(segments.size, *trailing)
+
+
+def as_table(data: Array, ids: Array | None) -> tuple[Array, tuple[int, ...]]:
+    """`data` as one flat row for each id, and the shape of a row."""
+    leading = 1 if ids is None else ids.ndim
+    if data.ndim == 0:
+        raise ValueError(f"data must have at least one axis, got the scalar {data}")
+    if ids is not None and data.shape[: max(leading, 1)] != ids.shape:
+        raise ValueError(
+            f"segment_ids must have one id per row of data, "
+            f"got shape {ids.shape} for data of shape {data.shape}"
+        )
+    trailing = data.shape[leading:]
+    return frozen(data).reshape(math.prod(data.shape[:leading]), math.prod(trailing)), trailing
+
+
+def _as_indices(indices: ArrayLike, rows: int) -> Array:
+    vector = as_vector(as_integers(indices, "indices"), "indices")
+    low, high = span(vector)
+    if low < 0 or high >= rows:
+        entry = np.argmax((vector < 0) | (vector >= rows))
+        raise ValueError(f"indices[{entry}] is {vector[entry]}, but data has {rows} rows")
+    return vector
+
+
+def _result_dtype(
+    op: str, dtype: np.dtype[Any], weights: ArrayLike | None, entries: int
+) -> tuple[np.dtype[Any], Array | None]:
+    """The result's dtype, and the weights as factors."""
+    reduction = REDUCTIONS[op]
+    dtype = np.dtype(bool) if op == "count" else dtype
+    if weights is None:
+        return reduction.dtype(dtype), None
+    if not reduction.weighted:
+        weighted = ", ".join(name for name, other in REDUCTIONS.items() if other.weighted)
+        raise ValueError(f"weights have no meaning for op={op!r}; they apply to {weighted}")
+    factors = as_numbers(weights, "weights", "biufc" if op == "sum" else "biuf")
+    factors = as_vector(factors, "weights", entries, "row")
+    if op in ("var", "std") and factors.min(initial=0) < 0:
+        entry = np.argmax(factors < 0)
+        raise ValueError(f"weights[{entry}] is {factors[entry]}; for op={op!r} it must be >= 0")
+    dtype = reduction.dtype(np.result_type(dtype, factors))
+    return dtype, as_factors(factors, dtype)
+
+
+def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:
+    """Weights in a dtype that the kernels multiply exactly, for a sum of `dtype`."""
+    exact = dtype if dtype.kind in "iu" else np.promote_types(weights.dtype, np.float32)
+    return frozen(weights, exact)
+
+
+def _as_segments(ids: Array | None, offsets: Any, num_segments: int | None, rows: Rows) -> Segments:
+    size = None if num_segments is None else as_int(num_segments, "num_segments")
+    if ids is not None:
+        return group(as_vector(ids.ravel(), "segment_ids", rows.entries, "index"), size, rows.width)
+    runs = Runs.between(as_offsets(offsets, "offsets", rows.entries))
+    if size not in (None, runs.size):
+        raise ValueError(f"num_segments is {size}, but offsets describe {runs.size} segments")
+    return runs
+
+
+class _Options(TypedDict, total=False):
+    offsets: ArrayLike | None
+    indices: ArrayLike | None
+    weights: ArrayLike | None
+    fill_value: Any
+
+
+def segment_sum(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None = None,
+    num_segments: int | None = None,
+    **options: Unpack[_Options],
+) -> Array:
+    """The sum of each segment, or 0. The arguments are those of `segment_reduce`.
+
+    Examples
+    --------
+    >>> js.segment_sum([1, 2, 4], [1, 0, 1]).tolist()
+    [2, 5]
+    """
+    return segment_reduce(data, segment_ids, num_segments, op="sum", **options)
+
+
+def segment_mean(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None = None,
+    num_segments: int | None = None,
+    **options: Unpack[_Options],
+) -> Array:
+    """The mean of each segment, or 0. The arguments are those of `segment_reduce`."""
+    return segment_reduce(data, segment_ids, num_segments, op="mean", **options)
+
+
+def segment_max(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None = None,
+    num_segments: int | None = None,
+    **options: Unpack[_Options],
+) -> Array:
+    """The greatest value of each segment, or 0. The arguments are those of `segment_reduce`."""
+    return segment_reduce(data, segment_ids, num_segments, op="max", **options)
+
+
+def segment_min(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None = None,
+    num_segments: int | None = None,
+    **options: Unpack[_Options],
+) -> Array:
+    """The least value of each segment, or 0. The arguments are those of `segment_reduce`."""
+    return segment_reduce(data, segment_ids, num_segments, op="min", **options)
+
+
+def segment_prod(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None = None,
+    num_segments: int | None = None,
+    **options: Unpack[_Options],
+) -> Array:
+    """The product of each segment, or 1. The arguments are those of `segment_reduce`."""
+    return segment_reduce(data, segment_ids, num_segments, op="prod", **options)

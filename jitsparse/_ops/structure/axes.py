@@ -1,0 +1,140 @@
+"""Changing the shape of a tensor: its entries stay in their order and get other coordinates."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._formats.inputs import INT64_MAX, as_shape
+from ..._formats.scipy_write import scipy_in_scipy_out
+from ..._kernels.base.arrays import Array, Coords, Shape, index_dtype
+from ..._kernels.base.coords import raise_outside, span
+from ..._tensor.tensor import SparseTensor, also_method
+from ..arguments import as_axes, as_axis, check_rank
+from .groups import flat_ids, subset_order
+from .indexing import within
+
+
+@scipy_in_scipy_out
+def reshape(x: SparseTensor, shape: ArrayLike) -> SparseTensor:
+    """Give `x` another shape with as many cells, read row-major. One side may be -1.
+
+    Examples
+    --------
+    >>> y = js.reshape(js.SparseTensor([[1, 0], [0, 2]], [5, 7], [2, 3]), [-1, 2])
+    >>> y.shape, y.indices.tolist()
+    ((3, 2), [[1, 1], [1, 0]])
+    """
+    sizes = _completed(as_shape(shape, "shape", -1), x.shape)
+    if x._check().nnz == 0:
+        return SparseTensor._of([np.empty(0, np.int32)] * len(sizes), x.values, sizes, x._order)
+    coords: list[Array] = []
+    for old, new in _matching_axes(x.shape, sizes):
+        coords += _regrouped(x.coords[old], x.shape[old], sizes[new], x.nnz)
+    return SparseTensor._of(coords, x.values, sizes, x._order)
+
+
+def _completed(sizes: Shape, before: Shape) -> Shape:
+    """Replace a side of -1 by the size that is left over."""
+    cells, known = math.prod(before), math.prod(size for size in sizes if size != -1)
+    if sizes.count(-1) > 1:
+        raise ValueError(f"shape may hold -1 only once, got {sizes}")
+    if -1 in sizes and known == 0:
+        raise ValueError(f"shape is {sizes}: beside a side of 0, the -1 could be any size")
+    if cells % known if -1 in sizes else cells != known:
+        raise ValueError(f"shape {sizes} cannot hold the {cells} cells of shape {before}")
+    if -1 in sizes and cells // known > INT64_MAX:
+        raise ValueError(f"shape {sizes} needs a side of {cells // known}, past the limit 2^63 - 1")
+    return tuple(cells // known if size == -1 else size for size in sizes)
+
+
+def _matching_axes(old: Shape, new: Shape) -> Iterator[tuple[slice, slice]]:
+    """Cut two shapes wherever they have passed equally many cells. The parts reshape alone."""
+    ends = [
+        {cells: axis + 1 for axis, cells in enumerate(itertools.accumulate(shape, int.__mul__))}
+        for shape in (old, new)
+    ]
+    cuts = [(0, 0), *((end, ends[1][cells]) for cells, end in ends[0].items() if cells in ends[1])]
+    for (i, j), (next_i, next_j) in itertools.pairwise(cuts):
+        yield slice(i, next_i), slice(j, next_j)
+
+
+def _regrouped(coords: Coords, old: Shape, new: Shape, n: int) -> list[Array]:
+    if old == new:
+        return list(coords)
+    if math.prod(old) <= INT64_MAX:
+        flat = flat_ids(coords, old, n)
+    else:  # Python's integers are slow, but have no limit.
+        flat = np.zeros(n, object)
+        for axis, size in zip(coords, old, strict=True):
+            flat = flat * size + axis.astype(object) % size
+    axes = []
+    for size in new[:0:-1]:
+        above = flat // size
+        axes.append(flat - above * size)
+        flat = above
+    return [axis.astype(index_dtype(max(new)), copy=False) for axis in (flat, *axes[::-1])]
+
+
+@also_method
+@scipy_in_scipy_out
+def transpose(x: SparseTensor, axes: Sequence[int] | None = None) -> SparseTensor:
+    """Permute the axes of `x`, by default into reverse. Entries are neither moved nor sorted.
+
+    Examples
+    --------
+    >>> js.transpose(js.SparseTensor([[0, 2], [1, 0]], [5, 7], [2, 3])).to_dense().tolist()
+    [[0, 7], [0, 0], [5, 0]]
+    """
+    same = tuple(range(x.ndim))
+    order = same[::-1] if axes is None else as_axes(axes, x.ndim, "axes")
+    if len(order) != x.ndim:
+        raise ValueError(f"axes must name each of the {x.ndim} axes of x, got {order}")
+    if order == same:
+        return x._check()
+    x._check()
+    return SparseTensor._of(
+        [x.coords[axis] for axis in order], x.values, tuple(x.shape[axis] for axis in order)
+    )
+
+
+@scipy_in_scipy_out
+def expand_dims(x: SparseTensor, axis: int) -> SparseTensor:
+    """Insert an axis of size 1, which becomes axis `axis` of the result.
+
+    Examples
+    --------
+    >>> js.expand_dims(js.SparseTensor([[1, 0]], [5], [2, 3]), -1).shape
+    (2, 3, 1)
+    """
+    at, coords = as_axis(axis, x.ndim + 1), list(x._check().coords)
+    check_rank(x.ndim + 1)
+    coords.insert(at, np.zeros_like(coords[0]))
+    return SparseTensor._of(coords, x.values, (*x.shape[:at], 1, *x.shape[at:]), x._order)
+
+
+@scipy_in_scipy_out
+def resize(x: SparseTensor, shape: ArrayLike | None = None) -> SparseTensor:
+    """Pad or clip the end of each axis. Entries keep their indices, or are dropped.
+
+    With no `shape`, the result has the least one that holds every entry.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([[1, 0], [0, 2]], [5, 7], [9, 9])
+    >>> js.resize(x).shape, js.resize(x, (3, 2)).to_dense().tolist()
+    ((2, 3), [[0, 0], [5, 0], [0, 0]])
+    """
+    x._check()
+    if shape is None:
+        tight = tuple(span(axis)[1] + 1 for axis in x.coords)
+        if x.nnz and min(tight) < 1:  # Kernels count on an axis with entries not being empty.
+            raise_outside(x.coords, x.shape)
+        return SparseTensor._of(x.coords, x.values, tight, x._order)
+    sizes = as_shape(shape, "shape")
+    if len(sizes) != x.ndim:
+        raise ValueError(f"shape must have the {x.ndim} axes of x, got {sizes}")
+    coords, values = within(x, [range(min(pair)) for pair in zip(sizes, x.shape, strict=True)])
+    return SparseTensor._of(coords, values, sizes, subset_order(x))

@@ -1,0 +1,180 @@
+"""Choosing entries: by mask, by slices, and by ids along one axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._formats.inputs import as_array, as_int, as_integers, as_vector
+from ..._formats.scipy_write import scipy_in_scipy_out
+from ..._kernels.base.arrays import Array, frozen
+from ..._kernels.base.coords import Order, span
+from ..._kernels.base.move import compress, take
+from ..._kernels.reduce.segments import offsets_of_sorted
+from ..._kernels.sort.entries import sort_entries
+from ..._tensor.tensor import SparseTensor, also_method
+from ..arguments import check_rank
+from ..tensors.dense import to_dense
+from .groups import expand_runs, subset_order, taken
+
+_SEARCH = 128  # Entries that one pass reads in the time of the two binary searches for an id.
+
+_Part = int | range | Array | None
+
+
+class _BadIndexError(IndexError, ValueError):
+    """Python raises the first for a bad index, and every operation here the second."""
+
+
+@scipy_in_scipy_out
+def retain(x: SparseTensor, mask: ArrayLike) -> SparseTensor:
+    """Keep the entries of `x` for which `mask`, one bool an entry, is true.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([0, 2, 3], [5, -1, 7], [4])
+    >>> js.retain(x, x.values > 0).to_dense().tolist()
+    [5, 0, 0, 7]
+    """
+    keep = as_array(mask, "mask")
+    if keep.dtype != bool and keep.size:
+        raise TypeError(f"mask must hold bools, got dtype {keep.dtype}")
+    keep = as_vector(keep.astype(bool, copy=False), "mask", x.nnz)
+    *coords, values = compress(keep, *x._check().coords, x.values)
+    return SparseTensor._of(coords, values, x.shape, subset_order(x))
+
+
+def within(x: SparseTensor, ranges: Sequence[range]) -> tuple[list[Array], Array]:
+    """The entries whose index is in a range on every axis, with their places in those ranges."""
+    *coords, values = *x.coords, x.values
+    if not all(ranges):
+        return [axis[:0] for axis in coords], values[:0]
+    # A range of one may have any step, even one that the coordinates' dtype cannot hold.
+    ranges = [r if len(r) > 1 else range(r[0], r[0] + 1) for r in ranges]
+    tests = []
+    for axis, (wanted, size) in enumerate(zip(ranges, x.shape, strict=True)):
+        low, high = sorted((wanted[0], wanted[-1]))
+        if high - low + 1 < size and axis == 0 and x._find_order() is not Order.UNSORTED:
+            # Bounds of another dtype would have NumPy convert the whole axis.
+            start, stop = coords[0].searchsorted(np.array([low, high + 1], coords[0].dtype))
+            coords, values = [a[start:stop] for a in coords], values[start:stop]
+        elif high - low + 1 < size:
+            tests += [coords[axis] >= low, coords[axis] <= high]
+        if abs(wanted.step) > 1:
+            tests.append(coords[axis] % abs(wanted.step) == low % abs(wanted.step))
+    if tests:
+        for test in tests[1:]:
+            tests[0] &= test
+        *coords, values = compress(tests[0], *coords, values)
+    coords = [a - r.start if r.start else a for a, r in zip(coords, ranges, strict=True)]
+    return [a // r.step if r.step != 1 else a for a, r in zip(coords, ranges, strict=True)], values
+
+
+@also_method
+def index(x: SparseTensor, key: Any) -> Any:
+    """``x[key]``"""
+    keys = key if isinstance(key, tuple) else (key,)
+    parts = _as_parts(keys, x._check().shape)
+    on_axes = [part for part in parts if part is not None]
+    ranges = list(map(_as_range, on_axes, x.shape))
+    if ranges != list(map(range, x.shape)):
+        order = subset_order(x) if all(wanted.step > 0 for wanted in ranges) else None
+        x = SparseTensor._of(*within(x, ranges), tuple(map(len, ranges)), order)
+    for axis, ids in enumerate(on_axes):
+        if isinstance(ids, np.ndarray):
+            x = _select(x, axis, ids)
+
+    old, order = zip(x.coords, x.shape, strict=True), x._order
+    axes: list[tuple[Array, int]] = []
+    for part in parts:
+        axis_and_size = (np.zeros_like(x.coords[0]), 1) if part is None else next(old)
+        if isinstance(part, np.ndarray) and axes and _are_apart(keys):
+            axes, order = [axis_and_size, *axes], None
+        elif not isinstance(part, int):
+            axes.append(axis_and_size)
+    if not axes:
+        return to_dense(x).flat[0]
+    check_rank(len(axes))
+    coords, shape = zip(*axes, strict=True)
+    return SparseTensor._of(coords, x.values, shape, order)
+
+
+def _as_range(part: int | range | Array, size: int) -> range:
+    if isinstance(part, int):
+        return range(part, part + 1)
+    return part if isinstance(part, range) else range(size)
+
+
+def _are_apart(keys: tuple[Any, ...]) -> bool:
+    """Whether a slice stands between an array and an integer. NumPy then puts the array first."""
+    at = [i for i, k in enumerate(keys) if not (k is None or k is ... or isinstance(k, slice))]
+    return at[-1] - at[0] >= len(at)
+
+
+def _as_parts(keys: tuple[Any, ...], shape: tuple[int, ...]) -> list[_Part]:
+    """One checked part for each axis, and None for each new one."""
+    gaps = [i for i, key in enumerate(keys) if key is ...]
+    missing = len(shape) - sum(key is not None for key in keys) + len(gaps)
+    if len(gaps) > 1:
+        raise _BadIndexError("an index may hold ... only once")
+    if missing < 0:
+        raise _BadIndexError(f"the index has {len(shape) - missing} parts, for shape {shape}")
+    gap = gaps[0] if gaps else len(keys)
+    axes = enumerate(shape)
+    parts = [
+        None if key is None else _as_part(key, *next(axes))
+        for key in (*keys[:gap], *[slice(None)] * missing, *keys[gap + 1 :])
+    ]
+    if sum(isinstance(part, np.ndarray) for part in parts) > 1:
+        raise _BadIndexError(
+            "an index may hold only one array; for a block, use x[rows][:, columns]"
+        )
+    return parts
+
+
+def _as_part(key: Any, axis: int, size: int) -> _Part:
+    if isinstance(key, slice):
+        return range(size)[key]
+    name = f"the index on axis {axis}"
+    array = as_array(key, name)
+    if array.ndim == 0:
+        number = as_int(array.item(), name, None)
+        if not -size <= number < size:
+            raise _BadIndexError(f"index {number} is out of bounds for axis {axis} of size {size}")
+        return number % size
+    if array.dtype == bool:
+        if array.shape != (size,):
+            raise _BadIndexError(f"the mask on axis {axis} has shape {array.shape}, not ({size},)")
+        return np.flatnonzero(array)
+    ids = as_vector(as_integers(array, name), name)
+    low, high = span(ids)
+    if len(ids) and (low < -size or high >= size):
+        entry = np.argmax((ids < -size) | (ids >= size))
+        raise _BadIndexError(
+            f"{name}: entry {entry} is {ids[entry]}, out of bounds for size {size}"
+        )
+    return ids.astype(np.int64) % size if low < 0 else ids
+
+
+def _select(x: SparseTensor, axis: int, ids: Array) -> SparseTensor:
+    """Put the slices `ids` of an axis side by side, each with its entries in their order."""
+    along, size = x.coords[axis], x.shape[axis]
+    ids, order = ids.astype(along.dtype), None
+    is_grouped = axis == 0 and x._find_order() is not Order.UNSORTED
+    if not is_grouped:
+        order = np.flatnonzero(np.isin(along, ids))
+        (along,), order = sort_entries((frozen(take(along, order)),), (size,), order)
+    offsets = None
+    if len(ids) * _SEARCH > len(along) + size:
+        offsets = offsets_of_sorted(frozen(along), size)
+    if offsets is None:
+        starts, stops = along.searchsorted(ids), along.searchsorted(ids, "right")
+    else:
+        starts, stops = offsets[ids], offsets[1:][ids]
+    owners, entries = expand_runs(starts, np.maximum(stops - starts, 0))
+    others = *x.coords[:axis], *x.coords[axis + 1 :], x.values
+    *coords, values = taken(others, entries if order is None else take(order, entries))
+    coords.insert(axis, owners)
+    shape = (*x.shape[:axis], len(ids), *x.shape[axis + 1 :])
+    return SparseTensor._of(coords, values, shape, subset_order(x) if is_grouped else None)

@@ -1,0 +1,127 @@
+"""Scattering entries into a dense array."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._formats.inputs import as_array, as_fill, as_integers, as_shape
+from ..._formats.order import canonical, check_rule
+from ..._formats.read import tensor_of
+from ..._kernels.base.arrays import Array, total_type
+from ..._kernels.base.coords import Order, looks_shuffled, raise_outside
+from ..._kernels.coo.coalesce import RepeatedIndex, merged_dtype
+from ..._kernels.coo.dense import filled, is_zero, write_sorted, write_unsorted
+from ..._kernels.coo.scatter import ALONE, add_up
+from ..._tensor.tensor import SparseTensor, also_method
+
+
+@also_method
+def to_dense(
+    x: Any, default_value: Any = None, *, duplicates: str = "sum", out: Array | None = None
+) -> Array:
+    """Return `x` as a NumPy array.
+
+    Parameters
+    ----------
+    x : sparse
+    default_value : scalar, optional
+        What cells with no entry hold: by default 0, False, "" or b"". It is never added to one.
+    duplicates : str
+        How repeats merge, as in `coalesce`.
+    out : ndarray, optional
+        An array of the result's shape and dtype, all of which is overwritten.
+
+    Examples
+    --------
+    >>> js.to_dense(js.SparseTensor([[2], [0], [2]], [5, 1, 7], [4]), -1).tolist()
+    [1, -1, 12, -1]
+    """
+    x = tensor_of(x)
+    if x.nnz == 0 and isinstance(default_value, str | bytes):  # No value says that it is text.
+        x = x.astype(object)
+    check_rule(x, duplicates)
+    fill = as_fill(default_value, "default_value", merged_dtype(x.dtype, duplicates), x.values)
+    if duplicates != "sum" or not total_type(x.dtype):
+        x = canonical(x, duplicates)
+    if out is None:
+        return _scatter(x, fill, None)
+    _check_out(out, x)
+    if not (out.flags.c_contiguous and out.flags.aligned and out.dtype.isnative):
+        out[...] = _scatter(x, fill, None)
+    else:
+        x._check()._find_order()  # No error may come once `out` has been touched.
+        _scatter(x, fill, np.asarray(out))
+    return out
+
+
+def _scatter(x: SparseTensor, fill: Array, out: Array | None) -> Array:
+    """Try the ways from the fastest on. One that fails spoils the array, which is filled anew."""
+    entries, can_add = (x.coords, x.shape, x.values), total_type(x.dtype) is not None
+    if _may_be_sorted(x):
+        if write_sorted(*entries, dense := filled(x.shape, fill, out)):
+            return dense
+        if not can_add:
+            raise_outside(x.coords, x.shape)
+        del dense
+    if can_add and is_zero(fill):
+        if add_up(*entries, dense := filled(x.shape, fill, out)):
+            return dense
+        del dense
+    write_unsorted(*entries, dense := filled(x.shape, fill, out))
+    return dense
+
+
+def _may_be_sorted(x: SparseTensor) -> bool:
+    if x._order is None and x.nnz > ALONE:
+        return not looks_shuffled(x.coords, x.shape)
+    return x._find_order() is not Order.UNSORTED
+
+
+def _check_out(out: Any, x: SparseTensor) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+    if out.dtype.newbyteorder("=") != x.dtype:
+        raise TypeError(f"out must have dtype {x.dtype}, got {out.dtype}")
+    if out.shape != x.shape:
+        raise ValueError(f"out must have shape {x.shape}, got {out.shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+    if any(np.may_share_memory(out, array) for array in (x.values, *x.coords)):
+        raise ValueError("out shares memory with x")
+
+
+def sparse_to_dense(
+    indices: ArrayLike,
+    output_shape: ArrayLike,
+    values: ArrayLike,
+    default_value: Any = None,
+    *,
+    validate_indices: bool = True,
+) -> Array:
+    """TensorFlow's ``sparse_to_dense``, except that `indices` may come in any order.
+
+    Parameters
+    ----------
+    indices : integers
+        Of shape (n, ndim); for a vector, also (n,) or a scalar.
+    output_shape : integers
+    values : (n,) array or scalar
+    default_value : scalar, optional
+        As in `to_dense`.
+    validate_indices : bool
+        If true a repeated index raises; if false its last value wins. Bounds are always checked.
+
+    Examples
+    --------
+    >>> js.sparse_to_dense(2, [4], 1, -1).tolist()
+    [-1, -1, 1, -1]
+    """
+    table, given = np.atleast_1d(as_integers(indices, "indices")), as_array(values, "values")
+    given = np.broadcast_to(given, len(table)) if given.ndim == 0 else given
+    x = SparseTensor(table, given, as_shape(output_shape, "output_shape"), validate=False)
+    try:
+        return to_dense(x, default_value, duplicates="error" if validate_indices else "last")
+    except RepeatedIndex as error:
+        advice = "with validate_indices=False its last value wins"
+        raise ValueError(f"indices: index {error.args[0]} is repeated; {advice}") from None

@@ -1,0 +1,127 @@
+"""Nested lists of uneven length, to a tensor and back."""
+
+import itertools
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.ma import MaskedArray
+
+from ..._formats.inputs import MOST_AXES, as_array
+from ..._formats.order import in_order
+from ..._formats.read import is_sparse, tensor_of
+from ..._kernels.base.arrays import Array, index_dtype
+from ..._kernels.base.coords import Order, check_bounds
+from ..._kernels.coo.coalesce import firsts
+from ..._tensor.tensor import SparseTensor
+from ..arguments import check_room, is_table
+
+_LIST_BYTES = 64  # An empty list, and the pointer to it.
+
+
+def from_ragged(rows: Iterable[Any]) -> SparseTensor:
+    """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
+
+    Every element is stored, zeros too. With no element at all the dtype is float64, as in NumPy.
+    A ``tf.RaggedTensor`` works too.
+
+    Examples
+    --------
+    >>> x = js.from_ragged([[3, 1], [], [7]])
+    >>> x.shape, x.indices.tolist()
+    ((3, 2), [[0, 0], [0, 1], [2, 0]])
+    """
+    return ragged_tensor(rows, "rows")
+
+
+def is_ragged_tensor(x: Any) -> bool:
+    return hasattr(x, "nested_row_splits") and hasattr(x, "to_sparse")
+
+
+def ragged_tensor(rows: Any, name: str) -> SparseTensor:
+    if is_ragged_tensor(rows):
+        return tensor_of(rows.to_sparse(), name)._check()
+    if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping) or is_sparse(rows):
+        raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
+    level: Any = _joined([rows if isinstance(rows, Collection) else list(rows)], name)
+    coords, shape = [np.arange(len(level))], [len(level)]
+    while _are_lists(level, name, coords) or shape == [0]:
+        lengths = np.fromiter(map(len, level), np.int64, len(level))
+        within = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+        coords = [*(np.repeat(axis, lengths) for axis in coords), within]
+        shape.append(int(lengths.max(initial=0)))
+        if len(shape) > MOST_AXES:
+            raise ValueError(f"{name} nests deeper than the limit of {MOST_AXES} axes")
+        level = _joined(level, name)
+    axes = (axis.astype(index_dtype(max(shape))) for axis in coords)
+    return SparseTensor._of(axes, as_array(level, name), tuple(shape), Order.CANONICAL)
+
+
+def _is_list(item: Any) -> bool:
+    is_sized = isinstance(item, Collection) or hasattr(item, "__len__")
+    return is_sized and not isinstance(item, str | bytes | Mapping) and getattr(item, "ndim", 1) > 0
+
+
+def _are_lists(level: Any, name: str, coords: list[Array]) -> bool:
+    if isinstance(level, np.ndarray) or len(level) == 0:
+        return False
+    answer = _is_list(level[0])
+    if len(set(map(type, level))) > 1:
+        for i, item in enumerate(level):
+            if _is_list(item) != answer:
+                where = "".join(f"[{axis[i]}]" for axis in coords)
+                raise ValueError(f"{name}{where} is {item!r:.80}: all lists must nest equally deep")
+    return answer
+
+
+def _joined(lists: list[Any], name: str) -> Any:
+    samples = dict(zip(map(type, lists), lists, strict=True)).values()
+    if any(map(is_table, samples)):
+        lists = [np.asarray(a) if is_table(a) else a for a in lists]
+    if any(isinstance(sample, np.ndarray) for sample in samples):
+        # A row of an `np.matrix` is a matrix again, and a masked array has holes.
+        lists = [as_array(a, name) if isinstance(a, np.matrix | MaskedArray) else a for a in lists]
+        if all(isinstance(a, np.ndarray) and a.ndim == 1 for a in lists):
+            # An empty array is float64 unless told otherwise, and should not decide the dtype.
+            filled = [a for a in lists if len(a)] or lists[:1]
+            if len({a.dtype for a in filled}) == 1 and filled[0].dtype != object:
+                return np.concatenate(filled)
+    return list(itertools.chain.from_iterable(lists))
+
+
+def to_ragged(x: Any) -> list[Any]:
+    """Return the values of `x` as nested lists, in row-major order and with gaps closed.
+
+    There is one list for each index of the first axis. On the axes between the first and the
+    last, a list ends with its last member that is not empty.
+
+    Examples
+    --------
+    >>> js.to_ragged(js.SparseTensor([[2, 5], [0, 1], [0, 0]], [7, 1, 3], [3, 9]))
+    [[3, 1], [], [7]]
+    """
+    x = in_order(tensor_of(x))._check()
+    values = x.values.tolist()
+    if x.ndim == 1:
+        return values
+    check_bounds(x.coords, x.shape)  # Again, since a changed index would be a number of lists.
+    check_room(_count_lists(x), "lists", _LIST_BYTES)
+    nested: list[Any] = [[] for _ in range(x.shape[0])]
+    bounds = np.flatnonzero(firsts(x.coords[:-1]))
+    paths = zip(*(axis[bounds[:-1]].tolist() for axis in x.coords[:-1]), strict=True)
+    for path, (start, stop) in zip(paths, itertools.pairwise(bounds.tolist()), strict=True):
+        row = nested
+        for index in path:
+            row.extend([] for _ in range(index + 1 - len(row)))
+            row = row[index]
+        row.extend(values[start:stop])
+    return nested
+
+
+def _count_lists(x: SparseTensor) -> int:
+    """How many lists `to_ragged` makes of a sorted tensor."""
+    count = x.shape[0]
+    for axis in range(1, x.ndim - 1):
+        lasts = x.coords[axis][firsts(x.coords[:axis])[1:]]
+        count += len(lasts) + int(lasts.sum(dtype=np.float64))
+    return count

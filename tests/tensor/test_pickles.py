@@ -1,0 +1,67 @@
+"""Pickles that a release wrote open whole. A stored file never changes; a new layout adds one."""
+
+import io
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jitsparse as js
+
+from ..support import reference
+
+STORED = sorted(Path(__file__).with_name("pickles").glob("*.pickle"))
+LABELS, SCORES = js.Ids([[0, 2], [1], []]), np.array([[3, 2, 1], [3, 2, 1], [1, 2, 3]])
+
+
+def samples():
+    x = js.SparseTensor([[1, 0], [0, 2]], ["ab", "c"], [2, 300])
+    report, other = (js.evaluate(LABELS, sign * SCORES, [1, 2]) for sign in (1, -1))
+    return [
+        x,
+        x.to_value(),
+        LABELS,
+        js.Factors([[1.0]], [[2.0], [3.0]], [0.0, 0.5]),
+        js.Convention.named("trec_eval", ties="first"),
+        js.Evaluator(2).update(LABELS, SCORES),
+        report,
+        js.compare(report, other),
+        js.top_k(SCORES, 2),
+        js.io.FixedLenFeature([2], np.int64, [1, 2]),
+        js.io.FixedLenSequenceFeature([], np.float32, True),
+        js.io.VarLenFeature(str),
+        js.io.SparseFeature(["i", "j"], "v", bytes, [3, 4]),
+    ]
+
+
+def contents(x):
+    match x:
+        case js.SparseTensor():
+            return x.shape, reference.entries(x)
+        case js.Evaluator():
+            return contents(x.update(LABELS, -SCORES).result())
+        case js.Report():
+            return dict(x), dict(x.per_row), x.n_skipped, x.convention, x.interval("recall@2")
+        case js.Comparison():
+            return dict(x)
+    return repr(x)
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_stored_pickles_open(path):
+    for stored, new in zip(pickle.loads(path.read_bytes()), samples(), strict=True):
+        assert type(stored) is type(new)
+        np.testing.assert_equal(contents(stored), contents(new))
+
+
+def test_pickles_name_only_public_modules():
+    modules = set()
+
+    class Reader(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module)
+            return super().find_class(module, name)
+
+    Reader(io.BytesIO(pickle.dumps(samples()))).load()
+    assert {name for name in modules if "jitsparse" in name} == {"jitsparse", "jitsparse.io"}
