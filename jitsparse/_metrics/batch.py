@@ -30,7 +30,7 @@ class Batch:
         self.problem, self.lo, self.hi, self.convention = problem, lo, hi, convention
         self.cutoffs, self.k = cutoffs, cutoffs[:, None]
         self.labels, self._missed, self._for_map = problem.labels.block(lo, hi, problem.items)
-        self.worths = _worths(self.labels, convention, propensity)
+        self.label_weights = _label_weights(self.labels, convention, propensity)
         self.is_averaged = convention.ties == "average" and isinstance(problem.source, Scored)
         # One item more shows whether a tie crosses the last cutoff.
         depth = int(cutoffs[-1]) + self.is_averaged
@@ -38,11 +38,11 @@ class Batch:
 
     @functools.cached_property
     def found(self) -> Tally:
-        return tally(self.ranking, self.labels, self.worths, self.cutoffs, self.overflow)
+        return tally(self.ranking, self.labels, self.label_weights, self.cutoffs, self.overflow)
 
     @functools.cached_property
     def relevant(self) -> Array:
-        count = self.labels.marked(self.worths[RELEVANT] > 0)
+        count = self.labels.marked(self.label_weights[RELEVANT] > 0)
         return count if self._missed is None else count + self._missed
 
     @property
@@ -75,9 +75,9 @@ class Batch:
     def rarest(self) -> Ideal:
         return self.ideal(RARITY)
 
-    def ideal(self, worth: int) -> Ideal:
-        """What the best possible ranking collects of one kind of worth."""
-        rows, values = self.hi - self.lo, self.worths[worth]
+    def ideal(self, kind: int) -> Ideal:
+        """What the best possible ranking collects of one row of `label_weights`."""
+        rows, values = self.hi - self.lo, self.label_weights[kind]
         greatest, k = values.max(initial=0), int(self.cutoffs[-1])
         if ((is_positive := values > 0) == (values == greatest)).all():
             # As for labels that are only yes or no: their number is all that matters.
@@ -91,8 +91,8 @@ class Batch:
         """What ties with the last ranked score in a block of rows, if a tie crosses k there."""
         source, rows = self.problem.source, slice(lo - self.lo, hi - self.lo)
         if isinstance(source, Scored) and self._crosses[rows].any():
-            bars = self.ranking.scores[rows, -1]
-            yield from source.tied(lo, hi, self.problem.exclude.block(lo, hi), bars)
+            thresholds = self.ranking.scores[rows, -1]
+            yield from source.tied(lo, hi, self.problem.exclude.block(lo, hi), thresholds)
 
     @functools.cached_property
     def _crosses(self) -> Array:
@@ -108,28 +108,28 @@ class Batch:
 
         def task(lo: int, hi: int) -> None:
             first, last = lo - self.lo, hi - self.lo
-            labels, span = self.labels.block(first, last), self.labels.offsets[[first, last]]
+            labels, entries = self.labels.block(first, last), self.labels.offsets[[first, last]]
             for part in self.tied(lo, hi):
                 counts[first:last] += part.counts()
-                members[slice(*span)] |= part.holds(labels)
+                members[slice(*entries)] |= part.holds(labels)
 
         self.problem.source.over_blocks(task, self.lo, self.hi, self.ranking)
         ranked = (self.ranking.scores == self.ranking.scores[:, -1:]).sum(axis=1)
         return Overflow(np.maximum(counts - ranked, 0) * self._crosses, members)
 
 
-def _worths(labels: ItemLists, convention: Convention, propensity: Array | None) -> Array:
-    worths, grades = np.zeros((3, len(labels.ids))), labels.values.astype(np.float64)
-    worths[RELEVANT] = relevant = is_relevant(labels.values, convention)
-    worths[GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
+def _label_weights(labels: ItemLists, convention: Convention, propensity: Array | None) -> Array:
+    label_weights, grades = np.zeros((3, len(labels.ids))), labels.values.astype(np.float64)
+    label_weights[RELEVANT] = relevant = is_relevant(labels.values, convention)
+    label_weights[GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
     if convention.gain == "exponential":
         if (highest := grades.max(initial=0)) > 1000:
             raise ValueError(f"labels has grade {highest}, too high for the gain 2^grade - 1")
-        worths[GAIN] = 2 ** worths[GAIN] - 1
+        label_weights[GAIN] = 2 ** label_weights[GAIN] - 1
     if propensity is not None:
         if (last := labels.ids.max(initial=-1)) >= len(propensity):
             raise ValueError(
                 f"labels has item {last}, but propensity has {len(propensity)} weights"
             )
-        worths[RARITY] = propensity[labels.ids] * relevant
-    return worths
+        label_weights[RARITY] = propensity[labels.ids] * relevant
+    return label_weights

@@ -90,7 +90,7 @@ class Product(Scored):
         selection = Selection(ranking, exclude, ties == "last")
         depth, buffer = self._items.shape[1], np.empty(_TILE, self.dtype)
         room = None
-        for rows, ids, operands in self._tiles(lo, hi, selection.bars):
+        for rows, ids, operands in self._tiles(lo, hi, selection.thresholds):
             if width := self._panel_width(rows):
                 room = room or workspace(width, depth, self.dtype)
                 nan_row = selection.offer_factors(*room, rows, ids, operands)
@@ -100,11 +100,11 @@ class Product(Scored):
             self.check(lo, nan_row)
         selection.finish()
 
-    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
         buffer = np.empty(_TILE, self.dtype)
         for _, ids, operands in self._tiles(lo, hi, None):
-            rescore_from(frozen(bars), operands, tile := self._multiply(operands, buffer))
-            yield TiedInTile(tile, ids[0], exclude, bars)
+            rescore_from(frozen(thresholds), operands, tile := self._multiply(operands, buffer))
+            yield TiedInTile(tile, ids[0], exclude, thresholds)
 
     def _panel_width(self, rows: Array) -> int:
         return panel_width(len(rows), self._items.shape[1], self.dtype)
@@ -119,24 +119,24 @@ class Product(Scored):
         return tile
 
     def _tiles(
-        self, lo: int, hi: int, bars: Callable[[], Array] | None
+        self, lo: int, hi: int, thresholds: Callable[[], Array] | None
     ) -> Iterator[tuple[Array, Array, Operands]]:
-        """The rows and items of tiles: all by rising id, or those that may reach `bars`."""
+        """The rows and items of tiles: all by rising id, or those that may reach `thresholds`."""
         vectors = frozen(self._vectors[lo:hi], self.dtype)
         rows, errors, first = np.arange(hi - lo), self._errors(vectors, self._row_norms[lo:hi]), 0
         at: slice | Array
         while first < self.longest:
-            if bars and self._by_norm:
+            if thresholds and self._by_norm:
                 order, bias = self._by_norm
                 with np.errstate(all="ignore"):
                     best = self._row_norms[lo + rows] * self._norms[order[first]] + errors
                     best = best.astype(self.dtype) + bias[first]  # Rounded as a score is.
-                if not (is_open := ~(best < bars()[rows])).all():
+                if not (is_open := ~(best < thresholds()[rows])).all():
                     rows, vectors, errors = rows[is_open], frozen(vectors[is_open]), errors[is_open]
                 if len(rows) == 0:
                     return
-            width = (bars and self._panel_width(rows)) or _width(len(rows))
-            if bars and self._by_norm:
+            width = (thresholds and self._panel_width(rows)) or _width(len(rows))
+            if thresholds and self._by_norm:
                 ids = at = order[first : first + width]
             else:
                 at = slice(first, min(first + width, self.longest))

@@ -19,7 +19,7 @@ from .._formats.inputs import (
 from .._formats.order import canonical, in_order
 from .._formats.read import from_dense, is_sparse, tensor_of
 from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
-from .._kernels.base.coords import Order, check_bounds, find_order, flatten, raise_changed, span
+from .._kernels.base.coords import Order, check_bounds, find_order, flatten, min_max, raise_changed
 from .._kernels.base.move import compress
 from .._kernels.reduce.segments import ids_of_offsets, offsets_of_sorted
 from .._kernels.topk.lists import ItemLists
@@ -97,7 +97,7 @@ def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
 def distinct(lists: ItemLists, ids: Array) -> ItemLists:
     """Put `ids` in place of the lists' own, then sort each row and drop repeats and negatives."""
     owners, ids = compress(ids >= 0, lists.owners(), ids)
-    if (largest := span(ids)[1]) == INT64_MAX:
+    if (largest := min_max(ids)[1]) == INT64_MAX:
         raise ValueError(f"item id {largest} is past the limit 2^63 - 2")
     shape = len(lists.offsets) - 1, largest + 1
     x = canonical(SparseTensor._of((owners, ids), np.ones(len(ids), bool), shape), "first")
@@ -199,7 +199,7 @@ def _canonical_csr(m: Any, name: str) -> ItemLists | None:
 
     def is_canonical(lo: int, hi: int) -> bool:
         own, ids, _ = lists.block(lo, hi)
-        low, high = span(ids)
+        low, high = min_max(ids)
         coords = frozen(ids_of_offsets(own, np.int64)), ids
         return low >= 0 and high < m.shape[1] and find_order(coords, m.shape) is Order.CANONICAL
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._formats.inputs import as_numbers
 from .._kernels.base.arrays import Array, Shape, frozen, native
-from .._kernels.base.coords import span
+from .._kernels.base.coords import min_max
 from .._kernels.topk.lists import ItemLists
 from .._kernels.topk.select import STEP, Ranking, Selection, keep_order
 from .._runtime import over_chunks
@@ -91,8 +91,8 @@ class Scored(Source):
     """A source with scores, and so with ties."""
 
     @abc.abstractmethod
-    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
-        """The candidates of rows ``lo:hi`` that score exactly their row's bar, part by part."""
+    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
+        """The candidates of rows ``lo:hi`` that score exactly their threshold, part by part."""
 
 
 class Dense(Scored):
@@ -117,9 +117,9 @@ class Dense(Scored):
             self.check(lo, selection.offer_tile(tile, first))
         selection.finish()
 
-    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
+    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
         for tile, first in self._tiles(lo, hi, self._cells):
-            yield TiedInTile(tile, first, exclude, bars)
+            yield TiedInTile(tile, first, exclude, thresholds)
 
     def _tiles(self, lo: int, hi: int, width: int) -> Iterator[tuple[Array, int]]:
         """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
@@ -147,8 +147,8 @@ class Candidates(Scored):
         self.check(lo, selection.offer_lists(self._block(lo, hi)))
         selection.finish()
 
-    def tied(self, lo: int, hi: int, exclude: ItemLists, bars: Array) -> Iterator[Tied]:
-        yield TiedInLists(self._block(lo, hi), exclude, bars)
+    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
+        yield TiedInLists(self._block(lo, hi), exclude, thresholds)
 
 
 class Ranked(Source):
@@ -161,7 +161,7 @@ class Ranked(Source):
                 "scores must have a list of ranked ids for each row, got a single list"
             )
         self.items, self.dtype = None, np.dtype(np.uint8)
-        self.greatest_id = span(self._lists.ids)[1]
+        self.greatest_id = min_max(self._lists.ids)[1]
         self.longest = int(self._lists.lengths().max(initial=0))
         self.rows_per_task = self._lists.rows_holding(1 << 20)
 

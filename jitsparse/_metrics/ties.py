@@ -20,8 +20,8 @@ class Tied(Protocol):
 
 
 class TiedInTile:
-    def __init__(self, tile: Array, first: int, exclude: ItemLists, bars: Array) -> None:
-        self._mask, self._first = tile == bars[:, None], first
+    def __init__(self, tile: Array, first: int, exclude: ItemLists, thresholds: Array) -> None:
+        self._mask, self._first = tile == thresholds[:, None], first
         self._mask[self._cells(exclude)[1]] = False
 
     def _cells(self, lists: ItemLists) -> tuple[Array, tuple[Array, Array]]:
@@ -45,8 +45,10 @@ class TiedInTile:
 
 
 class TiedInLists:
-    def __init__(self, candidates: ItemLists, exclude: ItemLists, bars: Array) -> None:
-        is_tied = (candidates.values == bars[candidates.owners()]) & ~exclude.holds(candidates)
+    def __init__(self, candidates: ItemLists, exclude: ItemLists, thresholds: Array) -> None:
+        is_tied = (candidates.values == thresholds[candidates.owners()]) & ~exclude.holds(
+            candidates
+        )
         offsets = np.concatenate(([0], candidates.marked(is_tied).cumsum()))
         self._lists = ItemLists.of(frozen(offsets), frozen(candidates.ids[is_tied]))
 

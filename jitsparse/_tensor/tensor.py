@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._formats.inputs import as_array, as_integers, as_shape, as_vector
 from .._kernels.base.arrays import Array, Coords, Shape, frozen, index_dtype
-from .._kernels.base.coords import Order, check_bounds, find_order, span
+from .._kernels.base.coords import Order, check_bounds, find_order, min_max
 from .operators import Operators, _operations
 from .summary import summary
 
@@ -72,7 +72,7 @@ class SparseTensor(Operators):
                 f"indices must have shape (nnz, {len(shape)}) for dense_shape {shape}, "
                 f"got {table.shape}"
             )
-        low, high = span(table.ravel())
+        low, high = min_max(table.ravel())
         dtype = index_dtype(max(-low, high, *shape))
         vector = as_vector(as_array(values, "values"), "values", len(table), "index")
         self._set(tuple(frozen(column, dtype) for column in table.T), vector, shape, None, False)

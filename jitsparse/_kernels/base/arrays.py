@@ -40,12 +40,12 @@ def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
-def is_word(dtype: np.dtype[Any]) -> bool:
+def fits_unsigned(dtype: np.dtype[Any]) -> bool:
     """Whether values of this dtype can be moved as unsigned integers."""
     return dtype.kind != "O" and dtype.itemsize in _UNSIGNED
 
 
-def words(array: Array) -> Array:
+def as_unsigned(array: Array) -> Array:
     """View values as unsigned integers: a kernel that only moves them compiles once a size."""
     return array.view(_UNSIGNED.get(array.itemsize, array.dtype))  # complex128 stays as it is.
 

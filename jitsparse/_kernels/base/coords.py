@@ -139,14 +139,14 @@ def find_order(coords: Coords, shape: Shape) -> Order:
     return Order.UNSORTED if unsorted else Order.SORTED if repeats else Order.CANONICAL
 
 
-def span(integers: Array) -> tuple[int, int]:
+def min_max(integers: Array) -> tuple[int, int]:
     """The least and the greatest of some integers, or (0, -1) of none."""
     if len(integers) == 0:
         return 0, -1
-    spans = over_chunks(
+    ranges = over_chunks(
         lambda lo, hi: (integers[lo:hi].min(), integers[lo:hi].max()), len(integers), 2 * CHUNK
     )
-    return int(min(map(min, spans))), int(max(map(max, spans)))
+    return int(min(map(min, ranges))), int(max(map(max, ranges)))
 
 
 def strides_of(shape: Shape) -> Array:
@@ -166,3 +166,19 @@ def flatten(coords: Coords, shape: Shape, frame: Shape, out: Array) -> Array:
     if any(over_chunks(lambda lo, hi: _flatten(coords, shape, strides, lo, out[lo:hi]), len(out))):
         raise_outside(coords, shape)
     return out
+
+
+@kernel
+def _differs(coords: Coords, start: int, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = not compare_with_previous(coords, start + i)[1]
+
+
+def mark_firsts(coords: Coords) -> Array:
+    """Mark the entries that differ from the one before, and the position after the last."""
+    n = len(coords[0])
+    marks = np.empty(n + 1, bool)
+    marks[0] = marks[n] = True
+    inner = marks[1:n]
+    over_chunks(lambda lo, hi: _differs(coords, lo + 1, inner[lo:hi]), len(inner))
+    return marks

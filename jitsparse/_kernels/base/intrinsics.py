@@ -110,17 +110,17 @@ minimum = _extreme("minimum", "<")
 
 
 def _lanes(name: str, passes: str) -> Callable[..., Any]:
-    def test(typing: Any, array: Any, start: Any, bar: Any) -> Any:
+    def test(typing: Any, array: Any, start: Any, threshold: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = ir.VectorType(args[2].type, LANES)
             address = address_of(context, builder, array, args[0], args[1])
             block = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-            bars = splat(builder, args[2], LANES)
+            thresholds = splat(builder, args[2], LANES)
             if isinstance(array.dtype, types.Float):
                 compare = builder.fcmp_unordered
             else:
                 compare = builder.icmp_signed if array.dtype.signed else builder.icmp_unsigned
-            return builder.bitcast(compare(passes, block, bars), ir.IntType(LANES))
+            return builder.bitcast(compare(passes, block, thresholds), ir.IntType(LANES))
 
         return types.uint64(array, types.int64, array.dtype), build
 
@@ -128,7 +128,7 @@ def _lanes(name: str, passes: str) -> Callable[..., Any]:
     return intrinsic(test)
 
 
-# Bit j is set if array[start + j] is above `bar` (or at it, for `lanes_from`), or is NaN.
+# Bit j is set if array[start + j] is above `threshold` (or at it, for `lanes_from`), or is NaN.
 # The caller proves start + LANES <= len(array): Numba's bounds checks do not reach in here.
 lanes_above = _lanes("lanes_above", ">")
 lanes_from = _lanes("lanes_from", ">=")

@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, kernel, over_chunks
-from .arrays import Array, frozen, is_word, words
+from .arrays import Array, as_unsigned, fits_unsigned, frozen
 
 
 @kernel
@@ -32,8 +32,8 @@ def copy(array: Array) -> Array:
 def take(array: Array, positions: Array) -> Array:
     """``array[positions]`` of a vector, for positions known to be in range."""
     out = np.empty(len(positions), array.dtype)
-    if is_word(array.dtype) and len(array):
-        source, positions, to = words(frozen(array)), frozen(positions), words(out)
+    if fits_unsigned(array.dtype) and len(array):
+        source, positions, to = as_unsigned(frozen(array)), frozen(positions), as_unsigned(out)
         over_chunks(lambda lo, hi: _take(source, positions[lo:hi], to[lo:hi]), len(out))
     else:
         over_chunks(lambda lo, hi: array.take(positions[lo:hi], out=out[lo:hi]), len(out))
@@ -50,8 +50,8 @@ def compress(keep: Array, *arrays: Array) -> list[Array]:
     def task(lo: int, hi: int) -> None:
         for source, out in zip(sources, outs, strict=True):
             to = out[bounds[lo // CHUNK] : bounds[lo // CHUNK + 1]]
-            if is_word(source.dtype):
-                _compress(words(source[lo:hi]), keep[lo:hi], words(to))
+            if fits_unsigned(source.dtype):
+                _compress(as_unsigned(source[lo:hi]), keep[lo:hi], as_unsigned(to))
             else:
                 to[:] = source[lo:hi][keep[lo:hi]]
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime import kernel, over_chunks
+from ..._runtime import over_chunks
 from ..base.arrays import Array, Coords, frozen
-from ..base.coords import compare_with_previous
+from ..base.coords import mark_firsts
 from ..base.move import compress
 from ..reduce.fold import Rows
 from ..reduce.reductions import inexact, reduce
@@ -20,29 +20,13 @@ class RepeatedIndex(ValueError):
         return "index {} is repeated; repeats merge under duplicates={}".format(*self.args)
 
 
-@kernel
-def _mark_firsts(coords: Coords, start: int, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = not compare_with_previous(coords, start + i)[1]
-
-
-def firsts(coords: Coords) -> Array:
-    """Mark the entries that differ from the one before, and the position after the last."""
-    n = len(coords[0])
-    marks = np.empty(n + 1, bool)
-    marks[0] = marks[n] = True
-    inner = marks[1:n]
-    over_chunks(lambda lo, hi: _mark_firsts(coords, lo + 1, inner[lo:hi]), len(inner))
-    return marks
-
-
 def merged_dtype(dtype: np.dtype[Any], rule: str) -> np.dtype[Any]:
     return inexact(dtype) if rule == "mean" else dtype
 
 
 def merge_repeats(coords: Coords, values: Array, rule: str) -> tuple[Coords, Array]:
     """Reduce each run of repeats in sorted entries by `rule`. Without any, return the arrays."""
-    dtype, marks = merged_dtype(values.dtype, rule), firsts(coords)
+    dtype, marks = merged_dtype(values.dtype, rule), mark_firsts(coords)
 
     def find_edges(lo: int, hi: int) -> Array:
         return lo + np.flatnonzero(marks[lo:hi] != marks[lo + 1 : hi + 1])

@@ -10,7 +10,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, kernel, over_chunks
-from ..base.arrays import INT32_MAX, Array, Coords, Shape, frozen, total_type, words
+from ..base.arrays import INT32_MAX, Array, Coords, Shape, as_unsigned, frozen, total_type
 from ..base.coords import looks_shuffled
 from ..base.intrinsics import add
 from ..reduce.segments import ids_of_offsets, over_runs
@@ -95,7 +95,7 @@ def _by_row(rows: Array, columns: Array, values: Array, height: int) -> Compress
     out = Compressed(np.empty(height + 1, np.int32), np.empty(n, np.int32), np.empty_like(values))
     tasks = 1 << (n // max(CHUNK, 16 * height)).bit_length()  # Short rows would share cache lines.
     cursors, size = np.zeros((tasks, height + 1), np.int32), -(-n // tasks)
-    source, to = words(values), words(out.values)
+    source, to = as_unsigned(values), as_unsigned(out.values)
 
     def place(lo: int, hi: int) -> None:
         _place(rows[lo:hi], columns[lo:hi], source[lo:hi], cursors[lo // size], out.columns, to)

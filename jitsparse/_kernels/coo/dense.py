@@ -12,11 +12,11 @@ from ..base.arrays import (
     Coords,
     Shape,
     allocate,
+    as_unsigned,
+    fits_unsigned,
     frozen,
     index_dtype,
-    is_word,
     total_type,
-    words,
 )
 from ..base.coords import cell_of, compare_with_previous, flatten, key_dtype
 from ..base.intrinsics import add
@@ -74,11 +74,11 @@ def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> boo
     n, flat = len(values), out.reshape(-1)
     total = (total_type(values.dtype) or np.uint64)(0)
     if isinstance(total, np.uint64):
-        if not is_word(values.dtype):
+        if not fits_unsigned(values.dtype):
             flat[flatten(coords, shape, shape, np.empty(n, key_dtype(out.size)))] = values
             return True
         if values.dtype != bool:  # Integers wrap alike whatever their sign; bools stay 0 or 1.
-            values, flat = words(values), words(flat)
+            values, flat = as_unsigned(values), as_unsigned(flat)
 
     def task(lo: int, hi: int) -> bool:
         return _write_sorted(coords, shape, values, lo, hi, total, flat)

@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import kernel, over_chunks
-from ..base.arrays import Array, allocate, frozen, index_dtype, is_word, words
+from ..base.arrays import Array, allocate, as_unsigned, fits_unsigned, frozen, index_dtype
 from ..base.move import take
 
 
@@ -41,11 +41,14 @@ def fill_gaps(rows: Array, empty: Array, arrays: list[Array], fills: list[Array]
     places = rows.searchsorted(gaps) + np.arange(len(gaps))
 
     def spread(source: Array, fill: Array) -> Array:
-        if not is_word(source.dtype):
+        if not fits_unsigned(source.dtype):
             return take(np.append(source, fill), spread(np.arange(n, dtype=dtype), np.array(n)))
         # Zeros, so that no stale memory shows if the rows have changed and leave a place unwritten.
-        out, source = allocate((n + len(gaps),), source.dtype, zeroed=True), words(frozen(source))
-        over_chunks(lambda lo, hi: _spread(source, rows, before, lo, hi, words(out)), n)
+        out, source = (
+            allocate((n + len(gaps),), source.dtype, zeroed=True),
+            as_unsigned(frozen(source)),
+        )
+        over_chunks(lambda lo, hi: _spread(source, rows, before, lo, hi, as_unsigned(out)), n)
         out[places] = fill
         return out
 

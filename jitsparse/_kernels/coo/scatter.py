@@ -9,8 +9,8 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, each, helper, kernel, over_chunks
-from ..base.arrays import Array, Coords, Shape, frozen, total_type, words
-from ..base.coords import BLOCK, cell_of, flatten, key_dtype, span, strides_of
+from ..base.arrays import Array, Coords, Shape, as_unsigned, frozen, total_type
+from ..base.coords import BLOCK, cell_of, flatten, key_dtype, min_max, strides_of
 from ..base.intrinsics import prefetch
 from ..reduce.fold import Rows
 from ..reduce.reductions import reduce
@@ -113,7 +113,7 @@ def _crowded_box(coords: Coords, shape: Shape) -> list[range] | None:
     """The indices between which all entries lie, if those cells are few."""
     n = len(coords[0])
     for step in n // _SAMPLE, 1:
-        box = [range(low, high + 1) for low, high in (span(axis[::step]) for axis in coords)]
+        box = [range(low, high + 1) for low, high in (min_max(axis[::step]) for axis in coords)]
         is_inside = all(
             0 <= side.start < side.stop <= size for side, size in zip(box, shape, strict=True)
         )
@@ -143,12 +143,13 @@ def _parts_by_row(rows: Array, height: int) -> list[tuple[slice, slice]] | None:
     starts = {bisect.bisect_left(rising, rising[i]) for i in range(0, n, CHUNK)}
     cuts = sorted({0, n, *(starts if rising is rows else (n - start for start in starts))})
     stretches = list(itertools.starmap(slice, itertools.pairwise(cuts)))
-    spans = each(lambda part: span(rows[part]), stretches)
-    ends = [-1, *itertools.chain(*sorted(spans)), height]
+    row_ranges = each(lambda part: min_max(rows[part]), stretches)
+    ends = [-1, *itertools.chain(*sorted(row_ranges)), height]
     if any(before >= after for before, after in zip(ends[::2], ends[1::2], strict=True)):
         return None
     return [
-        (part, slice(low, high + 1)) for part, (low, high) in zip(stretches, spans, strict=True)
+        (part, slice(low, high + 1))
+        for part, (low, high) in zip(stretches, row_ranges, strict=True)
     ]
 
 
@@ -162,7 +163,9 @@ def _add_part(
 def _add_in_buckets(coords: Coords, shape: Shape, values: Array, out: Array) -> bool:
     n, bits = len(values), max(len(out) - 1, 0).bit_length()
     cells, dealt = np.empty(n, key_dtype(len(out))), np.empty_like(values)
-    bounds = partition(coords, shape, shape, words(values), bits, cells, words(dealt)).tolist()
+    bounds = partition(
+        coords, shape, shape, as_unsigned(values), bits, cells, as_unsigned(dealt)
+    ).tolist()
     cells, dealt, size = frozen(cells), frozen(dealt), 1 << bits - digit_width(n, bits)
 
     def add_bucket(b: int) -> bool:

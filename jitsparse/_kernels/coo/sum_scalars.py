@@ -39,15 +39,15 @@ def _or_zero(typing: Any, total: Any, keep: Any) -> Any:
 
 
 @helper
-def _term(values: Array, columns: Array | None, vector: Array | None, i: Any, like: Any) -> Any:
-    """Entry i's product in the type of `like`, and whether its column is out of bounds."""
-    value = type(like)(values[uint64(i)])
+def _term(values: Array, columns: Array | None, vector: Array | None, i: Any, total: Any) -> Any:
+    """Entry i's product in the type of `total`, and whether its column is out of bounds."""
+    value = type(total)(values[uint64(i)])
     if columns is None or vector is None:
         return value, False
     column = uint64(columns[uint64(i)])
     if column >= uint64(len(vector)):
         return value, True
-    return value * type(like)(vector[column]), False
+    return value * type(total)(vector[column]), False
 
 
 @kernel

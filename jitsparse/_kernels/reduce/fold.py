@@ -87,8 +87,8 @@ def _fold_runs(
     lanes = next((n for n in BLOCKS if n <= rows.width and is_sum and out.dtype.kind == "f"), None)
     source = rows.data.ravel(), rows.indices, rows.weights
 
-    def task(span: tuple[int, int]) -> bool:
-        lo, hi = span
+    def task(bounds: tuple[int, int]) -> bool:
+        lo, hi = bounds
         by = None if divisors is None else divisors[lo:hi]
         work = by, runs.starts[lo:hi], runs.stops[lo:hi], rows.entries, limit, out[lo:hi].ravel()
         if lanes:

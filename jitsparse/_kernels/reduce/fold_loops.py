@@ -70,10 +70,10 @@ def row_of(indices: Array | None, entry: int, rows: int) -> Any:
 
 
 @helper
-def _weigh(term: Any, weights: Array | None, entry: int, like: Any) -> Any:
+def _weigh(term: Any, weights: Array | None, entry: int, total: Any) -> Any:
     if weights is None:
         return term
-    return type(like)(term) * weights[uint64(entry)]
+    return type(total)(term) * weights[uint64(entry)]
 
 
 @helper

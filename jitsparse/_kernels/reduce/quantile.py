@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._runtime import CHUNK, kernel, over_chunks
 from ..base.arrays import Array, allocate, frozen
-from ..base.coords import raise_changed, span
+from ..base.coords import min_max, raise_changed
 from ..base.move import compress, take
 from ..sort.entries import positions, sort_entries
 from .segments import offsets_of_sorted, raise_past_end
@@ -56,7 +56,7 @@ def quantiles(
     dtype: np.dtype[Any],
 ) -> Array:
     """Return an array of shape (shares, segments, columns)."""
-    low, high = span(ids)
+    low, high = min_max(ids)
     size = max(high + 1, 0) if size is None else size
     if high >= size:
         raise_past_end(ids, size)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, kernel, over_chunks
 from ..base.arrays import Array, allocate, frozen
-from ..base.coords import span
+from ..base.coords import min_max
 from ..base.intrinsics import prefetch
 from ..base.move import compress
 from ..sort.entries import positions, sort_flat
@@ -54,10 +54,10 @@ def group(ids: Array, size: int | None, width: int) -> Segments:
     """Choose how to reduce rows of `width` elements by `ids` into `size` segments."""
     if (offsets := offsets_of_sorted(ids, size)) is not None:
         return Runs.between(offsets)
-    size = max(span(ids)[1] + 1, 0) if size is None else size
+    size = max(min_max(ids)[1] + 1, 0) if size is None else size
     if width > 0 and size * width <= _PRIVATE:
         return Scattered(ids, size)
-    low, high = span(ids)
+    low, high = min_max(ids)
     if high >= size:
         raise_past_end(ids, size)
     order = positions(len(ids))

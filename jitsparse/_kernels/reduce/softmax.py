@@ -6,9 +6,8 @@ import numpy as np
 
 from ..._runtime import CHUNK, over_chunks
 from ..base.arrays import Array, frozen
-from ..base.coords import span
+from ..base.coords import mark_firsts, min_max
 from ..base.move import compress
-from ..coo.coalesce import firsts
 from ..sort.entries import positions, sort_flat
 from .fold import Rows
 from .reductions import inexact, reduce
@@ -17,7 +16,7 @@ from .segments import group
 
 def softmax_within(table: Array, ids: Array) -> Array:
     """Normalise each column of `table` within the rows that share an id; drop negative ids."""
-    dtype, (low, high) = inexact(table.dtype), span(ids)
+    dtype, (low, high) = inexact(table.dtype), min_max(ids)
     if low < 0:
         out, kept = np.zeros(table.shape, dtype), ids >= 0
         out[kept] = softmax_within(frozen(table[kept]), frozen(compress(kept, ids)[0]))
@@ -49,6 +48,6 @@ def _renumbered(ids: Array) -> tuple[Array, int]:
     # In halves, because no side of a shape can exceed the greatest int64.
     halves = frozen(ids.astype(np.int64) >> 32), frozen(ids & np.int64(2**32 - 1))
     keys, order = sort_flat(halves, (2**31, 2**32), positions(len(ids)))
-    ranks, renumbered = firsts((frozen(keys),))[:-1].cumsum() - 1, np.empty(len(ids), np.int64)
+    ranks, renumbered = mark_firsts((frozen(keys),))[:-1].cumsum() - 1, np.empty(len(ids), np.int64)
     renumbered[order] = ranks
     return frozen(renumbered), int(ranks[-1])

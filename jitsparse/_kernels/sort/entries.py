@@ -11,8 +11,8 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, each, kernel, over_chunks
-from ..base.arrays import Array, Coords, Shape, frozen, index_dtype, is_word, words
-from ..base.coords import check_bounds, flatten, key_dtype, span
+from ..base.arrays import Array, Coords, Shape, as_unsigned, fits_unsigned, frozen, index_dtype
+from ..base.coords import check_bounds, flatten, key_dtype, min_max
 from ..base.move import copy, take
 from .partition import digit_width, partition
 from .radix import sort_in_cache
@@ -34,7 +34,7 @@ def sort_entries(coords: Coords, shape: Shape, values: Array) -> tuple[Coords, A
     outs = tuple(np.empty(n, coords[0].dtype) for _ in coords)
     # What the buckets leave of a key often fits the last axis, and then needs no memory of its own.
     kept = bits - digit_width(n, bits) if n > _IN_CACHE else bits
-    keys = words(outs[-1]) if kept <= 8 * outs[-1].itemsize else np.empty(n, np.uint64)
+    keys = as_unsigned(outs[-1]) if kept <= 8 * outs[-1].itemsize else np.empty(n, np.uint64)
     values, bounds = _sort_into(keys, coords, shape, frame, values)
     _unpack(keys, bounds, kept, frame, outs)
     return outs, values
@@ -61,17 +61,19 @@ def _sort_into(
 ) -> tuple[Array, Array]:
     """Fill `keys` with sorted flat indices in `frame`. Return the values and bucket bounds."""
     n = len(values)
-    if not is_word(values.dtype):
+    if not fits_unsigned(values.dtype):
         order, bounds = _sort_into(keys, coords, shape, frame, positions(n))
         return take(values, order), bounds
     if n <= _IN_CACHE:
         flatten(coords, shape, frame, keys)
         moved, bounds = values.copy(), np.array([0, n])
-        sort_in_cache(keys, words(moved), bounds, n)
+        sort_in_cache(keys, as_unsigned(moved), bounds, n)
     else:
         moved, bits = np.empty(n, values.dtype), (math.prod(frame) - 1).bit_length()
-        bounds = partition(coords, shape, frame, words(frozen(values)), bits, keys, words(moved))
-        _sort_buckets(keys, words(moved), bounds)
+        bounds = partition(
+            coords, shape, frame, as_unsigned(frozen(values)), bits, keys, as_unsigned(moved)
+        )
+        _sort_buckets(keys, as_unsigned(moved), bounds)
     return moved, bounds
 
 
@@ -89,7 +91,7 @@ def _sort_buckets(keys: Array, values: Array, bounds: Array) -> None:
 
 def _split_bucket(keys: Array, values: Array) -> Array | None:
     """Partition in place on the highest bits in which keys differ; None if they are all equal."""
-    low, high = span(keys)
+    low, high = min_max(keys)
     bits = (low ^ high).bit_length()
     if bits == 0:
         return None

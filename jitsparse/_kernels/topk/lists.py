@@ -59,12 +59,12 @@ class ItemLists(NamedTuple):
 @helper
 def find(ordered: Array, item: int) -> int:
     """The position of `item` among sorted ids, or -1."""
-    at, span = uint64(0), uint64(len(ordered))
-    while span > uint64(1):  # No branch depends on the data, so none is mispredicted.
-        half = span >> uint64(1)
+    at, length = uint64(0), uint64(len(ordered))
+    while length > uint64(1):  # No branch depends on the data, so none is mispredicted.
+        half = length >> uint64(1)
         at += half * uint64(ordered[at + half] <= item)
-        span -= half
-    return int64(at) if span and ordered[at] == item else -1
+        length -= half
+    return int64(at) if length and ordered[at] == item else -1
 
 
 @kernel

@@ -18,12 +18,12 @@ _ROUNDING = 2.0**-20  # A few roundings of a float32 sum, relative to the sum.
 
 
 @helper
-def gate(bar: Any, operands: Operands | None, row: int) -> Any:
-    """What a tile must hold for the true score to have a chance of reaching `bar`."""
+def allow_for_error(threshold: Any, operands: Operands | None, row: int) -> Any:
+    """What a tile must hold for the true score to have a chance of reaching `threshold`."""
     if operands is None:
-        return bar
+        return threshold
     error = operands[3][row]
-    return type(bar)(bar - error - abs(bar) * _ROUNDING) if error else bar
+    return type(threshold)(threshold - error - abs(threshold) * _ROUNDING) if error else threshold
 
 
 @helper
@@ -45,10 +45,10 @@ def true_score(score: Any, operands: Operands | None, row: int, column: int) -> 
 
 
 @kernel
-def rescore_from(bars: Array, operands: Operands, tile: Array) -> None:
-    """Put true scores wherever they may reach their row's bar."""
+def rescore_from(thresholds: Array, operands: Operands, tile: Array) -> None:
+    """Put true scores wherever they may reach their row's threshold."""
     for r in range(len(tile)):
-        row, least = tile[r], gate(bars[r], operands, r)
+        row, least = tile[r], allow_for_error(thresholds[r], operands, r)
         for column in range(len(row)):
             if not row[column] < least:
                 row[column] = true_score(row[column], operands, r, column)

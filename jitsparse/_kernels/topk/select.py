@@ -16,7 +16,7 @@ from ..base.intrinsics import LANES, lanes_above, lanes_from, lowest_bit
 from .dense_product import ROWS, multiply, pack
 from .heap import consider, sort_heaps
 from .lists import ItemLists, find
-from .rescore import Operands, gate, true_score
+from .rescore import Operands, allow_for_error, true_score
 
 STEP = 1 << 18
 """Items that one call should move through a deep heap, so that Ctrl-C is seen in time."""
@@ -73,7 +73,7 @@ class Selection:
     def offer_lists(self, lists: ItemLists) -> int:
         return _offer_lists(*lists, *self._state)
 
-    def bars(self) -> Array:
+    def thresholds(self) -> Array:
         """The score that an item must now reach to enter each row."""
         scores, ids, sizes = self._ranking
         return np.where(sizes == ids.shape[1], scores[:, 0], lowest(scores.dtype))
@@ -165,26 +165,28 @@ def _offer_row(
     scores, ids, size, sign, skipped = heap
     k, n = len(scores), len(row)
     if size == k:
-        bar = gate(scores[0], operands, t)
+        threshold = allow_for_error(scores[0], operands, t)
     else:  # A floor comes from the tile, and so may itself be off by the error.
-        bar = gate(gate(_floor(row, k + len(skipped), peaks, least), operands, t), operands, t)
+        threshold = allow_for_error(
+            allow_for_error(_floor(row, k + len(skipped), peaks, least), operands, t), operands, t
+        )
     for block in range(0, n, LANES):
         if block + LANES > n:
             candidates = (uint64(1) << uint64(n - block)) - uint64(1)
         elif size == k and sign > 0 and items is None:  # A later item loses a tie.
-            candidates = lanes_above(row, block, bar)
+            candidates = lanes_above(row, block, threshold)
         else:
-            candidates = lanes_from(row, block, bar)
+            candidates = lanes_from(row, block, threshold)
         while candidates:
             column = uint64(block) + lowest_bit(candidates)
             candidates &= candidates - uint64(1)
-            if not row[column] < bar:
+            if not row[column] < threshold:
                 item = first_id + np.int64(column) if items is None else items[column]
                 score = true_score(row[column], operands, t, column)
                 size = consider(scores, ids, size, score, item, sign, skipped)
                 if size < 0:
                     return size
-                bar = gate(scores[0], operands, t) if size == k else bar
+                threshold = allow_for_error(scores[0], operands, t) if size == k else threshold
     return size
 
 

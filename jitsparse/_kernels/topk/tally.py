@@ -49,7 +49,7 @@ class Ideal(NamedTuple):
 
 
 RELEVANT, GAIN, RARITY = range(3)
-"""The rows of the labels' worths."""
+"""The rows of `label_weights`: whether a label is relevant, its gain, its inverse propensity."""
 
 
 def discounts(depth: int) -> Array:
@@ -57,13 +57,17 @@ def discounts(depth: int) -> Array:
 
 
 def tally(
-    ranking: Ranking, labels: ItemLists, worths: Array, cutoffs: Array, overflow: Overflow | None
+    ranking: Ranking,
+    labels: ItemLists,
+    label_weights: Array,
+    cutoffs: Array,
+    overflow: Overflow | None,
 ) -> Tally:
     """Walk to each of the rising `cutoffs`. With `overflow`, equal scores form groups."""
     rows, depth = ranking.ids.shape
     out = np.empty((rows, len(cutoffs), len(Tally._fields)))
     unseen = np.ones(len(labels.ids), bool)
-    common = labels.ids, worths, unseen, discounts(depth), cutoffs
+    common = labels.ids, label_weights, unseen, discounts(depth), cutoffs
 
     def task(lo: int, hi: int) -> None:
         scores, ids, sizes = ranking.block(lo, hi)
@@ -75,7 +79,7 @@ def tally(
 
 
 def ideal_sums(best: Array, sizes: Array, cutoffs: Array) -> Ideal:
-    """Add up the first `sizes` worths of each row of `best`, or of its one row that all share."""
+    """Add up the first `sizes` weights of each row of `best`, or of its one row that all share."""
     sums = Ideal(*np.empty((2, len(cutoffs), len(sizes))))
     _ideal_sums(best, sizes, discounts(best.shape[1]), cutoffs, *sums)
     return sums
@@ -102,7 +106,7 @@ def _tally(
     sizes: Array,
     offsets: Array,
     labels: Array,
-    worths: Array,
+    label_weights: Array,
     unseen: Array,
     discount: Array,
     cutoffs: Array,
@@ -118,7 +122,7 @@ def _tally(
         no_hit, rank, start, stop, tied = 1.0, 0, 0, 0, 1
         for c in range(len(cutoffs)):
             while rank < min(cutoffs[c], sizes[r]):
-                if rank == stop:  # Enter the next group, and add up what its labels are worth.
+                if rank == stop:  # Enter the next group, and add up the weights of its labels.
                     start, stop, before, earlier = rank, rank + 1, hits, precisions
                     relevant = gain = rare = 0.0
                     beyond = 0
@@ -133,9 +137,9 @@ def _tally(
                             continue
                         if label >= 0 and unseen[first + label]:  # A repeat is credited once.
                             unseen[first + label] = False
-                            relevant += worths[RELEVANT, first + label]
-                            gain += worths[GAIN, first + label]
-                            rare += worths[RARITY, first + label]
+                            relevant += label_weights[RELEVANT, first + label]
+                            gain += label_weights[GAIN, first + label]
+                            rare += label_weights[RARITY, first + label]
                 if relevant or gain:
                     j = rank - start
                     hits = before + relevant * (j + 1) / tied

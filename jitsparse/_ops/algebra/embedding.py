@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..._formats.inputs import as_array, as_int, as_integers, as_numbers, check_choice
 from ..._formats.read import is_sparse, tensor_of
 from ..._kernels.base.arrays import Array, allocate, frozen, index_dtype
-from ..._kernels.base.coords import span
+from ..._kernels.base.coords import min_max
 from ..._kernels.base.move import compress
 from ..._kernels.reduce.reductions import REDUCTIONS, inexact, reduce
 from ..._kernels.reduce.segments import group
@@ -74,7 +74,7 @@ def embedding_lookup(
     allocate(shape, dtype)  # So that a result too large is refused under its own shape.
 
     owners = flat_ids(bags.coords[:-1], bags.shape[:-1], bags.nnz)
-    low, high = span(columns[0])
+    low, high = min_max(columns[0])
     if high >= len(vectors):
         entry = np.argmax(columns[0] >= len(vectors))
         raise ValueError(

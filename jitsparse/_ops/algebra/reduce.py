@@ -11,9 +11,8 @@ from ..._formats.order import in_order
 from ..._formats.read import tensor_of
 from ..._formats.scipy_write import like, scipy_in_scipy_out
 from ..._kernels.base.arrays import Array, Coords, Shape, allocate, frozen
-from ..._kernels.base.coords import Order
+from ..._kernels.base.coords import Order, mark_firsts
 from ..._kernels.base.move import compress
-from ..._kernels.coo.coalesce import firsts
 from ..._kernels.coo.sum_scalars import sum_by_ids
 from ..._kernels.reduce import reductions as reducer
 from ..._kernels.reduce.fold import Rows
@@ -102,7 +101,7 @@ def _runs(coords: Coords, shape: Shape, is_sorted: bool = False) -> tuple[list[A
     if not is_sorted:
         coords, order = sort_entries(coords, shape, positions(len(coords[0])))
         coords, order = tuple(map(frozen, coords)), frozen(order)
-    marks = firsts(coords)
+    marks = mark_firsts(coords)
     return compress(marks[:-1], *coords), Runs.between(np.flatnonzero(marks), order)
 
 

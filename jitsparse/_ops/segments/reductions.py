@@ -19,7 +19,7 @@ from ..._formats.inputs import (
     numbers_if_empty,
 )
 from ..._kernels.base.arrays import Array, frozen
-from ..._kernels.base.coords import span
+from ..._kernels.base.coords import min_max
 from ..._kernels.reduce.fold import Rows
 from ..._kernels.reduce.reductions import REDUCTIONS, reduce
 from ..._kernels.reduce.segments import Runs, Segments, group
@@ -106,7 +106,7 @@ def as_table(data: Array, ids: Array | None) -> tuple[Array, tuple[int, ...]]:
 
 def _as_indices(indices: ArrayLike, rows: int) -> Array:
     vector = as_vector(as_integers(indices, "indices"), "indices")
-    low, high = span(vector)
+    low, high = min_max(vector)
     if low < 0 or high >= rows:
         entry = np.argmax((vector < 0) | (vector >= rows))
         raise ValueError(f"indices[{entry}] is {vector[entry]}, but data has {rows} rows")

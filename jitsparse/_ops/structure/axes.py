@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..._formats.inputs import INT64_MAX, as_shape
 from ..._formats.scipy_write import scipy_in_scipy_out
 from ..._kernels.base.arrays import Array, Coords, Shape, index_dtype
-from ..._kernels.base.coords import raise_outside, span
+from ..._kernels.base.coords import min_max, raise_outside
 from ..._tensor.tensor import SparseTensor, also_method
 from ..arguments import as_axes, as_axis, check_rank
 from .groups import flat_ids, subset_order
@@ -129,7 +129,7 @@ def resize(x: SparseTensor, shape: ArrayLike | None = None) -> SparseTensor:
     """
     x._check()
     if shape is None:
-        tight = tuple(span(axis)[1] + 1 for axis in x.coords)
+        tight = tuple(min_max(axis)[1] + 1 for axis in x.coords)
         if x.nnz and min(tight) < 1:  # Kernels count on an axis with entries not being empty.
             raise_outside(x.coords, x.shape)
         return SparseTensor._of(x.coords, x.values, tight, x._order)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..._kernels.base.arrays import Array, Coords, Shape, frozen, index_dtype, words
+from ..._kernels.base.arrays import Array, Coords, Shape, as_unsigned, frozen, index_dtype
 from ..._kernels.base.coords import Order, flatten, raise_changed
 from ..._kernels.base.move import take
 from ..._kernels.reduce.segments import ids_of_offsets, offsets_of_sorted
@@ -24,7 +24,7 @@ def flat_ids(coords: Coords, shape: Shape, n: int) -> Array:
         return coords[0]
     ids = np.zeros(n, index_dtype(math.prod(shape)))
     if coords and n:
-        flatten(coords, shape, shape, words(ids))
+        flatten(coords, shape, shape, as_unsigned(ids))
     return frozen(ids)
 
 

@@ -10,7 +10,7 @@ from ..._formats.order import in_order
 from ..._formats.read import is_sparse, tensor_of
 from ..._formats.scipy_write import like
 from ..._kernels.base.arrays import Array, index_dtype
-from ..._kernels.base.coords import span
+from ..._kernels.base.coords import min_max
 from ..._tensor.tensor import SparseTensor
 from ..arguments import check_rank, paired_values
 from ..tensors.dense import to_dense
@@ -69,7 +69,7 @@ def to_indicator(ids: Any, vocab_size: int) -> Array:
 
 def _within(values: Array, size: int, name: str) -> Array:
     ids = as_integers(values, name)
-    low, high = span(ids)
+    low, high = min_max(ids)
     if low < 0 or high >= size:
         entry = np.argmax((ids < 0) | (ids >= size))
         raise ValueError(f"{name}: entry {entry} is {ids[entry]}, but vocab_size is {size}")

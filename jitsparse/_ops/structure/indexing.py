@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..._formats.inputs import as_array, as_int, as_integers, as_vector
 from ..._formats.scipy_write import scipy_in_scipy_out
 from ..._kernels.base.arrays import Array, frozen
-from ..._kernels.base.coords import Order, span
+from ..._kernels.base.coords import Order, min_max
 from ..._kernels.base.move import compress, take
 from ..._kernels.reduce.segments import offsets_of_sorted
 from ..._kernels.sort.entries import sort_entries
@@ -148,7 +148,7 @@ def _as_part(key: Any, axis: int, size: int) -> _Part:
             raise _BadIndexError(f"the mask on axis {axis} has shape {array.shape}, not ({size},)")
         return np.flatnonzero(array)
     ids = as_vector(as_integers(array, name), name)
-    low, high = span(ids)
+    low, high = min_max(ids)
     if len(ids) and (low < -size or high >= size):
         entry = np.argmax((ids < -size) | (ids >= size))
         raise _BadIndexError(

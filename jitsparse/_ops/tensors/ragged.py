@@ -11,8 +11,7 @@ from ..._formats.inputs import MOST_AXES, as_array
 from ..._formats.order import in_order
 from ..._formats.read import is_sparse, tensor_of
 from ..._kernels.base.arrays import Array, index_dtype
-from ..._kernels.base.coords import Order, check_bounds
-from ..._kernels.coo.coalesce import firsts
+from ..._kernels.base.coords import Order, check_bounds, mark_firsts
 from ..._tensor.tensor import SparseTensor
 from ..arguments import check_room, is_table
 
@@ -107,7 +106,7 @@ def to_ragged(x: Any) -> list[Any]:
     check_bounds(x.coords, x.shape)  # Again, since a changed index would be a number of lists.
     check_room(_count_lists(x), "lists", _LIST_BYTES)
     nested: list[Any] = [[] for _ in range(x.shape[0])]
-    bounds = np.flatnonzero(firsts(x.coords[:-1]))
+    bounds = np.flatnonzero(mark_firsts(x.coords[:-1]))
     paths = zip(*(axis[bounds[:-1]].tolist() for axis in x.coords[:-1]), strict=True)
     for path, (start, stop) in zip(paths, itertools.pairwise(bounds.tolist()), strict=True):
         row = nested
@@ -122,6 +121,6 @@ def _count_lists(x: SparseTensor) -> int:
     """How many lists `to_ragged` makes of a sorted tensor."""
     count = x.shape[0]
     for axis in range(1, x.ndim - 1):
-        lasts = x.coords[axis][firsts(x.coords[:axis])[1:]]
+        lasts = x.coords[axis][mark_firsts(x.coords[:axis])[1:]]
         count += len(lasts) + int(lasts.sum(dtype=np.float64))
     return count
