@@ -4,6 +4,8 @@ import importlib as _importlib
 import typing as _typing
 
 from . import io as io
+from ._api.batches import batch, get_single_element
+from ._api.tensor_map import TensorMap
 from ._formats.read import as_sparse, from_dense, from_scipy
 from ._formats.scipy_write import to_scipy
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
@@ -19,9 +21,6 @@ from ._ops.algebra.arithmetic import add
 from ._ops.algebra.embedding import embedding_lookup
 from ._ops.algebra.matmul import matmul
 from ._ops.algebra.reduce import reduce, softmax
-from ._ops.batching.batches import batch, get_single_element
-from ._ops.batching.serialize import deserialize, deserialize_many, serialize, serialize_many
-from ._ops.batching.tensor_map import TensorMap
 from ._ops.segments.distributions import segment_quantile, segment_softmax
 from ._ops.segments.reductions import (
     segment_max,
@@ -31,6 +30,7 @@ from ._ops.segments.reductions import (
     segment_reduce,
     segment_sum,
 )
+from ._ops.serialization.serialize import deserialize, deserialize_many, serialize, serialize_many
 from ._ops.strings import hash_bucket, string_split
 from ._ops.structure.axes import expand_dims, reshape, resize, transpose
 from ._ops.structure.empty_rows import fill_empty_rows

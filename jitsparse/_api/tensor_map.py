@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._formats.inputs import as_integers, as_vector
-from ..._formats.read import tensor_of
-from ..._kernels.base.arrays import Array
-from ..._tensor.tensor import SparseTensor
-from ..structure.join import stacked
-from ..structure.split import rows_of
+from .._formats.inputs import as_integers, as_vector
+from .._formats.read import tensor_of
+from .._kernels.base.arrays import Array
+from .._ops.structure.join import stacked
+from .._ops.structure.split import rows_of
+from .._tensor.tensor import SparseTensor
 
 # One lock for all maps, so that a fork can wait for it. Nothing slow happens while it is held.
 _lock = threading.Lock()

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..._formats.inputs import as_array, as_int
-from ..._formats.read import is_sparse, tensor_of
-from ..._formats.scipy_write import like
-from ..._kernels.base.arrays import Array
-from ..arguments import as_iterable
-from ..structure.join import joint_dtype, stacked
+from .._formats.inputs import as_array, as_int
+from .._formats.read import is_sparse, tensor_of
+from .._formats.scipy_write import like
+from .._kernels.base.arrays import Array
+from .._ops.arguments import as_iterable
+from .._ops.structure.join import joint_dtype, stacked
 
 Element = TypeVar("Element")
 
