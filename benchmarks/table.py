@@ -3,7 +3,19 @@
 from functools import partial
 
 from .algebra import Add, Embedding, Matmul, Reduce, Softmax
+from .csr import (
+    AddCsr,
+    MeshToCsr,
+    SortIndices,
+    Stack,
+    Sums,
+    TimesDense,
+    TimesVector,
+    ToCsc,
+    TopOfRows,
+)
 from .entries import Coalesce, Reorder, ToCsr, ToDense
+from .matrices import counts, tall
 from .ranking import Recommender, ScoreMatrix, SearchRun, TrainedRecommender
 from .records import ParseExample, ReadBatches, clicks, text, wide
 from .segments import Segments
@@ -15,7 +27,39 @@ _rows = partial(Segments, op="sum", rows=1_000_000, size=50_000, width=(64,))
 _clicks = {"content": clicks, "records": 100_000}
 _wide, _text = {"content": wide, "records": 20_000}, {"content": text, "records": 20_000}
 
-WORKLOADS = {
+
+def _on_both(title, workload, **options):
+    return {
+        f"{title}, {m.__name__}": partial(workload, matrix=m, **options) for m in (tall, counts)
+    }
+
+
+def _products(title, **options):
+    return {
+        name: workload
+        for width in (10, 50, 64)
+        for name, workload in _on_both(
+            f"{title}, {width} columns", TimesDense, width=(width,), **options
+        ).items()
+    }
+
+
+CSR = {
+    **_on_both("`A @ x`", TimesVector),
+    **_on_both("`A.T @ y`", TimesVector, transposed=True),
+    **_products("`A @ X`"),
+    **_products("`A.T @ Y`", transposed=True),
+    **_on_both("CSR to CSC", ToCsc),
+    **_on_both("sort the indices", SortIndices),
+    **_on_both("row sums", Sums, axis=1),
+    **_on_both("column sums", Sums, axis=0),
+    "`A + B`, tall": partial(AddCsr, matrix=tall),
+    **_on_both("stack rows", Stack, axis=0),
+    **_on_both("stack columns", Stack, axis=1),
+    "COO to CSR, a mesh of 700 x 700 quadrilaterals, float64": MeshToCsr,
+    "top 20 of each unsorted row of Amazon-book's `A.T @ A`": TopOfRows,
+}
+WORKLOADS = CSR | {
     "reorder, 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
     "reorder, 5M entries, 2000 x 3000 x 4000": partial(Reorder, shape=_CUBE),
     "coalesce, 5M entries, 200k x 100k": partial(Coalesce, shape=_MATRIX),

@@ -1,9 +1,12 @@
 """What a workload is, and how its contenders are prepared and compared."""
 
 import importlib
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +17,18 @@ from .patterns import uniform
 
 Call = Callable[[], Any]
 
+# pip puts MKL where sparse-dot-mkl does not look for it.
+for _library in Path(sys.prefix, "lib").glob("libmkl_rt.so*"):
+    os.environ.setdefault("MKL_RT", str(_library))
+
 PEERS = {
     "scipy": "SciPy",
     "numpy": "NumPy",
     "tensorflow": "TensorFlow",
     "torch": "PyTorch",
+    "sparse_dot_mkl": "MKL",
+    "graphblas": "GraphBLAS",
+    "sparse_dot_topn": "sparse-dot-topn",
     "sparse": "pydata/sparse",
     "numpy_groupies": "numpy-groupies",
     "numbagg": "numbagg",

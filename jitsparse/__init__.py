@@ -3,10 +3,34 @@
 import importlib as _importlib
 import typing as _typing
 
+from . import _pickles
 from . import io as io
+from ._api.algebra import add, matmul, reduce, softmax
 from ._api.batches import batch, get_single_element
+from ._api.strings import deserialize, deserialize_many, hash_bucket, string_split
+from ._api.structure import (
+    concat,
+    expand_dims,
+    fill_empty_rows,
+    merge,
+    reshape,
+    resize,
+    retain,
+    split,
+    stack,
+    transpose,
+    unstack,
+)
 from ._api.tensor_map import TensorMap
-from ._formats.read import as_sparse, from_dense, from_scipy
+from ._api.tensors import (
+    as_sparse,
+    coalesce,
+    from_dense,
+    from_frames,
+    from_ragged,
+    from_scipy,
+    reorder,
+)
 from ._formats.scipy_write import to_scipy
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._metrics.comparison import Comparison, Difference, compare
@@ -17,12 +41,8 @@ from ._metrics.items import Ids
 from ._metrics.propensity import inverse_propensity
 from ._metrics.report import Report
 from ._metrics.top import TopK, in_top_k, num_relevant, top_k
-from ._ops.algebra.arithmetic import add
 from ._ops.algebra.embedding import embedding_lookup
-from ._ops.algebra.matmul import matmul
-from ._ops.algebra.reduce import reduce, softmax
-from ._ops.segments.distributions import segment_quantile, segment_softmax
-from ._ops.segments.reductions import (
+from ._ops.segments import (
     segment_max,
     segment_mean,
     segment_min,
@@ -30,18 +50,11 @@ from ._ops.segments.reductions import (
     segment_reduce,
     segment_sum,
 )
-from ._ops.serialization.serialize import deserialize, deserialize_many, serialize, serialize_many
-from ._ops.strings import hash_bucket, string_split
-from ._ops.structure.axes import expand_dims, reshape, resize, transpose
-from ._ops.structure.empty_rows import fill_empty_rows
-from ._ops.structure.ids import merge, to_indicator
-from ._ops.structure.indexing import retain
-from ._ops.structure.join import concat, stack
-from ._ops.structure.split import split, unstack
+from ._ops.segments.distributions import segment_quantile, segment_softmax
+from ._ops.serialization.serialize import serialize, serialize_many
+from ._ops.structure.ids import to_indicator
 from ._ops.tensors.dense import sparse_to_dense, to_dense
-from ._ops.tensors.frames import from_frames
-from ._ops.tensors.ragged import from_ragged, to_ragged
-from ._ops.tensors.sort import coalesce, reorder
+from ._ops.tensors.ragged import to_ragged
 from ._runtime import get_num_threads, num_threads, set_num_threads
 from ._tensor.tensor import SparseTensor, SparseTensorValue
 
@@ -118,11 +131,9 @@ __all__ = [
     "unstack",
 ]
 
-# A pickle records where a class lives. Naming a public module leaves the files free to move.
-for _module in _importlib.import_module(__name__), io:
-    for _public in map(vars(_module).get, _module.__all__):
-        if isinstance(_public, type):
-            _public.__module__ = _module.__name__
+_pickles.pickle_by_public_names(_importlib.import_module(__name__))
+_pickles.pickle_by_public_names(io)
+_pickles.keep_released_modules(_importlib.import_module(__name__))
 
 if _typing.TYPE_CHECKING:
     from . import dask as dask

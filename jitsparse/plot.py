@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._api.tensors import as_sparse
+from ._formats.coo import Coo
 from ._formats.extras import require
 from ._formats.inputs import check_choice
 from ._formats.order import canonical
-from ._formats.read import as_sparse
 from ._kernels.base.arrays import Array, Coords, Shape
 from ._metrics.report import Report
 from ._ops.segments.reductions import segment_reduce
 from ._runtime import CHUNK, over_chunks
 from ._tensor.summary import as_plane
-from ._tensor.tensor import SparseTensor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -94,7 +94,7 @@ def row_lengths(x: Any, *, ax: "Axes | None" = None) -> "Axes":
     if size <= x.nnz:
         lengths = segment_reduce(rows, rows, size, op="count")
     else:  # Only the rows that have entries may cost anything.
-        lengths = canonical(SparseTensor._of([rows], np.ones(x.nnz, np.int64), (size,))).values
+        lengths = canonical(Coo([rows], np.ones(x.nnz, np.int64), (size,))).values
     longest = int(lengths.max(initial=0))
     doubling = [0, *(2**power for power in range(longest.bit_length() + 1))]
     edges = list(range(longest + 2)) if longest < _MOST_BARS else doubling

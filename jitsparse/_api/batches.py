@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._formats.inputs import as_array, as_int
-from .._formats.read import is_sparse, tensor_of
-from .._formats.scipy_write import like
+from .._formats.read import is_sparse, read_coo
 from .._kernels.base.arrays import Array
 from .._ops.arguments import as_iterable
 from .._ops.structure.join import joint_dtype, stacked
+from .adapter import in_class_of
 
 Element = TypeVar("Element")
 
@@ -76,8 +76,8 @@ def _join(parts: list[Any], path: str, start: int) -> Any:
     names = [f"elements[{start + i}]{path}" for i in range(len(parts))]
     joint = f"elements[{start}:{start + len(parts)}]{path}"
     if structure == "sparse":
-        tensors = [tensor_of(part, name)._check() for part, name in zip(parts, names, strict=True)]
-        return like(first, stacked(tensors, joint), [])
+        tensors = [read_coo(part, name).check() for part, name in zip(parts, names, strict=True)]
+        return in_class_of(first, stacked(tensors, joint))
     if structure == "dense":
         return _stack_dense(list(map(as_array, parts, names)), names, joint)
     members = [_join([p[i] for p in parts], f"{path}[{i}]", start) for i in range(len(first))]

@@ -7,12 +7,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._formats.coo import Coo
 from .._formats.inputs import as_integers, as_vector
-from .._formats.read import tensor_of
+from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
 from .._ops.structure.join import stacked
 from .._ops.structure.split import rows_of
-from .._tensor.tensor import SparseTensor
+from .._tensor.tensor import SparseTensor, as_tensor
 
 # One lock for all maps, so that a fork can wait for it. Nothing slow happens while it is held.
 _lock = threading.Lock()
@@ -36,7 +37,7 @@ class TensorMap:
     """
 
     def __init__(self) -> None:
-        self._tensors: dict[int, SparseTensor] = {}
+        self._tensors: dict[int, Coo] = {}
         self._issued = 0
 
     def __len__(self) -> int:
@@ -63,17 +64,17 @@ class TensorMap:
             self._find(keys)  # Another thread may have taken one in the meantime.
             for key in keys:
                 del self._tensors[key]
-        return result
+        return as_tensor(result)
 
-    def _keep(self, tensors: list[SparseTensor]) -> int:
+    def _keep(self, tensors: list[Coo]) -> int:
         with _lock:
             first = self._issued
             self._issued += len(tensors)
             self._tensors.update(enumerate(tensors, first))
         return first
 
-    def _find(self, keys: list[int]) -> list[SparseTensor]:
-        found: dict[int, SparseTensor] = {}
+    def _find(self, keys: list[int]) -> list[Coo]:
+        found: dict[int, Coo] = {}
         for i, key in enumerate(keys):
             if key in found:
                 raise ValueError(f"handles[{i}] is {key}, which is repeated")
@@ -87,9 +88,9 @@ class TensorMap:
         raise TypeError("a TensorMap cannot be pickled; serialize passes tensors between processes")
 
 
-def _snapshot(x: Any) -> SparseTensor:
+def _snapshot(x: Any) -> Coo:
     """Other libraries' arrays are mutable, and may be reused before their handle is taken."""
+    coo = read_coo(x).check()
     if isinstance(x, SparseTensor):
-        return x._check()
-    x = tensor_of(x)._check()
-    return SparseTensor._of([axis.copy() for axis in x.coords], x.values.copy(), x.shape)
+        return coo
+    return Coo([axis.copy() for axis in coo.coords], coo.values.copy(), coo.shape)

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.base.arrays import Array, Shape, frozen
-from .._kernels.reduce.segments import descends
+from .._kernels.base.offsets import descends
 
 INT64_MAX = 2**63 - 1
 MOST_AXES = 64  # As in NumPy and SciPy.

@@ -1,33 +1,52 @@
-"""Row-major order and repeats, on tensors. The other operations build on these two."""
+"""Sorting entries and merging repeats, in either record. Most operations build on these two."""
 
+from typing import overload
+
+from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import Order
 from .._kernels.coo.coalesce import merge_repeats, merged_dtype
+from .._kernels.csr.order import sort_indices, sum_duplicates
 from .._kernels.reduce.reductions import REDUCTIONS
 from .._kernels.sort.entries import sort_entries
-from .._tensor.tensor import SparseTensor
+from .convert import Sparse, to_coo
+from .coo import Coo
 from .inputs import check_choice, check_computable
 
 RULES = ("sum", "max", "min", "mean", "first", "last", "error")
 
 
-def in_order(x: SparseTensor) -> SparseTensor:
-    if x._find_order() is not Order.UNSORTED:
+@overload
+def in_order(x: Coo) -> Coo: ...
+@overload
+def in_order(x: Compressed) -> Compressed: ...
+def in_order(x: Sparse) -> Sparse:
+    """Sort stably: entries into row-major order, or the indices within each row."""
+    if isinstance(x, Compressed):
+        return sort_indices(x)
+    if x.find_order() is not Order.UNSORTED:
         return x
-    return SparseTensor._of(*sort_entries(x.coords, x.shape, x.values), x.shape)
+    return Coo(*sort_entries(x.coords, x.shape, x.values), x.shape)
 
 
-def canonical(x: SparseTensor, duplicates: str = "sum") -> SparseTensor:
+@overload
+def canonical(x: Coo, duplicates: str = "sum") -> Coo: ...
+@overload
+def canonical(x: Sparse, duplicates: str = "sum") -> Sparse: ...
+def canonical(x: Sparse, duplicates: str = "sum") -> Sparse:
+    """Sort, and merge repeats by the rule `duplicates`."""
     check_rule(x, duplicates)
-    if x._find_order() is Order.CANONICAL:
-        dtype = merged_dtype(x.dtype, duplicates)
-        return x if dtype == x.dtype else x.astype(dtype)
+    if isinstance(x, Compressed):
+        x = sum_duplicates(x) if duplicates == "sum" else sort_indices(x)
+        if x.order is Order.CANONICAL:
+            return x.astype(merged_dtype(x.dtype, duplicates))
+        x = to_coo(x)
+    if x.find_order() is Order.CANONICAL:
+        return x.astype(merged_dtype(x.dtype, duplicates))
     x = in_order(x)
-    return SparseTensor._of(
-        *merge_repeats(x.coords, x.values, duplicates), x.shape, Order.CANONICAL
-    )
+    return Coo(*merge_repeats(x.coords, x.values, duplicates), x.shape, Order.CANONICAL)
 
 
-def check_rule(x: SparseTensor, duplicates: str) -> None:
+def check_rule(x: Sparse, duplicates: str) -> None:
     check_choice(duplicates, "duplicates", RULES)
     # The default, a sum, is let through: values that cannot be added fail only if they repeat.
     if duplicates not in ("sum", "error") and (kinds := REDUCTIONS[duplicates].kinds):

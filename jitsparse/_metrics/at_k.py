@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_int
 from .._kernels.base.arrays import Array, frozen
-from .._kernels.topk.lists import ItemLists
+from .._kernels.topk.lists import item_lists
 from .conventions import Convention, as_convention
 from .items import RowLists
 from .labels import Labels, is_relevant
@@ -132,13 +132,13 @@ def _at_k(
     item = as_int(item, "class_id", None)
     everywhere = np.full(problem.source.n_rows, item)
     ranked = chance_of_ranking(everywhere, problem.source, problem.exclude, k, convention.ties)
-    wanted = problem.labels.marked(lambda x: (x.ids == item) & is_relevant(x.values, convention))
+    wanted = problem.labels.marked(lambda x: (x.indices == item) & is_relevant(x.data, convention))
     return ratio(ranked * wanted, ranked if metric == "precision" else wanted, problem.weights)
 
 
 def chance_of_ranking(items: Array, source: Source, exclude: RowLists, k: int, ties: str) -> Array:
     """Whether each row has its one item in the top `k`: the recall, were that its only label."""
-    labels = Labels("labels", ItemLists(np.arange(len(items) + 1), items, items >= 0))
+    labels = Labels("labels", item_lists(np.arange(len(items) + 1), items, items >= 0))
     problem = Problem(labels, source, exclude, np.ones(len(items)), None)
     results = measure(problem, ["recall"], frozen(np.array([k])), as_convention("default", ties))
     return results.numerators["recall"][0]

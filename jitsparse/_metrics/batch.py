@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._kernels.base.arrays import Array
-from .._kernels.topk.lists import ItemLists
+from .._kernels.base.compressed import Compressed
+from .._kernels.topk.lists import count_marked, no_items
 from .._kernels.topk.tally import GAIN, RARITY, RELEVANT, Ideal, Overflow, Tally, ideal_sums, tally
 from .conventions import Convention
+from .items import block_of
 from .labels import is_relevant
 from .problem import Problem
 from .sources import Candidates, Scored
@@ -42,7 +44,7 @@ class Batch:
 
     @functools.cached_property
     def relevant(self) -> Array:
-        count = self.labels.marked(self.label_weights[RELEVANT] > 0)
+        count = count_marked(self.labels, self.label_weights[RELEVANT] > 0)
         return count if self._missed is None else count + self._missed
 
     @property
@@ -81,10 +83,10 @@ class Batch:
         greatest, k = values.max(initial=0), int(self.cutoffs[-1])
         if ((is_positive := values > 0) == (values == greatest)).all():
             # As for labels that are only yes or no: their number is all that matters.
-            sizes = np.minimum(self.labels.marked(is_positive), k)
+            sizes = np.minimum(count_marked(self.labels, is_positive), k)
             return ideal_sums(np.full((1, sizes.max()), greatest), sizes, self.cutoffs)
-        source = Candidates(self.labels._replace(values=values), (rows, 0))
-        best, _, sizes = source.rank(0, rows, k, ItemLists.empty(rows))
+        source = Candidates(self.labels._replace(data=values), (rows, 0))
+        best, _, sizes = source.rank(0, rows, k, no_items(rows))
         return ideal_sums(best, sizes, self.cutoffs)
 
     def tied(self, lo: int, hi: int) -> Iterator[Tied]:
@@ -92,7 +94,7 @@ class Batch:
         source, rows = self.problem.source, slice(lo - self.lo, hi - self.lo)
         if isinstance(source, Scored) and self._crosses[rows].any():
             thresholds = self.ranking.scores[rows, -1]
-            yield from source.tied(lo, hi, self.problem.exclude.block(lo, hi), thresholds)
+            yield from source.tied(lo, hi, block_of(self.problem.exclude, lo, hi), thresholds)
 
     @functools.cached_property
     def _crosses(self) -> Array:
@@ -104,11 +106,11 @@ class Batch:
         if not self.is_averaged:
             return None
         counts = np.zeros(self.hi - self.lo, np.int64)
-        members = np.zeros(len(self.labels.ids), bool)
+        members = np.zeros(len(self.labels.indices), bool)
 
         def task(lo: int, hi: int) -> None:
             first, last = lo - self.lo, hi - self.lo
-            labels, entries = self.labels.block(first, last), self.labels.offsets[[first, last]]
+            labels, entries = block_of(self.labels, first, last), self.labels.indptr[[first, last]]
             for part in self.tied(lo, hi):
                 counts[first:last] += part.counts()
                 members[slice(*entries)] |= part.holds(labels)
@@ -118,18 +120,18 @@ class Batch:
         return Overflow(np.maximum(counts - ranked, 0) * self._crosses, members)
 
 
-def _label_weights(labels: ItemLists, convention: Convention, propensity: Array | None) -> Array:
-    label_weights, grades = np.zeros((3, len(labels.ids))), labels.values.astype(np.float64)
-    label_weights[RELEVANT] = relevant = is_relevant(labels.values, convention)
+def _label_weights(labels: Compressed, convention: Convention, propensity: Array | None) -> Array:
+    label_weights, grades = np.zeros((3, len(labels.indices))), labels.data.astype(np.float64)
+    label_weights[RELEVANT] = relevant = is_relevant(labels.data, convention)
     label_weights[GAIN] = relevant if convention.gain == "binary" else np.maximum(grades, 0)
     if convention.gain == "exponential":
         if (highest := grades.max(initial=0)) > 1000:
             raise ValueError(f"labels has grade {highest}, too high for the gain 2^grade - 1")
         label_weights[GAIN] = 2 ** label_weights[GAIN] - 1
     if propensity is not None:
-        if (last := labels.ids.max(initial=-1)) >= len(propensity):
+        if (last := labels.indices.max(initial=-1)) >= len(propensity):
             raise ValueError(
                 f"labels has item {last}, but propensity has {len(propensity)} weights"
             )
-        label_weights[RARITY] = propensity[labels.ids] * relevant
+        label_weights[RARITY] = propensity[labels.indices] * relevant
     return label_weights

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_numbers, as_vector
 from .._kernels.base.arrays import Array, frozen
+from .._kernels.base.compressed import Compressed
 from .._kernels.base.intrinsics import LANES
 from .._kernels.topk.dense_product import panel_width, workspace
-from .._kernels.topk.lists import ItemLists
 from .._kernels.topk.rescore import Operands, rescore_from
 from .._kernels.topk.select import Ranking, Selection
 from .._runtime import CHUNK, over_chunks, serial_blas
@@ -86,7 +86,7 @@ class Product(Scored):
     def block_size(self, ranking: Ranking) -> int:
         return self.rows_per_task  # However deep the ranking: BLAS is slow on few rows.
 
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
         selection = Selection(ranking, exclude, ties == "last")
         depth, buffer = self._items.shape[1], np.empty(_TILE, self.dtype)
         room = None
@@ -100,7 +100,7 @@ class Product(Scored):
             self.check(lo, nan_row)
         selection.finish()
 
-    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
+    def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         buffer = np.empty(_TILE, self.dtype)
         for _, ids, operands in self._tiles(lo, hi, None):
             rescore_from(frozen(thresholds), operands, tile := self._multiply(operands, buffer))

@@ -6,26 +6,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
-from .._formats.inputs import (
-    INT64_MAX,
-    as_array,
-    as_integers,
-    as_numbers,
-    as_offsets,
-    check_computable,
-)
+from .._formats.convert import row_offsets, to_compressed
+from .._formats.coo import Coo
+from .._formats.inputs import INT64_MAX, as_array, as_integers, as_numbers, check_computable
 from .._formats.order import canonical, in_order
-from .._formats.read import from_dense, is_sparse, tensor_of
+from .._formats.read import is_sparse, read, read_coo
 from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
-from .._kernels.base.coords import Order, check_bounds, find_order, flatten, min_max, raise_changed
+from .._kernels.base.compressed import Compressed
+from .._kernels.base.coords import check_bounds, flatten, min_max
 from .._kernels.base.move import compress
-from .._kernels.reduce.segments import ids_of_offsets, offsets_of_sorted
-from .._kernels.topk.lists import ItemLists
-from .._ops.tensors.ragged import ragged_tensor
+from .._kernels.csr.order import without_repeats
+from .._kernels.topk.lists import item_lists, no_items
+from .._ops.tensors.dense import from_dense
+from .._ops.tensors.ragged import read_ragged
 from .._runtime import CHUNK, over_chunks
-from .._tensor.tensor import SparseTensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +42,7 @@ class Ids:
 class IdRows(NamedTuple):
     """The ids of an `Ids` as they came: in their order, with repeats and padding."""
 
-    lists: ItemLists
+    lists: Compressed
     rows: Shape
     is_dense: bool
 
@@ -55,36 +50,42 @@ class IdRows(NamedTuple):
 class Deferred(NamedTuple):
     """Sorted lists that are made a block of rows at a time, so that memory stays small."""
 
-    offsets: Array
+    indptr: Array
     """No row has more items than these say."""
-    block: Callable[[int, int], ItemLists]
+    block: Callable[[int, int], Compressed]
 
 
-RowLists = ItemLists | Deferred
+RowLists = Compressed | Deferred
 
 
-def held(ids: Ids, name: str) -> SparseTensor | Array:
+def block_of(lists: RowLists, lo: int, hi: int) -> Compressed:
+    """Rows ``lo:hi``, with int64 ids so that the kernels compile once."""
+    block = lists.block(lo, hi)
+    return block._replace(indices=frozen(block.indices, np.int64))
+
+
+def held(ids: Ids, name: str) -> Coo | Array:
     """The ids as a sorted tensor or as an array."""
     x = ids.x
     if is_sparse(x):
-        return in_order(tensor_of(x, name))
+        return in_order(read_coo(x, name))
     if isinstance(x, list | tuple | set | range) or getattr(x, "dtype", None) == np.dtype(object):
-        x = ragged_tensor(x, name)
-        return x.values.reshape(x.shape) if x.nnz == x.size else x
+        x = read_ragged(x, name)
+        return x.values.reshape(x.shape) if x.nnz == math.prod(x.shape) else x
     return as_array(x, name)
 
 
 def read_ids(ids: Ids, name: str, rows: Shape | None = None) -> IdRows:
     """Split ids along their last axis, unless their shape is `rows`: then each row has one."""
-    if isinstance(x := held(ids, name), SparseTensor):
+    if isinstance(x := held(ids, name), Coo):
         values = as_integers(x.values, name)
         if x.shape == rows:
-            x = SparseTensor._of((*x.coords, np.zeros(x.nnz, np.int32)), values, (*rows, 1))
-        return IdRows(ItemLists.of(_row_offsets(x), values), x.shape[:-1], False)
+            x = Coo((*x.coords, np.zeros(x.nnz, np.int32)), values, (*rows, 1))
+        return IdRows(item_lists(_row_offsets(x), values), x.shape[:-1], False)
     array = as_integers(x.ravel() if rows == () and x.shape == (0, 0) else x, name)
     array = array[..., None] if array.shape == rows or array.ndim == 0 else array
     offsets = np.arange(math.prod(array.shape[:-1]) + 1) * array.shape[-1]
-    return IdRows(ItemLists.of(offsets, array.ravel()), array.shape[:-1], True)
+    return IdRows(item_lists(offsets, array.ravel()), array.shape[:-1], True)
 
 
 def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
@@ -94,29 +95,44 @@ def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
     return found
 
 
-def distinct(lists: ItemLists, ids: Array) -> ItemLists:
+def distinct(lists: Compressed, ids: Array) -> Compressed:
     """Put `ids` in place of the lists' own, then sort each row and drop repeats and negatives."""
-    owners, ids = compress(ids >= 0, lists.owners(), ids)
+    owners, ids = compress(ids >= 0, lists.major_indices(), ids)
     if (largest := min_max(ids)[1]) == INT64_MAX:
         raise ValueError(f"item id {largest} is past the limit 2^63 - 2")
-    shape = len(lists.offsets) - 1, largest + 1
-    x = canonical(SparseTensor._of((owners, ids), np.ones(len(ids), bool), shape), "first")
-    return ItemLists(_row_offsets(x), x.coords[1], x.values)
+    shape = len(lists.indptr) - 1, largest + 1
+    x = canonical(Coo((owners, ids), np.ones(len(ids), bool), shape), "first")
+    return item_lists(_row_offsets(x), x.coords[1], x.values)
 
 
-def distinct_later(lists: ItemLists) -> Deferred:
-    return Deferred(lists.offsets, lambda lo, hi: distinct(own := lists.block(lo, hi), own.ids))
+def distinct_later(lists: Compressed) -> Deferred:
+    return Deferred(
+        lists.indptr, lambda lo, hi: distinct(own := block_of(lists, lo, hi), own.indices)
+    )
 
 
-def read_sparse(x: Any, name: str, duplicates: str) -> tuple[ItemLists, Shape]:
-    """The stored entries of a sparse matrix, by rising id."""
-    if scipy.sparse.issparse(x) and x.format == "csr" and (lists := _canonical_csr(x, name)):
-        return lists, x.shape
-    tensor = tensor_of(x, name)
-    check_computable(tensor.dtype, name, "biuf")
-    tensor = canonical(tensor, duplicates)
+def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
+    """The stored entries of a sparse array, by rising id. Canonical CSR is used as it is."""
+    record = read(x, name)
+    check_computable(record.dtype, name, "biuf")
+    if isinstance(record, Compressed):
+        record = canonical(to_compressed(record, 0), duplicates)
+    if isinstance(record, Compressed):
+        return record, record.shape
+    tensor = canonical(record, duplicates)
     check_bounds(tensor.coords, tensor.shape)  # Again, since ids index the propensities.
-    return ItemLists(_row_offsets(tensor), tensor.coords[-1], tensor.values), tensor.shape
+    rows = _row_offsets(tensor)
+    shape = len(rows) - 1, tensor.shape[-1]
+    return Compressed(rows, tensor.coords[-1], tensor.values, shape), tensor.shape
+
+
+def read_candidates(scores: Any) -> tuple[Compressed, Shape]:
+    """Sparse scores with their repeats added up. The ids of a row may be in any order."""
+    record = read(scores, "scores")
+    if isinstance(record, Compressed) and record.major_axis == 0:
+        check_computable(record.dtype, "scores", "biuf")
+        return without_repeats(record), record.shape
+    return read_sparse(record, "scores", "sum")
 
 
 def read_matrix(x: Any, name: str) -> tuple[RowLists, Shape]:
@@ -132,8 +148,8 @@ def read_matrix(x: Any, name: str) -> tuple[RowLists, Shape]:
     counts = over_chunks(count, len(table), 4 * CHUNK // max(table.shape[1], 1) + 1)
     offsets = np.concatenate([[0], *counts]).cumsum()
 
-    def block(lo: int, hi: int) -> ItemLists:
-        return read_sparse(from_dense(table[lo:hi]), name, "max")[0].block(0, hi - lo)
+    def block(lo: int, hi: int) -> Compressed:
+        return read_sparse(from_dense(table[lo:hi]), name, "max")[0]
 
     return Deferred(offsets, block), array.shape
 
@@ -164,7 +180,7 @@ def read_like_scores(x: Any, name: str, scores: Extent) -> tuple[RowLists, int]:
 def read_exclude(exclude: Any, scores: Extent) -> tuple[RowLists, int | None]:
     """The items to leave out, and the number of all items if that is known by now."""
     if exclude is None:
-        return ItemLists.empty(math.prod(scores.rows)), scores.items
+        return no_items(math.prod(scores.rows)), scores.items
     if isinstance(exclude, Ids):
         return distinct_later(read_id_rows(exclude, "exclude", scores.rows).lists), scores.items
     return read_like_scores(exclude, "exclude", scores)
@@ -177,7 +193,7 @@ def _dense_matrix(x: Any, name: str) -> Array:
         raise ValueError(f"{error}. Wrap lists of item ids in Ids(...)") from None
 
 
-def _row_offsets(x: SparseTensor) -> Array:
+def _row_offsets(x: Coo) -> Array:
     """Where each row of a sorted tensor starts. All leading axes are rows."""
     rows, leading = x.shape[:-1], x.coords[:-1]
     if len(rows) == 0:
@@ -185,24 +201,4 @@ def _row_offsets(x: SparseTensor) -> Array:
     if len(rows) > 1:
         allocate((math.prod(rows),), np.int64)  # Refuse a number of rows that would overflow.
         leading = (frozen(flatten(leading, rows, rows, np.empty(x.nnz, np.int64))),)
-    offsets = offsets_of_sorted(leading[0], math.prod(rows))
-    return raise_changed() if offsets is None else offsets
-
-
-def _canonical_csr(m: Any, name: str) -> ItemLists | None:
-    """Use a CSR matrix's own arrays if they will do, so that its size costs no memory."""
-    if m.ndim != 2 or m.dtype.kind not in "biuf" or m.nnz != len(m.data) or m.nnz != len(m.indices):
-        return None
-    check_computable(m.dtype, name)
-    offsets = frozen(as_offsets(m.indptr, f"{name}.indptr", m.nnz).astype(np.int64))
-    lists = ItemLists(offsets, frozen(m.indices), frozen(m.data))
-
-    def is_canonical(lo: int, hi: int) -> bool:
-        own, ids, _ = lists.block(lo, hi)
-        low, high = min_max(ids)
-        coords = frozen(ids_of_offsets(own, np.int64)), ids
-        return low >= 0 and high < m.shape[1] and find_order(coords, m.shape) is Order.CANONICAL
-
-    step = lists.rows_holding(CHUNK)
-    fits = len(offsets) == m.shape[0] + 1 and all(over_chunks(is_canonical, m.shape[0], step))
-    return lists if fits else None
+    return row_offsets(leading[0], math.prod(rows))

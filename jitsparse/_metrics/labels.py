@@ -7,13 +7,15 @@ import numpy as np
 
 from .._formats.inputs import as_vector, as_weights
 from .._kernels.base.arrays import Array, Shape
-from .._kernels.topk.lists import ItemLists
+from .._kernels.base.compressed import Compressed
+from .._kernels.topk.lists import count_marked
 from .conventions import Convention
 from .items import (
     Extent,
     IdRows,
     Ids,
     RowLists,
+    block_of,
     distinct,
     distinct_later,
     read_id_rows,
@@ -28,7 +30,7 @@ _BLOCK = 1 << 18  # Labels that are worked on at a time.
 class Judged(NamedTuple):
     """Some rows' judged items by rising id, with their grades as values."""
 
-    lists: ItemLists
+    lists: Compressed
     missed: Array | None = None
     """For each row, labels that are not in the lists but that recall divides by."""
     for_map: Array | None = None
@@ -42,26 +44,26 @@ class Labels(NamedTuple):
     """The ids with their padding, if that counts."""
 
     def block(self, lo: int, hi: int, items: int | None = None) -> Judged:
-        lists = self.lists.block(lo, hi)
+        lists = block_of(self.lists, lo, hi)
         _check_grades(lists, self.name, lo)
         if (given := self.as_given) is None:
             return Judged(lists)
-        given = given._replace(lists=given.lists.block(lo, hi))
+        given = given._replace(lists=block_of(given.lists, lo, hi))
         return Judged(lists, *_tensorflow_counts(given, lists, items))
 
     def block_end(self, lo: int) -> int:
         """Where a block of rows from `lo` on has to end, to hold few labels."""
-        offsets = self.lists.offsets
+        offsets = self.lists.indptr
         return min(int(offsets.searchsorted(offsets[lo] + _BLOCK)), len(offsets) - 1)
 
-    def blocks(self) -> Iterator[ItemLists]:
+    def blocks(self) -> Iterator[Compressed]:
         lo = 0
-        while lo < len(self.lists.offsets) - 1:
+        while lo < len(self.lists.indptr) - 1:
             yield self.block(lo, lo := self.block_end(lo)).lists
 
-    def marked(self, marks: Callable[[ItemLists], Array]) -> Array:
+    def marked(self, marks: Callable[[Compressed], Array]) -> Array:
         """How many labels of each row are marked."""
-        counts = (lists.marked(marks(lists)) for lists in self.blocks())
+        counts = (count_marked(lists, marks(lists)) for lists in self.blocks())
         return np.concatenate([np.empty(0, np.int64), *counts])
 
 
@@ -75,12 +77,12 @@ def read_labels(labels: Any, scores: Extent, convention: Convention) -> tuple[La
     return Labels("labels", distinct_later(given.lists), as_given), scores.items
 
 
-def _tensorflow_counts(given: IdRows, lists: ItemLists, items: int | None) -> tuple[Array, Array]:
+def _tensorflow_counts(given: IdRows, lists: Compressed, items: int | None) -> tuple[Array, Array]:
     """Recall counts each distinct negative id as a miss. Average precision first turns ids past
     the last item into -1, and then counts the negative ones only if the labels are sparse."""
-    ids = given.lists.ids
+    ids = given.lists.indices
     missed = distinct(given.lists, ~ids).lengths()
-    findable = lists.lengths() if items is None else lists.marked(lists.ids < items)
+    findable = lists.lengths() if items is None else count_marked(lists, lists.indices < items)
     if given.is_dense:
         return missed, findable
     negatives = ~ids if items is None else np.where(ids >= items, 0, ~ids)
@@ -94,17 +96,17 @@ def read_labels_alone(labels: Any, name: str) -> tuple[Labels, Shape]:
         return Labels(name, matrix), shape
     lists, rows, _ = read_ids(labels, name)
     if not rows:
-        lists, rows, _ = read_ids(labels, name, (len(lists.ids),))
-    return Labels(name, distinct_later(lists)), (*rows, int(lists.ids.max(initial=-1)) + 1)
+        lists, rows, _ = read_ids(labels, name, (len(lists.indices),))
+    return Labels(name, distinct_later(lists)), (*rows, int(lists.indices.max(initial=-1)) + 1)
 
 
-def _check_grades(lists: ItemLists, name: str, first_row: int) -> None:
-    grades = lists.values
+def _check_grades(lists: Compressed, name: str, first_row: int) -> None:
+    grades = lists.data
     if not np.isfinite([grades.min(initial=0), grades.max(initial=0)]).all():
         entry = np.argmin(np.isfinite(grades))
         raise ValueError(
-            f"{name} has grade {grades[entry]} for item {lists.ids[entry]} in row "
-            f"{first_row + lists.owners()[entry]}; grades must be finite"
+            f"{name} has grade {grades[entry]} for item {lists.indices[entry]} in row "
+            f"{first_row + lists.major_indices()[entry]}; grades must be finite"
         )
 
 

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
+from .._tensor.tensor import as_tensor
 from .batch import Batch
 from .conventions import Convention
 from .coverage import Coverage, coverage_of, joined
@@ -34,11 +36,14 @@ class Results(NamedTuple):
 
     def to_plain(self) -> dict[str, Any]:
         """For a pickle, which should name no private class."""
-        return self._asdict() | {"coverage": self.coverage and self.coverage._asdict()}
+        coverage = self.coverage and {k: as_tensor(x) for k, x in self.coverage._asdict().items()}
+        return self._asdict() | {"coverage": coverage}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Results":
-        return cls(**plain)._replace(coverage=plain["coverage"] and Coverage(**plain["coverage"]))
+        stored = plain["coverage"]
+        coverage = stored and Coverage(read_coo(stored["ranks"]), read_coo(stored["misses"]))
+        return cls(**plain)._replace(coverage=coverage)
 
 
 def ratio(numerators: Array, denominators: Array | None, weights: Array) -> float:

@@ -9,7 +9,7 @@ from .._formats.read import is_sparse
 from .._kernels.base.arrays import Array
 from .conventions import Convention
 from .factors import Factors, Product
-from .items import Ids, RowLists, read_exclude, read_sparse
+from .items import Ids, RowLists, read_candidates, read_exclude
 from .labels import Labels, read_labels, read_weights
 from .sources import Candidates, Dense, Ranked, Source
 
@@ -38,12 +38,12 @@ def read_source(scores: Any) -> Source:
         return Ranked(scores)
     if isinstance(scores, Factors):
         return Product(scores)
-    return Candidates(*read_sparse(scores, "scores", "sum")) if is_sparse(scores) else Dense(scores)
+    return Candidates(*read_candidates(scores)) if is_sparse(scores) else Dense(scores)
 
 
 def batch_ranges(source: Source, k: int, labels: Labels | None = None) -> Iterator[tuple[int, int]]:
     """Cut the rows into batches whose rankings and labels are small."""
-    most_labels = np.diff(labels.lists.offsets).max(initial=1) if labels else 1
+    most_labels = np.diff(labels.lists.indptr).max(initial=1) if labels else 1
     lo, step = 0, min(_ROWS, _RANKED // int(min(k, max(source.longest, most_labels))) + 1)
     while lo < source.n_rows:
         yield lo, (lo := min(lo + step, labels.block_end(lo) if labels else source.n_rows))

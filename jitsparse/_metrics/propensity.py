@@ -31,5 +31,5 @@ def inverse_propensity(train_labels: Any, *, a: float = 0.55, b: float = 1.5) ->
         raise ValueError(f"train_labels needs at least 3 rows for weights above 1, got {rows}")
     counts = allocate(shape[-1:], np.float64, zeroed=True)
     for lists in labels.blocks():
-        np.add.at(counts, lists.ids[lists.values > 0], 1.0)
+        np.add.at(counts, lists.indices[lists.data > 0], 1.0)
     return 1 + (math.log(rows) - 1) * (b + 1) ** a * (counts + b) ** -a

@@ -10,11 +10,13 @@ import numpy as np
 
 from .._formats.inputs import as_numbers
 from .._kernels.base.arrays import Array, Shape, frozen, native
+from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import min_max
-from .._kernels.topk.lists import ItemLists
+from .._kernels.topk.lists import count_marked, is_listed, rows_holding
 from .._kernels.topk.select import STEP, Ranking, Selection, keep_order
-from .._runtime import over_chunks
-from .items import Extent, Ids, RowLists, read_ids
+from .._kernels.topk.shortlist import DEEPEST, rank_lists
+from .._runtime import CHUNK, over_chunks
+from .items import Extent, Ids, RowLists, block_of, read_ids
 from .ties import Tied, TiedInLists, TiedInTile
 
 Result = TypeVar("Result")
@@ -49,7 +51,7 @@ class Source(abc.ABC):
 
         def task(start: int, stop: int) -> None:
             block = ranking.block(start - lo, stop - lo)
-            self.fill(start, stop, exclude.block(start, stop), block, ties)
+            self.fill(start, stop, block_of(exclude, start, stop), block, ties)
             if self.on_progress:
                 self.on_progress(stop - start)
 
@@ -67,7 +69,7 @@ class Source(abc.ABC):
             return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(ranking))
 
     @abc.abstractmethod
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
         """Rank rows ``lo:hi`` on this thread. `exclude` and `ranking` hold only those rows."""
 
     def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
@@ -91,7 +93,7 @@ class Scored(Source):
     """A source with scores, and so with ties."""
 
     @abc.abstractmethod
-    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
+    def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         """The candidates of rows ``lo:hi`` that score exactly their threshold, part by part."""
 
 
@@ -110,14 +112,14 @@ class Dense(Scored):
         if is_ready or array.ndim == 1:
             self._array = array.reshape(self.n_rows, self.longest)
 
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
         selection = Selection(ranking, exclude, ties == "last")
         is_shallow = ranking.ids.shape[1] <= _HEAP_WORK
         for tile, first in self._tiles(lo, hi, self._cells if is_shallow else STEP):
             self.check(lo, selection.offer_tile(tile, first))
         selection.finish()
 
-    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
+    def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         for tile, first in self._tiles(lo, hi, self._cells):
             yield TiedInTile(tile, first, exclude, thresholds)
 
@@ -133,21 +135,24 @@ class Dense(Scored):
 class Candidates(Scored):
     """Scores for only some items of each row: the lists' values."""
 
-    def __init__(self, lists: ItemLists, shape: Shape) -> None:
+    def __init__(self, lists: Compressed, shape: Shape) -> None:
         self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
-        self.dtype, self.longest = lists.values.dtype, int(lists.lengths().max(initial=0))
-        self.rows_per_task = lists.rows_holding(1 << 15)
+        self.dtype, self.longest = lists.data.dtype, int(lists.lengths().max(initial=0))
+        self.rows_per_task = rows_holding(lists, CHUNK)
 
-    def _block(self, lo: int, hi: int) -> ItemLists:
+    def _block(self, lo: int, hi: int) -> Compressed:
         block = self._lists.block(lo, hi)
-        return block._replace(values=frozen(block.values, comparable(self.dtype)))
+        return block._replace(data=frozen(block.data, comparable(self.dtype)))
 
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
-        selection = Selection(ranking, exclude, ties == "last")
-        self.check(lo, selection.offer_lists(self._block(lo, hi)))
-        selection.finish()
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
+        self.check(lo, rank_lists(self._block(lo, hi), exclude, ties == "last", ranking))
 
-    def tied(self, lo: int, hi: int, exclude: ItemLists, thresholds: Array) -> Iterator[Tied]:
+    def block_size(self, ranking: Ranking) -> int:
+        if ranking.ids.shape[1] > DEEPEST:
+            return super().block_size(ranking)
+        return max(min(self.rows_per_task, 8 * _HEAP_WORK // ranking.ids.shape[1]), 1)
+
+    def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         yield TiedInLists(self._block(lo, hi), exclude, thresholds)
 
 
@@ -161,13 +166,16 @@ class Ranked(Source):
                 "scores must have a list of ranked ids for each row, got a single list"
             )
         self.items, self.dtype = None, np.dtype(np.uint8)
-        self.greatest_id = min_max(self._lists.ids)[1]
+        self.greatest_id = min_max(self._lists.indices)[1]
         self.longest = int(self._lists.lengths().max(initial=0))
-        self.rows_per_task = self._lists.rows_holding(1 << 20)
+        self.rows_per_task = rows_holding(self._lists, 1 << 20)
 
-    def fill(self, lo: int, hi: int, exclude: ItemLists, ranking: Ranking, ties: str) -> None:
-        keep_order(self._lists.block(lo, hi), exclude, ranking)
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
+        keep_order(block_of(self._lists, lo, hi), exclude, ranking)
 
     def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
-        lists = self._lists.block(lo, hi)  # Padding takes up ranks, and may hide what follows.
-        return lists.marked((lists.ids >= 0) & ~exclude.block(lo, hi).holds(lists)) > 0
+        lists = block_of(self._lists, lo, hi)  # Padding takes up ranks, and may hide what follows.
+        return (
+            count_marked(lists, (lists.indices >= 0) & ~is_listed(block_of(exclude, lo, hi), lists))
+            > 0
+        )

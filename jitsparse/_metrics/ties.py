@@ -4,15 +4,18 @@ from typing import Protocol
 
 import numpy as np
 
-from .._kernels.base.arrays import Array, frozen
-from .._kernels.topk.lists import ItemLists
+from .._kernels.base.arrays import Array
+from .._kernels.base.compressed import Compressed
+from .._kernels.csr.order import sort_indices
+from .._kernels.csr.select import keep_entries
+from .._kernels.topk.lists import is_listed
 
 
 class Tied(Protocol):
     def counts(self) -> Array:
         """How many each row has."""
 
-    def holds(self, lists: ItemLists) -> Array:
+    def holds(self, lists: Compressed) -> Array:
         """For each id of the lists, whether it is among its row's."""
 
     def spread(self, amounts: Array) -> tuple[Array, Array]:
@@ -20,20 +23,20 @@ class Tied(Protocol):
 
 
 class TiedInTile:
-    def __init__(self, tile: Array, first: int, exclude: ItemLists, thresholds: Array) -> None:
+    def __init__(self, tile: Array, first: int, exclude: Compressed, thresholds: Array) -> None:
         self._mask, self._first = tile == thresholds[:, None], first
         self._mask[self._cells(exclude)[1]] = False
 
-    def _cells(self, lists: ItemLists) -> tuple[Array, tuple[Array, Array]]:
+    def _cells(self, lists: Compressed) -> tuple[Array, tuple[Array, Array]]:
         """Which ids of the lists fall in this tile, and where."""
-        columns = lists.ids - self._first
+        columns = lists.indices - self._first
         inside = (columns >= 0) & (columns < self._mask.shape[1])
-        return inside, (lists.owners()[inside], columns[inside])
+        return inside, (lists.major_indices()[inside], columns[inside])
 
     def counts(self) -> Array:
         return np.array([np.count_nonzero(row) for row in self._mask])
 
-    def holds(self, lists: ItemLists) -> Array:
+    def holds(self, lists: Compressed) -> Array:
         held, cells = self._cells(lists)
         held[held] = self._mask[cells]
         return held
@@ -45,18 +48,17 @@ class TiedInTile:
 
 
 class TiedInLists:
-    def __init__(self, candidates: ItemLists, exclude: ItemLists, thresholds: Array) -> None:
-        is_tied = (candidates.values == thresholds[candidates.owners()]) & ~exclude.holds(
-            candidates
+    def __init__(self, candidates: Compressed, exclude: Compressed, thresholds: Array) -> None:
+        is_tied = (candidates.data == thresholds[candidates.major_indices()]) & ~is_listed(
+            exclude, candidates
         )
-        offsets = np.concatenate(([0], candidates.marked(is_tied).cumsum()))
-        self._lists = ItemLists.of(frozen(offsets), frozen(candidates.ids[is_tied]))
+        self._lists = sort_indices(keep_entries(candidates, is_tied))
 
     def counts(self) -> Array:
         return self._lists.lengths()
 
-    def holds(self, lists: ItemLists) -> Array:
-        return self._lists.holds(lists)
+    def holds(self, lists: Compressed) -> Array:
+        return is_listed(self._lists, lists)
 
     def spread(self, amounts: Array) -> tuple[Array, Array]:
-        return self._lists.ids, amounts[self._lists.owners()]
+        return self._lists.indices, amounts[self._lists.major_indices()]

@@ -76,4 +76,4 @@ def num_relevant(labels: Any, k: int) -> Array:
     [1, 2]
     """
     k, (judged, shape) = as_int(k, "k", 1), read_labels_alone(labels, "labels")
-    return np.minimum(judged.marked(lambda lists: lists.values > 0), k).reshape(shape[:-1])
+    return np.minimum(judged.marked(lambda lists: lists.data > 0), k).reshape(shape[:-1])

@@ -1,1 +1,1 @@
-"""Public operations, a file for each family."""
+"""Operations on the plain records, in the groups of the docs."""

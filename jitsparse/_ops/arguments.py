@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.coo import Coo
 from .._formats.inputs import MOST_AXES, as_array, as_int, as_vector
 from .._formats.order import in_order
-from .._formats.read import is_sparse, tensor_of
+from .._formats.read import is_sparse, read_coo
 from .._kernels.base.arrays import Array, allocate
-from .._tensor.tensor import SparseTensor
 
 
 def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:
@@ -68,11 +68,11 @@ def as_real(x: Any, name: str) -> float:
     return float(array)
 
 
-def paired_values(ids: SparseTensor, other: Any, name: str) -> Array:
+def paired_values(ids: Coo, other: Any, name: str) -> Array:
     """A value for each entry of `ids`, from a vector or from a tensor with the same indices."""
     if not is_sparse(other):
         return as_vector(as_array(other, name), name, ids.nnz, "id")
-    other = tensor_of(other, name)
+    other = read_coo(other, name)
     if other.shape != ids.shape or other.nnz != ids.nnz:
         raise ValueError(
             f"{name} must have the indices of ids, but has shape {other.shape} and {other.nnz} "
@@ -81,8 +81,8 @@ def paired_values(ids: SparseTensor, other: Any, name: str) -> Array:
     if all(a is b or np.array_equal(a, b) for a, b in zip(ids.coords, other.coords, strict=True)):
         return other.values
     ours, theirs = in_order(ids.with_values(np.arange(ids.nnz))), in_order(other)
-    if (differs := (ours.indices != theirs.indices).any(axis=1)).any():
-        index = min(tuple(x.indices[np.argmax(differs)].tolist()) for x in (ours, theirs))
+    if (differs := (ours.index_table() != theirs.index_table()).any(axis=1)).any():
+        index = min(tuple(x.index_table()[np.argmax(differs)].tolist()) for x in (ours, theirs))
         raise ValueError(f"{name} must have the indices of ids, but they differ at index {index}")
     values = np.empty_like(other.values)
     values[ours.values] = theirs.values

@@ -2,44 +2,25 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
+from .._formats.convert import Sparse
+from .._formats.coo import Coo
 from .._formats.extras import require
-from .._formats.inputs import as_array, as_fill, as_int
-from .._formats.read import is_sparse, tensor_of
-from .._formats.scipy_write import like
+from .._formats.inputs import as_array, as_fill
+from .._formats.read import read_coo
 from .._kernels.base.arrays import Array, index_dtype
 from .._kernels.base.coords import Order
-from .._tensor.tensor import SparseTensor
-from .structure.groups import expand_runs
+from .._kernels.base.offsets import number_lists
 
 # TensorFlow splits at ASCII whitespace alone, and `str.split` at all that Unicode has.
 _WORD = re.compile(r"\S+", re.ASCII)
 
 
-def string_split(
-    strings: Any, sep: str | bytes | None = None, *, skip_empty: bool = False
-) -> SparseTensor:
-    """Split strings into tokens, which lie along a new last axis as long as the most of them.
-
-    Parameters
-    ----------
-    strings : str or bytes, or an array of any shape of them
-    sep : str or bytes, optional
-        The whole of it is one separator. With None or "", runs of ASCII whitespace separate, and
-        no token is empty.
-    skip_empty : bool
-        Drop empty tokens, and close the gaps.
-
-    Examples
-    --------
-    >>> js.string_split(["a b", "", "c"]).to_dense().tolist()
-    [['a', 'b'], ['', ''], ['c', '']]
-    >>> js.to_ragged(js.string_split(["a,,b"], ",", skip_empty=True))
-    [['a', 'b']]
-    """
+def string_split(strings: Any, sep: str | bytes | None, skip_empty: bool) -> Coo:
+    """Split strings into tokens, which lie along a new last axis as long as the most of them."""
     array = as_strings(strings, "strings")
     if array.dtype != object and array.size:
         raise TypeError(f"strings must hold str or bytes, got dtype {array.dtype}")
@@ -59,12 +40,12 @@ def string_split(
         tokens += row
         ends.append(len(tokens))
     lengths = np.diff(ends)
-    owners, places = expand_runs(np.zeros_like(lengths), lengths)
     shape = (*array.shape, int(lengths.max(initial=0)))
+    owners, places = number_lists(lengths, index_dtype(max(array.size, shape[-1])))
     leading = np.unravel_index(owners, array.shape) if array.ndim > 1 else [owners] * array.ndim
     coords = (axis.astype(index_dtype(max(shape)), copy=False) for axis in (*leading, places))
     values = np.fromiter(tokens, object, len(tokens))
-    return SparseTensor._of(coords, values, shape, Order.CANONICAL)
+    return Coo(coords, values, shape, Order.CANONICAL)
 
 
 def _words(text: str) -> list[str]:
@@ -77,32 +58,15 @@ def as_strings(x: Any, name: str) -> Array:
     return as_array(np.array(x, object) if isinstance(x, list | tuple) else x, name)
 
 
-@overload
-def hash_bucket(x: SparseTensor, num_buckets: int) -> SparseTensor: ...
-@overload
-def hash_bucket(x: object, num_buckets: int) -> Any: ...
-def hash_bucket(x: Any, num_buckets: int) -> Any:
-    """Replace each string by the int64 bucket that TensorFlow's ``to_hash_bucket_fast`` gives it.
-
-    `x` is sparse or dense, and so is the result. A str is hashed as UTF-8, and an integer as its
-    decimal digits. This needs the extra ``jitsparse[text]``.
-
-    Examples
-    --------
-    >>> js.hash_bucket(js.string_split(["abc abcdefg"]), 1000).values.tolist()
-    [385, 229]
-    """
-    count = as_int(num_buckets, "num_buckets", 1)
-    if not is_sparse(x):
-        return _buckets(as_strings(x, "x"), count)[()]
-    tensor = tensor_of(x)
-    return like(x, tensor.with_values(_buckets(tensor.values, count)), [tensor])
+def hash_values(x: Sparse, count: int) -> Coo:
+    x = read_coo(x)
+    return x.with_values(buckets(x.values, count))
 
 
-def _buckets(values: Array, count: int) -> Array:
+def buckets(values: Array, count: int) -> Array:
     if values.dtype.kind not in "Oiu" and values.size:
         raise TypeError(f"x must hold strings or integers, got dtype {values.dtype}")
     fingerprint, texts = require("farmhash", "text").Fingerprint64, values.ravel().tolist()
     hashes = map(fingerprint, texts if values.dtype == object else map(str, texts))
-    buckets = np.fromiter(hashes, np.uint64, len(texts)) % np.uint64(count)
-    return buckets.view(np.int64).reshape(values.shape)
+    remainders = np.fromiter(hashes, np.uint64, len(texts)) % np.uint64(count)
+    return remainders.view(np.int64).reshape(values.shape)

@@ -1,1 +1,1 @@
-"""The sparse container, the checks on what users pass, and converters that need no sort."""
+"""`SparseTensor`, the public container around a `Coo` record."""

@@ -1,18 +1,23 @@
-"""The tensor's indexing and arithmetic, which hand over to operations in the layer above."""
+"""The tensor's indexing and arithmetic, each a call of an operation on its record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from numpy.typing import ArrayLike
 
+from .._formats.convert import Sparse
+from .._formats.coo import Coo
+from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
+from .._ops.algebra import arithmetic
+from .._ops.algebra.matmul import adjoint_matmul, matmul
+from .._ops.algebra.reduce import reduce
+from .._ops.structure import axes, indexing
 
 if TYPE_CHECKING:
     from types import EllipsisType
 
     _Key = SupportsIndex | slice | EllipsisType | Sequence[int] | Array | None
-
-_operations: dict[str, Callable[..., Any]] = {}
 
 
 class Operators:
@@ -24,18 +29,29 @@ class Operators:
     # Python would otherwise iterate by indexing, at the cost of the axis and not of the entries.
     __iter__ = None
 
+    def __coo__(self) -> Coo:
+        raise NotImplementedError
+
+    @classmethod
+    def __from_coo__(cls, coo: Coo) -> Self:
+        raise NotImplementedError
+
+    def _adapt(self, result: Any) -> Any:
+        """A sparse result as a tensor; a dense one as it is."""
+        return self.__from_coo__(read_coo(result)) if isinstance(result, Sparse) else result
+
     @overload
     def __getitem__(self, key: int | tuple[int, ...]) -> Any: ...
     @overload
     def __getitem__(self, key: "_Key | tuple[_Key, ...]") -> Self: ...
     def __getitem__(self, key: Any) -> Any:
         """Index as NumPy does, with at most one array of ids or bools."""
-        return _operations["index"](self, key)
+        return self._adapt(indexing.index(self.__coo__(), key))
 
     @property
     def T(self) -> Self:
         """The tensor with its axes reversed. See `jitsparse.transpose`."""
-        return _operations["transpose"](self)
+        return self._adapt(axes.transpose(self.__coo__()))
 
     def sum(
         self, axis: int | Sequence[int] | None = None, *, keepdims: bool = False, out: None = None
@@ -43,7 +59,7 @@ class Operators:
         """The dense sum over `axis`. See `jitsparse.reduce`; `out` is there for `numpy.sum`."""
         if out is not None:
             raise TypeError("out must be None: the sum of a SparseTensor is a new array")
-        return _operations["reduce"](self, "sum", axis, keepdims=keepdims)
+        return reduce(self.__coo__(), "sum", axis, keepdims)
 
     @overload
     def __add__(self, other: Self) -> Self: ...
@@ -52,12 +68,12 @@ class Operators:
     @overload
     def __add__(self, other: object) -> Any: ...
     def __add__(self, other: Any) -> Any:
-        return _operations["add"](self, other)
+        return self._adapt(arithmetic.add(self, other))
 
     def __radd__(self, other: Any) -> Any:
         if type(other) is int and other == 0:  # The built-in sum starts from it.
             return self
-        return _operations["add"](other, self)
+        return self._adapt(arithmetic.add(other, self))
 
     @overload
     def __sub__(self, other: Self) -> Self: ...
@@ -66,39 +82,39 @@ class Operators:
     @overload
     def __sub__(self, other: object) -> Any: ...
     def __sub__(self, other: Any) -> Any:
-        return _operations["subtract"](self, other)
+        return self._adapt(arithmetic.subtract(self, other))
 
     def __rsub__(self, other: Any) -> Any:
-        return _operations["subtract"](other, self)
+        return self._adapt(arithmetic.subtract(other, self))
 
     def __neg__(self) -> Self:
-        return _operations["negative"](self)
+        return self._adapt(arithmetic.negative(self.__coo__()))
 
     def __mul__(self, other: ArrayLike) -> Self:
-        return _operations["multiply"](self, other)
+        return self._adapt(arithmetic.multiply(self.__coo__(), other))
 
     def __rmul__(self, other: ArrayLike) -> Self:
-        return _operations["multiply"](self, other)
+        return self._adapt(arithmetic.multiply(self.__coo__(), other))
 
     def __truediv__(self, other: ArrayLike) -> Self:
-        return _operations["divide"](self, other)
+        return self._adapt(arithmetic.divide(self.__coo__(), other))
 
     def __matmul__(self, other: ArrayLike) -> Array:
-        return _operations["matmul"](self, other)
+        return matmul(self, other)
 
     def __rmatmul__(self, other: ArrayLike) -> Array:
-        return _operations["matmul"](other, self)
+        return matmul(other, self)
 
     # `scipy.sparse.linalg.aslinearoperator` looks for these three.
 
     def matvec(self, vector: ArrayLike) -> Array:
         """``self @ vector``"""
-        return _operations["matmul"](self, vector)
+        return matmul(self, vector)
 
     def rmatvec(self, vector: ArrayLike) -> Array:
         """The conjugate transpose times `vector`."""
-        return _operations["adjoint_matmul"](self, vector)
+        return adjoint_matmul(self.__coo__(), vector)
 
     def rmatmat(self, matrix: ArrayLike) -> Array:
         """The conjugate transpose times `matrix`."""
-        return _operations["adjoint_matmul"](self, matrix)
+        return adjoint_matmul(self.__coo__(), matrix)

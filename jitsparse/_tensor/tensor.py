@@ -1,26 +1,22 @@
 """The container."""
 
-import functools
 import math
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, NoReturn, Self, TypeVar
+from collections.abc import Iterable
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .._formats.inputs import as_array, as_integers, as_shape, as_vector
-from .._kernels.base.arrays import Array, Coords, Shape, frozen, index_dtype
-from .._kernels.base.coords import Order, check_bounds, find_order, min_max
-from .operators import Operators, _operations
+from .._formats.convert import Sparse
+from .._formats.coo import Coo, coo_from_coords, coo_from_indices
+from .._formats.inputs import as_array, as_vector
+from .._formats.read import read_coo
+from .._formats.scipy_write import to_scipy
+from .._kernels.base.arrays import Array, Coords, Shape, frozen
+from .._kernels.base.coords import Order
+from .._ops.tensors.dense import to_dense
+from .operators import Operators
 from .summary import summary
-
-Operation = TypeVar("Operation", bound=Callable[..., Any])
-
-
-def also_method(operation: Operation) -> Operation:
-    """Let the tensor's methods call an operation, which lives in a layer above and imports it."""
-    _operations[operation.__name__] = operation
-    return operation
 
 
 class SparseTensorValue(NamedTuple):
@@ -54,7 +50,7 @@ class SparseTensor(Operators):
     [[0, 7], [5, 0]]
     """
 
-    __slots__ = ("__weakref__", "_coords", "_in_bounds", "_indices", "_order", "_shape", "_values")
+    __slots__ = ("__weakref__", "_coo", "_indices")
 
     def __init__(
         self,
@@ -64,20 +60,9 @@ class SparseTensor(Operators):
         *,
         validate: bool = True,
     ) -> None:
-        shape, table = as_shape(dense_shape, "dense_shape"), as_integers(indices, "indices")
-        if table.ndim == 1 and (len(shape) == 1 or table.size == 0):
-            table = table.reshape(len(table), len(shape))
-        if table.shape[1:] != (len(shape),):
-            raise ValueError(
-                f"indices must have shape (nnz, {len(shape)}) for dense_shape {shape}, "
-                f"got {table.shape}"
-            )
-        low, high = min_max(table.ravel())
-        dtype = index_dtype(max(-low, high, *shape))
-        vector = as_vector(as_array(values, "values"), "values", len(table), "index")
-        self._set(tuple(frozen(column, dtype) for column in table.T), vector, shape, None, False)
-        if validate:
-            self._check()
+        coo = coo_from_indices(indices, values, dense_shape)
+        self._coo = coo.check() if validate else coo
+        self._indices: Array | None = None
 
     @classmethod
     def from_coords(
@@ -97,141 +82,110 @@ class SparseTensor(Operators):
         >>> js.SparseTensor.from_coords(([1, 0], [0, 1]), [5, 7], (2, 2)).indices.tolist()
         [[1, 0], [0, 1]]
         """
-        sizes, vector = as_shape(shape, "shape"), as_vector(as_array(values, "values"), "values")
-        axes = [
-            as_vector(as_integers(axis, f"coords[{i}]"), f"coords[{i}]", len(vector), "value")
-            for i, axis in enumerate(coords)
-        ]
-        if len(axes) != len(sizes):
-            raise ValueError(
-                f"coords must have {len(sizes)} arrays for shape {sizes}, got {len(axes)}"
-            )
-        tensor = cls._of(axes, vector, sizes, in_bounds=False)
-        return tensor._check() if validate else tensor
+        coo = coo_from_coords(coords, values, shape)
+        return cls.__from_coo__(coo.check() if validate else coo)
+
+    # These two are how the rest of the package gets a tensor's record, and makes a tensor of one.
+
+    def __coo__(self) -> Coo:
+        return self._coo
 
     @classmethod
-    def _of(
-        cls,
-        coords: Iterable[Array],
-        values: Array,
-        shape: Shape,
-        order: Order | None = None,
-        *,
-        in_bounds: bool = True,
-    ) -> Self:
-        """Wrap arrays that fit together, with what is known of them."""
-        axes = tuple(coords)
-        # Kernels need one dtype on all axes, and results are written in it: it must hold any side.
-        dtype = np.int64 if 8 in [axis.itemsize for axis in axes] else index_dtype(max(shape))
+    def __from_coo__(cls, coo: Coo) -> Self:
         tensor = cls.__new__(cls)
-        tensor._set(
-            tuple([frozen(a, dtype) for a in axes]), frozen(values), shape, order, in_bounds
-        )
+        tensor._coo, tensor._indices = coo, None
         return tensor
-
-    def _set(
-        self, coords: Coords, values: Array, shape: Shape, order: Order | None, in_bounds: bool
-    ) -> None:
-        self._coords, self._values, self._shape = coords, values, shape
-        self._order, self._in_bounds = order, in_bounds
-        self._indices: Array | None = None
-
-    def _check(self) -> Self:
-        if not self._in_bounds:
-            check_bounds(self._coords, self._shape)
-            self._in_bounds = True
-        return self
-
-    def _find_order(self) -> Order:
-        if self._order is None:
-            self._order = find_order(self._coords, self._shape)
-            self._in_bounds |= self._order is not Order.UNSORTED
-        return self._order
 
     @property
     def indices(self) -> Array:
         """The entries' positions as int64 of shape (nnz, ndim), built on first use."""
         if self._indices is None:
-            self._indices = frozen(np.stack(self._coords, axis=1, dtype=np.int64))
+            self._indices = frozen(self._coo.index_table())
         return self._indices
 
     @property
     def values(self) -> Array:
         """The entries' values, of shape (nnz,). Strings are held in an object array."""
-        return self._values
+        return self._coo.values
 
     @property
     def dense_shape(self) -> Array:
         """The shape as an int64 array."""
-        return np.array(self._shape, np.int64)
+        return np.array(self._coo.shape, np.int64)
 
     @property
     def coords(self) -> Coords:
         """The entries' positions, as one int32 or int64 array for each axis."""
-        return self._coords
+        return self._coo.coords
 
     @property
     def shape(self) -> Shape:
         """The length of each axis, as a tuple."""
-        return self._shape
+        return self._coo.shape
 
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        return len(self._shape)
+        return len(self._coo.shape)
 
     @property
     def size(self) -> int:
         """The number of cells of the dense array, which may exceed 2^64."""
-        return math.prod(self._shape)
+        return math.prod(self._coo.shape)
 
     @property
     def nnz(self) -> int:
         """The number of stored entries, zeros and repeats included."""
-        return len(self._values)
+        return len(self._coo.values)
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """The dtype of the values."""
-        return self._values.dtype
+        return self._coo.values.dtype
 
     @property
     def is_canonical(self) -> bool:
         """Whether the entries are in row-major order with no index repeated."""
-        return self._find_order() is Order.CANONICAL
+        return self._coo.find_order() is Order.CANONICAL
 
     def with_values(self, values: ArrayLike) -> Self:
         """The same entries with other values."""
         vector = as_vector(as_array(values, "values"), "values", self.nnz)
-        return self._of(self._coords, vector, self._shape, self._order, in_bounds=self._in_bounds)
+        return self.__from_coo__(self._coo.with_values(vector))
 
     def astype(self, dtype: DTypeLike) -> Self:
         """The same entries with values converted as NumPy would."""
-        return self.with_values(self._values.astype(dtype, copy=False))
+        return self.with_values(self._coo.values.astype(dtype, copy=False))
 
     def to_value(self) -> SparseTensorValue:
         """The arrays from which TensorFlow builds the same tensor."""
-        return SparseTensorValue(self.indices, self._values, self.dense_shape)
+        return SparseTensorValue(self.indices, self._coo.values, self.dense_shape)
 
     def to_dense(
         self, default_value: Any = None, *, duplicates: str = "sum", out: Array | None = None
     ) -> Array:
         """See `jitsparse.to_dense`."""
-        return _operations["to_dense"](self, default_value, duplicates=duplicates, out=out)
+        return to_dense(self._coo, default_value, duplicates=duplicates, out=out)
 
     def to_scipy(self, format: str = "coo", *, matrix: bool = False) -> Any:
         """See `jitsparse.to_scipy`."""
-        return _operations["to_scipy"](self, format, matrix=matrix)
+        return to_scipy(self._coo, format, matrix=matrix)
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("a SparseTensor is never made dense implicitly; call .to_dense()")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        rebuild = functools.partial(type(self).from_coords, validate=False)
-        return rebuild, (self._coords, self._values, self._shape)
+    def __getstate__(self) -> tuple[Coords, Array, Shape]:
+        return self.coords, self.values, self.shape
+
+    def __setstate__(self, state: tuple[Coords, Array, Shape]) -> None:
+        self._coo, self._indices = coo_from_coords(*state), None
 
     def __repr__(self) -> str:
-        return f"SparseTensor(shape={self._shape}, nnz={self.nnz}, dtype={self.dtype})"
+        return f"SparseTensor(shape={self._coo.shape}, nnz={self.nnz}, dtype={self.dtype})"
 
     def _repr_html_(self) -> str:
-        return summary(self._coords, self._values, self._shape, self._order)
+        return summary(self._coo.coords, self._coo.values, self._coo.shape, self._coo.order)
+
+
+def as_tensor(record: Sparse) -> SparseTensor:
+    return SparseTensor.__from_coo__(read_coo(record))

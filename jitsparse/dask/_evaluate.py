@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._formats.coo import Coo
 from .._formats.inputs import as_array
 from .._formats.order import in_order
-from .._formats.read import is_sparse, tensor_of
+from .._formats.read import is_sparse, read_coo
 from .._metrics.conventions import Convention
 from .._metrics.evaluator import Evaluator
 from .._metrics.factors import Factors
 from .._metrics.items import Ids, held
 from .._metrics.labels import read_weights
 from .._metrics.report import Report
+from .._tensor.tensor import as_tensor
 from ._tasks import da, dask, known_shape, node, row_blocks, task
 
 _BLOCKS, _FEWEST, _MOST = 64, 1 << 10, 1 << 14  # Blocks to aim for, and the rows that one may have.
@@ -77,10 +79,11 @@ def evaluate(
 def _sliceable(x: Any, name: str) -> Any:
     """An array or a sorted tensor, out of its `Ids` if it has one."""
     if isinstance(x, Ids):
-        return x.x if isinstance(x.x, da.Array) else held(x, name)
+        ids = x.x if isinstance(x.x, da.Array) else held(x, name)
+        return as_tensor(ids) if isinstance(ids, Coo) else ids
     if x is None or isinstance(x, da.Array):
         return x
-    return in_order(tensor_of(x, name)) if is_sparse(x) else as_array(x, name)
+    return as_tensor(in_order(read_coo(x, name))) if is_sparse(x) else as_array(x, name)
 
 
 def _block_sizes(rows: int) -> tuple[int, ...]:

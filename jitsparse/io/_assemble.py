@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.coo import Coo
 from .._formats.order import in_order
+from .._formats.read import read_coo
 from .._kernels.base.arrays import Array, allocate, index_dtype
+from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coords import Order
-from .._kernels.records.rows import joined, positions
+from .._kernels.base.offsets import number_lists
 from .._runtime import each
-from .._tensor.tensor import SparseTensor
+from .._tensor.tensor import SparseTensor, as_tensor
 from ._columns import Column, Piece
 from ._plan import Plan
 from ._specs import (
@@ -26,7 +29,7 @@ from ._specs import (
 _MANY_RECORDS = 1 << 14
 
 Features = dict[str, Any]
-_Layouts = dict[int, tuple[Array, SparseTensor]]  # The lengths of rows and a tensor, by its nnz.
+_Layouts = dict[int, tuple[Array, Coo]]  # The lengths of rows and a tensor, by its nnz.
 
 
 def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
@@ -50,11 +53,11 @@ def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
     lengths = {}
     for key, spec in plan.sequences.specs.items():
         columns = [piece.sequences[key] for piece in pieces]
-        steps = joined([np.diff(c.steps) for c in columns if c.steps is not None])
+        steps = concatenate([np.diff(c.steps) for c in columns if c.steps is not None])
         if isinstance(spec, FixedLenSequenceFeature):
             sequences[key], lengths[key] = _padded(_values(columns), steps, spec), steps
         else:
-            sequences[key] = _ragged(_values(columns), steps, _counts(columns))
+            sequences[key] = as_tensor(_ragged(_values(columns), steps, _counts(columns)))
     return features, sequences, lengths
 
 
@@ -62,7 +65,7 @@ def _values(columns: Sequence[Column]) -> Array:
     parts = [column.values() for column in columns]
     tables = [column.strings for column in columns if column.strings is not None]
     if not tables:
-        return joined(parts)
+        return concatenate(parts)
     out, at = np.empty(sum(map(len, parts)), object), 0
     for strings, codes in zip(tables, parts, strict=True):
         strings.take(codes, out=out[at : at + len(codes)], mode="clip")  # "raise" copies `out`.
@@ -71,7 +74,7 @@ def _values(columns: Sequence[Column]) -> Array:
 
 
 def _counts(columns: Sequence[Column]) -> Array:
-    return joined([column.counts() for column in columns])
+    return concatenate([column.counts() for column in columns])
 
 
 def _feature(
@@ -111,21 +114,21 @@ def _padded(values: Array, steps: Array, spec: FixedLenSequenceFeature) -> Array
 def _rows(values: Array, counts: Array, layouts: _Layouts) -> SparseTensor:
     """Lists that run in parallel, such as ids and their weights, share their coordinates."""
     if (earlier := layouts.get(len(values))) and np.array_equal(earlier[0], counts):
-        return SparseTensor._of(earlier[1].coords, values, earlier[1].shape, Order.CANONICAL)
-    tensor = _ragged(values, counts)
-    layouts[len(values)] = counts, tensor
-    return tensor
+        return as_tensor(earlier[1].with_values(values))
+    coo = _ragged(values, counts)
+    layouts[len(values)] = counts, coo
+    return as_tensor(coo)
 
 
-def _ragged(values: Array, *levels: Array) -> SparseTensor:
+def _ragged(values: Array, *levels: Array) -> Coo:
     """A tensor of nested lists, given the lengths of the lists at each level."""
     shape = len(levels[0]), *(int(counts.max(initial=0)) for counts in levels)
     dtype = index_dtype(max(*shape, len(levels[-1])))
-    coords = list(positions(levels[0], dtype))
+    coords = list(number_lists(levels[0], dtype))
     for counts in levels[1:]:
-        owners, places = positions(counts, dtype)
+        owners, places = number_lists(counts, dtype)
         coords = [*(axis.take(owners) for axis in coords), places]
-    return SparseTensor._of(coords, values, shape, Order.CANONICAL)
+    return Coo(coords, values, shape, Order.CANONICAL)
 
 
 def _sparse(spec: SparseFeature, pieces: Sequence[Piece], validate: bool) -> SparseTensor:
@@ -137,21 +140,21 @@ def _sparse(spec: SparseFeature, pieces: Sequence[Piece], validate: bool) -> Spa
         (axis.view(np.uint64) < size).all() for axis, size in zip(axes, spec.size, strict=True)
     )
     dtype = index_dtype(max(shape)) if in_bounds else np.int64
-    coords = [positions(counts, dtype)[0], *(axis.astype(dtype, copy=False) for axis in axes)]
+    coords = [number_lists(counts, dtype)[0], *(axis.astype(dtype, copy=False) for axis in axes)]
     if not in_bounds and not spec.already_sorted:
         order = np.lexsort(coords[::-1])  # Our own sort packs indices by their bounds.
         coords, values = [axis[order] for axis in coords], values[order]
-    tensor = SparseTensor._of(coords, values, shape, in_bounds=in_bounds)
-    return in_order(tensor) if in_bounds and not spec.already_sorted else tensor
+    coo = Coo(coords, values, shape, in_bounds=in_bounds)
+    return as_tensor(in_order(coo) if in_bounds and not spec.already_sorted else coo)
 
 
 def single(features: Features) -> Features:
     """A batch of one without its first axis."""
     return {
-        name: SparseTensor._of(
-            x.coords[1:], x.values, x.shape[1:], x._order, in_bounds=x._in_bounds
-        )
-        if isinstance(x, SparseTensor)
-        else x[0, ...]
+        name: _only_row(read_coo(x)) if isinstance(x, SparseTensor) else x[0, ...]
         for name, x in features.items()
     }
+
+
+def _only_row(x: Coo) -> SparseTensor:
+    return as_tensor(Coo(x.coords[1:], x.values, x.shape[1:], x.order, in_bounds=x.in_bounds))

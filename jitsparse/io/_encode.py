@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.convert import row_offsets
 from .._formats.inputs import as_array, as_integers
 from .._formats.order import in_order
-from .._formats.read import is_sparse, tensor_of
-from .._kernels.base.arrays import Array, allocate
+from .._formats.read import is_sparse, read_coo
+from .._kernels.base.arrays import Array
 from .._kernels.records.encode import Feature, encode
 from .._kernels.records.spans import view
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS, UNSET
-from .._ops.tensors.ragged import ragged_tensor
+from .._ops.tensors.ragged import read_ragged
 from .._runtime import CHUNK, each
-from .._tensor.tensor import SparseTensor
 from ._plan import key_bytes
 from ._specs import as_float32, as_key
 
@@ -83,13 +83,13 @@ def _features(names: Any, column: Any) -> Iterator[tuple[str, Feature]]:
     name = f"columns[{names!r}]"
     lists: Iterator[tuple[Any, Array | None]]
     if isinstance(names, tuple):
-        tensor = in_order(tensor_of(column, name))._check()
+        tensor = in_order(read_coo(column, name)).check()
         if len(names) != tensor.ndim or tensor.ndim < 2:
             raise ValueError(
                 f"{name} has shape {tensor.shape}: it needs a name for each axis after the first, "
                 "of which there must be one, and then a name for the values"
             )
-        offsets = _row_offsets(tensor)
+        offsets = row_offsets(tensor.coords[0], tensor.shape[0])
         lists = zip(names, (*tensor.coords[1:], tensor.values), strict=True)
     else:
         offsets, values = _as_lists(column, name)
@@ -99,18 +99,11 @@ def _features(names: Any, column: Any) -> Iterator[tuple[str, Feature]]:
         yield key, Feature(key_bytes(as_key(key, "each name")), kind, offsets, words, content)
 
 
-def _row_offsets(tensor: SparseTensor) -> Array:
-    offsets = allocate((tensor.shape[0] + 1,), np.int64, zeroed=True)
-    # Counted, not searched, so that they rise and end in range even if the rows were tampered with.
-    np.bincount(tensor.coords[0], minlength=tensor.shape[0]).cumsum(out=offsets[1:])
-    return offsets
-
-
 def _as_lists(column: Any, name: str) -> tuple[Array, Array | None]:
     """The offsets of the rows, and their values; None if there are none and they have no type."""
     if is_sparse(column):
-        tensor = in_order(tensor_of(column, name))._check()
-        offsets = _row_offsets(tensor)
+        tensor = in_order(read_coo(column, name)).check()
+        offsets = row_offsets(tensor.coords[0], tensor.shape[0])
         if (
             tensor.ndim != 2
             or (tensor.coords[1] != np.arange(tensor.nnz) - offsets[tensor.coords[0]]).any()
@@ -129,10 +122,10 @@ def _as_lists(column: Any, name: str) -> tuple[Array, Array | None]:
                 raise ValueError(f"{name} must have a row for each record, got {column!r:.80}")
             _check_no_gaps(column, array, name)
             return np.arange(len(array) + 1) * math.prod(array.shape[1:]), array.reshape(-1)
-    tensor = ragged_tensor(_buffers_as_bytes(column), name)
-    if tensor.ndim > 2 and tensor.nnz != tensor.size:
+    tensor = read_ragged(_buffers_as_bytes(column), name)
+    if tensor.ndim > 2 and tensor.nnz != math.prod(tensor.shape):
         raise ValueError(f"{name} has uneven lists inside its rows, which an Example cannot hold")
-    return _row_offsets(tensor), tensor.values if tensor.nnz else None
+    return row_offsets(tensor.coords[0], tensor.shape[0]), tensor.values if tensor.nnz else None
 
 
 def _check_no_gaps(column: Any, array: Array, name: str) -> None:

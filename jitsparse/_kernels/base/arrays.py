@@ -72,3 +72,15 @@ def allocate(shape: Shape, dtype: DTypeLike, *, zeroed: bool = False) -> Array:
             else f"a dense {dtype} array of shape {shape} needs over 2^1000 bytes"
         )
     return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+
+
+def aligned_empty(size: int, dtype: DTypeLike) -> Array:
+    """A vector that starts on a cache line."""
+    spare = np.empty(size + 64, dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + size]
+
+
+def zero_total(dtype: np.dtype[Any]) -> Any:
+    """Where a sum of such values starts, for a dtype that has a `total_type`."""
+    return (np.uint64 if dtype.kind in "biu" else _TOTALS[dtype.char])(0)

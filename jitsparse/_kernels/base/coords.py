@@ -18,7 +18,7 @@ class Order(enum.IntEnum):
     """How entries stand, row-major. Each level is a stronger claim than the one before."""
 
     UNSORTED = 0
-    SORTED = 1  # and some index repeats
+    SORTED = 1  # In a `Coo` some index repeats; in a `Compressed` one may.
     CANONICAL = 2
 
 
@@ -95,8 +95,14 @@ def _flatten(coords: Coords, shape: Shape, strides: Array, start: int, out: Arra
     return flatten_block(coords, shape, strides, start, out)
 
 
+def in_bounds(coords: Coords, shape: Shape) -> bool:
+    return not any(
+        over_chunks(lambda lo, hi: _any_outside(coords, shape, lo, hi), len(coords[0]), 2 * CHUNK)
+    )
+
+
 def check_bounds(coords: Coords, shape: Shape) -> None:
-    if any(over_chunks(lambda lo, hi: _any_outside(coords, shape, lo, hi), len(coords[0]))):
+    if not in_bounds(coords, shape):
         raise_outside(coords, shape)
 
 

@@ -132,3 +132,38 @@ def _lanes(name: str, passes: str) -> Callable[..., Any]:
 # The caller proves start + LANES <= len(array): Numba's bounds checks do not reach in here.
 lanes_above = _lanes("lanes_above", ">")
 lanes_from = _lanes("lanes_from", ">=")
+
+
+@intrinsic
+def copy_range(typing: Any, source: Any, start: Any, count: Any, out: Any, at: Any) -> Any:
+    """``out[at : at + count] = source[start : start + count]`` by `memmove`, for one dtype.
+
+    The caller proves both ranges in bounds. On short ranges a loop takes several times as long.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to = address_of(context, builder, out, args[3], args[4])
+        at_source = address_of(context, builder, source, args[0], args[1])
+        size = context.get_abi_sizeof(context.get_data_type(out.dtype))
+        cgutils.raw_memmove(builder, to, at_source, args[2], size)
+
+    signature = types.none(source, types.int64, types.int64, out, types.int64)
+    return (signature, build) if source.dtype == out.dtype else None
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """``if_true if condition else if_false``, for a condition that a branch would mispredict."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        condition, *choices = args
+        if isinstance(if_true, types.Float):  # x86 has no conditional move for floats.
+            choices = [builder.bitcast(x, ir.IntType(if_true.bitwidth)) for x in choices]
+            same = ir.FunctionType(choices[0].type, [choices[0].type])
+            # An empty instruction hides where the bits came from, or LLVM would undo the casts.
+            choices = [builder.asm(same, "", "=r,0", [x], False) for x in choices]
+        chosen = builder.select(condition, *choices)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return builder.bitcast(chosen, args[1].type)
+
+    return if_true(types.boolean, if_true, if_true), build

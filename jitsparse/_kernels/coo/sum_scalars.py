@@ -1,9 +1,9 @@
-"""Sums of one number an entry by row, and so a matrix times a vector, checked on the way.
+"""Sums of one number an entry by row, and so a COO matrix times a vector, checked on the way.
 
 The reducer checks indices in a pass of their own, turns ids into offsets, and mispredicts the end
 of each short run twice. Here that would take over twice the time of SciPy's plain loop.
 
-Each function writes the sums of ``values * vector[columns]`` into zeros of a dtype that holds the
+`sum_by_ids` writes the sums of ``values * vector[columns]`` into zeros of a dtype that holds the
 products. If it answers False, `out` is spoilt and the job is the reducer's, as is wording errors.
 """
 
@@ -18,10 +18,8 @@ from ..._runtime import CHUNK, helper, kernel, over_chunks
 from ..base.arrays import Array, total_type
 from ..base.coords import looks_shuffled
 from ..base.intrinsics import intrinsic, splat
-from ..reduce.segments import over_runs
 
 _TASK = CHUNK // 2
-_LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 
 
 @intrinsic
@@ -48,29 +46,6 @@ def _term(values: Array, columns: Array | None, vector: Array | None, i: Any, to
     if column >= uint64(len(vector)):
         return value, True
     return value * type(total)(vector[column]), False
-
-
-@kernel
-def _sum_runs(
-    offsets: Array, values: Array, columns: Array, vector: Array, zero: Any, out: Array
-) -> bool:
-    for row in range(len(out)):
-        i, stop, even, odd = np.int64(offsets[row]), np.int64(offsets[row + 1]), zero, zero
-        if not 0 <= i <= stop <= len(values) or stop - i > _LONGEST:
-            return False
-        while i + 1 < stop:  # Two totals, so that an addition need not wait for the one before.
-            term, outside = _term(values, columns, vector, i, zero)
-            other, beyond = _term(values, columns, vector, i + 1, zero)
-            if outside or beyond:
-                return False
-            even, odd, i = even + term, odd + other, i + 2
-        if i < stop:
-            term, outside = _term(values, columns, vector, i, zero)
-            if outside:
-                return False
-            even += term
-        out[row] = even + odd
-    return True
 
 
 @kernel
@@ -110,19 +85,6 @@ def _sum_sorted(
             head = total
         out[row], previous = total, row
     return True, head, total
-
-
-def sum_by_offsets(
-    offsets: Array, values: Array, out: Array, columns: Array, vector: Array
-) -> bool:
-    """For CSR: there is one more offset than rows, and a column for each value."""
-    if (total := total_type(out.dtype)) is None or out.dtype == bool:
-        return False
-
-    def task(lo: int, hi: int) -> bool:
-        return _sum_runs(offsets[lo : hi + 1], values, columns, vector, total(0), out[lo:hi])
-
-    return all(over_runs(task, offsets, _TASK))
 
 
 def sum_by_ids(

@@ -10,9 +10,10 @@ from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, over_chunks
 from ..base.arrays import Array, allocate, frozen
+from .dense_rows import layout_of
 from .fold_loops import loops, value
 from .segments import Runs, Scattered, Segments, raise_past_end
-from .sum_rows import BLOCKS, sum_rows
+from .sum_rows import sum_rows
 
 _TASK = 2 * CHUNK  # Elements in a task; folding one takes well under a nanosecond.
 _REUSE = 16  # Entries that a task should fold into each accumulator, to pay for clearing it.
@@ -84,15 +85,15 @@ def _fold_runs(
     compiled = loops(how.term, how.combine)
 
     is_sum = how.term is value and how.combine is np.add and rows.data.dtype.kind == "f"
-    lanes = next((n for n in BLOCKS if n <= rows.width and is_sum and out.dtype.kind == "f"), None)
+    layout = layout_of(rows.width) if is_sum and out.dtype.kind == "f" and rows.width > 1 else None
     source = rows.data.ravel(), rows.indices, rows.weights
 
     def task(bounds: tuple[int, int]) -> bool:
         lo, hi = bounds
         by = None if divisors is None else divisors[lo:hi]
         work = by, runs.starts[lo:hi], runs.stops[lo:hi], rows.entries, limit, out[lo:hi].ravel()
-        if lanes:
-            return sum_rows(lanes)(*source, *work, rows.width)
+        if layout:
+            return sum_rows(layout.blocks, layout.lanes)(*source, *work, rows.width, layout.panel)
         start = _flat(how.centers, lo, hi), how.identity
         if rows.width == 1:
             return compiled.runs_of_scalars(*source, *work, *start)

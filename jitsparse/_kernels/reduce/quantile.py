@@ -8,8 +8,9 @@ from ..._runtime import CHUNK, kernel, over_chunks
 from ..base.arrays import Array, allocate, frozen
 from ..base.coords import min_max, raise_changed
 from ..base.move import compress, take
+from ..base.offsets import offsets_of_sorted
 from ..sort.entries import positions, sort_entries
-from .segments import offsets_of_sorted, raise_past_end
+from .segments import raise_past_end
 
 
 @kernel

@@ -221,3 +221,9 @@ def reduce(
             reduction.empty if fill is None else fill
         )
     return out
+
+
+def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:
+    """Weights in a dtype that the kernels multiply exactly, for a sum of `dtype`."""
+    exact = dtype if dtype.kind in "iu" else np.promote_types(weights.dtype, np.float32)
+    return frozen(weights, exact)

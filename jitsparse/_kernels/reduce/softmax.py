@@ -8,10 +8,11 @@ from ..._runtime import CHUNK, over_chunks
 from ..base.arrays import Array, frozen
 from ..base.coords import mark_firsts, min_max
 from ..base.move import compress
+from ..base.offsets import over_runs
 from ..sort.entries import positions, sort_flat
 from .fold import Rows
 from .reductions import inexact, reduce
-from .segments import group
+from .segments import Runs, group
 
 
 def softmax_within(table: Array, ids: Array) -> Array:
@@ -51,3 +52,23 @@ def _renumbered(ids: Array) -> tuple[Array, int]:
     ranks, renumbered = mark_firsts((frozen(keys),))[:-1].cumsum() - 1, np.empty(len(ids), np.int64)
     renumbered[order] = ranks
     return frozen(renumbered), int(ranks[-1])
+
+
+def softmax_of_runs(values: Array, offsets: Array) -> Array:
+    """Normalise a vector between neighbouring offsets, a cache-sized range of runs at a time."""
+    dtype = inexact(values.dtype)
+    out = np.empty(len(values), np.promote_types(dtype, np.float32))
+
+    def task(lo: int, hi: int) -> None:
+        part, runs = (
+            slice(offsets[lo], offsets[hi]),
+            Runs.between(offsets[lo : hi + 1] - offsets[lo]),
+        )
+        own, lengths = out[part], runs.stops - runs.starts
+        with np.errstate(all="ignore"):
+            peaks = reduce("max", Rows(values[part, None]), runs, out.dtype)
+            np.exp(np.subtract(values[part], peaks.repeat(lengths), out=own), out=own)
+            own /= reduce("sum", Rows(frozen(own[:, None])), runs, out.dtype).repeat(lengths)
+
+    over_runs(task, offsets, CHUNK // 2)
+    return out.astype(dtype, copy=False)

@@ -12,12 +12,13 @@ from numba import uint64
 
 from ..._runtime import CHUNK, each, kernel, over_chunks
 from ..base.arrays import Array, Coords, Shape, as_unsigned, fits_unsigned, frozen, index_dtype
-from ..base.coords import check_bounds, flatten, key_dtype, min_max
-from ..base.move import copy, take
+from ..base.coords import check_bounds, flatten, key_dtype, min_max, raise_changed
+from ..base.move import compress, copy, take
+from ..base.offsets import offsets_of_sorted
 from .partition import digit_width, partition
 from .radix import sort_in_cache
 
-_IN_CACHE = 1 << 17  # Entries that fit the second-level cache together with their spare copy.
+IN_CACHE = 1 << 17  # Entries that fit the second-level cache together with their spare copy.
 
 
 def sort_entries(coords: Coords, shape: Shape, values: Array) -> tuple[Coords, Array]:
@@ -33,7 +34,7 @@ def sort_entries(coords: Coords, shape: Shape, values: Array) -> tuple[Coords, A
     n, bits = len(values), math.prod(frame).bit_length() - 1
     outs = tuple(np.empty(n, coords[0].dtype) for _ in coords)
     # What the buckets leave of a key often fits the last axis, and then needs no memory of its own.
-    kept = bits - digit_width(n, bits) if n > _IN_CACHE else bits
+    kept = bits - digit_width(n, bits) if n > IN_CACHE else bits
     keys = as_unsigned(outs[-1]) if kept <= 8 * outs[-1].itemsize else np.empty(n, np.uint64)
     values, bounds = _sort_into(keys, coords, shape, frame, values)
     _unpack(keys, bounds, kept, frame, outs)
@@ -64,7 +65,7 @@ def _sort_into(
     if not fits_unsigned(values.dtype):
         order, bounds = _sort_into(keys, coords, shape, frame, positions(n))
         return take(values, order), bounds
-    if n <= _IN_CACHE:
+    if n <= IN_CACHE:
         flatten(coords, shape, frame, keys)
         moved, bounds = values.copy(), np.array([0, n])
         sort_in_cache(keys, as_unsigned(moved), bounds, n)
@@ -79,11 +80,11 @@ def _sort_into(
 
 def _sort_buckets(keys: Array, values: Array, bounds: Array) -> None:
     sizes = np.diff(bounds)
-    longest = min(int(sizes.max()), _IN_CACHE)
+    longest = min(int(sizes.max()), IN_CACHE)
     cuts = [*np.unique(bounds.searchsorted(np.arange(0, len(keys), CHUNK // 8))), len(sizes)]
     tasks = [bounds[first : last + 1] for first, last in itertools.pairwise(cuts)]
     each(lambda some: sort_in_cache(keys, values, some, longest), tasks)
-    for bucket in np.flatnonzero(sizes > _IN_CACHE):
+    for bucket in np.flatnonzero(sizes > IN_CACHE):
         part = slice(bounds[bucket], bounds[bucket + 1])
         if (finer := _split_bucket(keys[part], values[part])) is not None:
             _sort_buckets(keys[part], values[part], finer)
@@ -134,3 +135,19 @@ def _unpack(keys: Array, bounds: Array, kept: int, frame: Shape, outs: Coords) -
             _extract(keys, bounds, min(kept, 63), lo, hi, min(shift, 63), size - 1, out)
 
     over_chunks(task, len(keys), CHUNK // 2)
+
+
+def group_by_id(ids: Array, size: int) -> tuple[Array, Array | None]:
+    """Offsets of the groups of equal ids, and the stable order that forms them unless they rise.
+
+    Ids must be below `size`. Negative ones join no group.
+    """
+    if (offsets := offsets_of_sorted(ids, size)) is not None:
+        return offsets, None
+    order = positions(len(ids))
+    if min_max(ids)[0] < 0:
+        ids, order = compress(ids >= 0, ids, order)
+    keys, order = sort_flat((frozen(ids),), (size,), order)
+    if (offsets := offsets_of_sorted(frozen(keys), size)) is None:
+        raise_changed()
+    return offsets, frozen(order)

@@ -12,7 +12,7 @@ from numba import types, uint64
 from numba.core import cgutils
 
 from ..._runtime import kernel
-from ..base.arrays import Array
+from ..base.arrays import Array, aligned_empty
 from ..base.intrinsics import LANES, call, has_feature, intrinsic, splat
 
 ROWS = 6
@@ -30,9 +30,9 @@ def panel_width(rows: int, depth: int, dtype: np.dtype[Any]) -> int:
 
 def _aligned(shape: tuple[int, int], dtype: np.dtype[Any]) -> Array:
     """Zeros that start on a cache line."""
-    spare = np.zeros(shape[0] * shape[1] + LANES, dtype)
-    start = -spare.ctypes.data % 64 // dtype.itemsize
-    return spare[start : start + shape[0] * shape[1]].reshape(shape)
+    zeros = aligned_empty(shape[0] * shape[1], dtype).reshape(shape)
+    zeros.fill(0)
+    return zeros
 
 
 def workspace(width: int, depth: int, dtype: np.dtype[Any]) -> tuple[Array, Array]:

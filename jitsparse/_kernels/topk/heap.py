@@ -15,7 +15,7 @@ def consider(
 ) -> int:
     """Put an item in a heap if it belongs there. Return the heap's new size, or -1 for a NaN."""
     is_full = size == len(scores)
-    if (is_full and _is_worse(score, sign * item, scores[0], ids[0])) or find(skipped, item) >= 0:
+    if (is_full and is_worse(score, sign * item, scores[0], ids[0])) or find(skipped, item) >= 0:
         return size
     if score != score:
         return -1
@@ -27,7 +27,7 @@ def consider(
 
 
 @helper
-def _is_worse(score: Any, item: int, other_score: Any, other_item: int) -> bool:
+def is_worse(score: Any, item: int, other_score: Any, other_item: int) -> bool:
     return (score < other_score) | ((score == other_score) & (item > other_item))
 
 
@@ -37,7 +37,7 @@ def _rise(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
     at = uint64(size)
     while at:
         parent = (at - uint64(1)) >> uint64(1)
-        if not _is_worse(score, item, scores[parent], ids[parent]):
+        if not is_worse(score, item, scores[parent], ids[parent]):
             break
         scores[at], ids[at], at = scores[parent], ids[parent], parent
     scores[at], ids[at] = score, item
@@ -49,20 +49,24 @@ def _sink(scores: Array, ids: Array, size: int, score: Any, item: int) -> None:
     at, left = uint64(0), uint64(1)
     while left < uint64(size):
         right = min(left + uint64(1), uint64(size - 1))
-        child = left + uint64(_is_worse(scores[right], ids[right], scores[left], ids[left]))
-        if not _is_worse(scores[child], ids[child], score, item):
+        child = left + uint64(is_worse(scores[right], ids[right], scores[left], ids[left]))
+        if not is_worse(scores[child], ids[child], score, item):
             break
         scores[at], ids[at] = scores[child], ids[child]
         at, left = child, child + child + uint64(1)
     scores[at], ids[at] = score, item
 
 
+@helper
+def sort_heap(scores: Array, ids: Array, top: int, bottom: int, sign: int) -> None:
+    """Settle the ranks ``bottom:top``, once those after them are settled."""
+    for last in range(top - 1, bottom - 1, -1):
+        worst, worst_id = scores[0], ids[0]
+        _sink(scores, ids, last, scores[last], ids[last])
+        scores[last], ids[last] = worst, worst_id * sign
+
+
 @kernel
 def sort_heaps(top: int, bottom: int, sign: int, scores: Array, ids: Array, sizes: Array) -> None:
-    """Settle the ranks ``bottom:top``, once those after them are settled."""
     for r in range(len(sizes)):
-        heap, heap_ids = scores[r], ids[r]
-        for last in range(min(sizes[r], top) - 1, bottom - 1, -1):
-            worst, worst_id = heap[0], heap_ids[0]
-            _sink(heap, heap_ids, last, heap[last], heap_ids[last])
-            heap[last], heap_ids[last] = worst, worst_id * sign
+        sort_heap(scores[r], ids[r], min(sizes[r], top), bottom, sign)

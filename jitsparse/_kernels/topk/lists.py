@@ -1,59 +1,40 @@
-"""A list of item ids for each row, held the CSR way."""
-
-from typing import NamedTuple
+"""A list of item ids for each row, as the indices of a CSR matrix."""
 
 import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import helper, kernel
 from ..base.arrays import Array, frozen
-from ..reduce.segments import ids_of_offsets
+from ..base.compressed import Compressed
 
 
-class ItemLists(NamedTuple):
-    """Row r has ``ids[offsets[r] : offsets[r + 1]]``. The offsets are checked and nobody else's."""
+def item_lists(indptr: Array, ids: Array, values: Array | None = None) -> Compressed:
+    """Lists among any number of items, with the value True unless they have others."""
+    data = np.broadcast_to(True, len(ids)) if values is None else values
+    return Compressed(indptr, ids, data, (len(indptr) - 1, 2**63 - 1))
 
-    offsets: Array
-    ids: Array
-    values: Array
 
-    @classmethod
-    def of(cls, offsets: Array, ids: Array) -> "ItemLists":
-        """Lists whose values are all True."""
-        return cls(offsets, ids, np.broadcast_to(True, len(ids)))
+def no_items(rows: int) -> Compressed:
+    return item_lists(np.broadcast_to(np.int64(0), rows + 1), np.empty(0, np.int64))
 
-    @classmethod
-    def empty(cls, rows: int) -> "ItemLists":
-        return cls.of(np.broadcast_to(np.int64(0), rows + 1), np.empty(0, np.int64))
 
-    def block(self, lo: int, hi: int) -> "ItemLists":
-        """Rows ``lo:hi``, with int64 ids as the kernels take them."""
-        start, stop = self.offsets[lo], self.offsets[hi]
-        offsets, ids = self.offsets[lo : hi + 1] - start, self.ids[start:stop]
-        return ItemLists(frozen(offsets, np.int64), frozen(ids, np.int64), self.values[start:stop])
+def rows_holding(lists: Compressed, ids: int) -> int:
+    """How many rows hold so many `ids` on average; at least 1."""
+    return max(lists.n_major * ids // max(lists.nnz, ids), 1)
 
-    def lengths(self) -> Array:
-        return self.offsets[1:] - self.offsets[:-1]
 
-    def rows_holding(self, ids: int) -> int:
-        """How many rows hold so many `ids` on average; at least 1."""
-        return max((len(self.offsets) - 1) * ids // max(len(self.ids), ids), 1)
+def is_listed(lists: Compressed, other: Compressed) -> Array:
+    """For each id of `other`, whether the same row of the sorted `lists` has it."""
+    out = np.empty(other.nnz, bool)
+    _contains(lists.indptr, lists.indices, other.indptr, other.indices, out)
+    return out
 
-    def holds(self, other: "ItemLists") -> Array:
-        """For each id of another block, whether the same row of this sorted one has it."""
-        out = np.empty(len(other.ids), bool)
-        _contains(self.offsets, self.ids, other.offsets, other.ids, out)
-        return out
 
-    def owners(self) -> Array:
-        """The row of each id."""
-        return ids_of_offsets(frozen(self.offsets), np.int64)
-
-    def marked(self, marks: Array) -> Array:
-        """How many ids of each row are marked."""
-        counts = np.empty(len(self.offsets) - 1, np.int64)
-        _count(frozen(self.offsets, np.int64), frozen(marks, bool), counts)
-        return counts
+def count_marked(lists: Compressed, marks: Array) -> Array:
+    """How many ids of each row are marked."""
+    counts = np.empty(lists.n_major, np.int64)
+    _count(frozen(lists.indptr, np.int64), frozen(marks, bool), counts)
+    return counts
 
 
 @helper

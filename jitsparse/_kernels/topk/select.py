@@ -12,10 +12,11 @@ from numba import uint64
 
 from ..._runtime import helper, kernel
 from ..base.arrays import Array
+from ..base.compressed import Compressed
 from ..base.intrinsics import LANES, lanes_above, lanes_from, lowest_bit
 from .dense_product import ROWS, multiply, pack
 from .heap import consider, sort_heaps
-from .lists import ItemLists, find
+from .lists import find
 from .rescore import Operands, allow_for_error, true_score
 
 STEP = 1 << 18
@@ -51,9 +52,9 @@ class Selection:
     Each offer returns the first row in which it met a NaN, or -1.
     """
 
-    def __init__(self, ranking: Ranking, excluded: ItemLists, last_wins: bool = False) -> None:
+    def __init__(self, ranking: Ranking, excluded: Compressed, last_wins: bool = False) -> None:
         self._ranking, self._sign = ranking, -1 if last_wins else 1
-        self._state = excluded.offsets, excluded.ids, self._sign, *ranking
+        self._state = excluded.indptr, excluded.indices, self._sign, *ranking
 
     def offer_tile(self, tile: Array, first_id: int) -> int:
         """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
@@ -70,8 +71,8 @@ class Selection:
         pack(operands[1], operands[2], panel)
         return _offer_panel(panel, tile, rows, items, operands, *_scratch(tile), *self._state)
 
-    def offer_lists(self, lists: ItemLists) -> int:
-        return _offer_lists(*lists, *self._state)
+    def offer_lists(self, lists: Compressed) -> int:
+        return _offer_lists(*lists[:3], *self._state)
 
     def thresholds(self) -> Array:
         """The score that an item must now reach to enter each row."""
@@ -87,10 +88,10 @@ def _scratch(tile: Array) -> tuple[Array, Any]:
     return np.empty(tile.shape[1] // 2, tile.dtype), lowest(tile.dtype)
 
 
-def keep_order(lists: ItemLists, excluded: ItemLists, ranking: Ranking) -> None:
+def keep_order(lists: Compressed, excluded: Compressed, ranking: Ranking) -> None:
     """Fill an empty ranking from lists that are ranked already."""
     _keep_order(
-        lists.offsets, lists.ids, excluded.offsets, excluded.ids, ranking.ids, ranking.sizes
+        lists.indptr, lists.indices, excluded.indptr, excluded.indices, ranking.ids, ranking.sizes
     )
 
 

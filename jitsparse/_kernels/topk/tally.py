@@ -12,7 +12,8 @@ from numba import uint64
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
 from ..base.arrays import Array
-from .lists import ItemLists, find
+from ..base.compressed import Compressed
+from .lists import find
 from .select import Ranking
 
 
@@ -58,7 +59,7 @@ def discounts(depth: int) -> Array:
 
 def tally(
     ranking: Ranking,
-    labels: ItemLists,
+    labels: Compressed,
     label_weights: Array,
     cutoffs: Array,
     overflow: Overflow | None,
@@ -66,13 +67,13 @@ def tally(
     """Walk to each of the rising `cutoffs`. With `overflow`, equal scores form groups."""
     rows, depth = ranking.ids.shape
     out = np.empty((rows, len(cutoffs), len(Tally._fields)))
-    unseen = np.ones(len(labels.ids), bool)
-    common = labels.ids, label_weights, unseen, discounts(depth), cutoffs
+    unseen = np.ones(len(labels.indices), bool)
+    common = labels.indices, label_weights, unseen, discounts(depth), cutoffs
 
     def task(lo: int, hi: int) -> None:
         scores, ids, sizes = ranking.block(lo, hi)
         ties = (scores, overflow.unranked[lo:hi], overflow.labels) if overflow else (None,) * 3
-        _tally(ids, sizes, labels.offsets[lo : hi + 1], *common, *ties, out[lo:hi])
+        _tally(ids, sizes, labels.indptr[lo : hi + 1], *common, *ties, out[lo:hi])
 
     over_chunks(task, rows, CHUNK // 8 // depth + 1)
     return Tally(*out.T)

@@ -1,0 +1,1 @@
+"""Sums, products, reductions and embeddings."""

@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._formats.coo import Coo
 from ..._formats.inputs import as_array, as_int, as_integers, as_numbers, check_choice
-from ..._formats.read import is_sparse, tensor_of
+from ..._formats.read import is_sparse, read_coo
 from ..._kernels.base.arrays import Array, allocate, frozen, index_dtype
 from ..._kernels.base.coords import min_max
 from ..._kernels.base.move import compress
-from ..._kernels.reduce.reductions import REDUCTIONS, inexact, reduce
+from ..._kernels.csr.product import gathered
+from ..._kernels.reduce.reductions import REDUCTIONS, as_factors, inexact, reduce
 from ..._kernels.reduce.segments import group
 from ..._runtime import CHUNK, over_chunks
-from ..._tensor.tensor import SparseTensor
 from ..arguments import as_real, paired_values
-from ..segments.reductions import as_factors
 from ..structure.groups import flat_ids
-from ..tensors.ragged import is_ragged_tensor, ragged_tensor
-from .matmul import gathered
+from ..tensors.ragged import is_ragged_tensor, read_ragged
 
 
 def embedding_lookup(
@@ -61,7 +60,7 @@ def embedding_lookup(
     if vectors.ndim == 0:
         raise ValueError(f"table must have at least one axis, got the scalar {vectors}")
     limit = None if max_norm is None else as_real(max_norm, "max_norm")
-    bags = _as_bags(ids, "ids")._check()
+    bags = _as_bags(ids, "ids").check()
     if bags.ndim == 1 and not is_sparse(ids):
         raise ValueError("ids must be rows of ids, got a flat list; table[ids] gives one per id")
     columns = [as_integers(bags.values, "ids")]
@@ -92,18 +91,18 @@ def embedding_lookup(
     return reduce(op, rows, segments, dtype, fill).reshape(shape)
 
 
-def _as_bags(x: Any, name: str) -> SparseTensor:
+def _as_bags(x: Any, name: str) -> Coo:
     if is_sparse(x):
-        return tensor_of(x, name)
+        return read_coo(x, name)
     is_nested = isinstance(x, list | tuple) or is_ragged_tensor(x)
     if is_nested or getattr(x, "dtype", None) == np.dtype(object):
-        return ragged_tensor(x, name)
+        return read_ragged(x, name)
     array = np.atleast_1d(as_array(x, name))
     coords = np.indices(array.shape, index_dtype(max(array.shape))).reshape(array.ndim, array.size)
-    return SparseTensor._of(coords, array.ravel(), array.shape)
+    return Coo(coords, array.ravel(), array.shape)
 
 
-def _as_weights(weights: Any, bags: SparseTensor) -> Array:
+def _as_weights(weights: Any, bags: Coo) -> Array:
     if not is_sparse(weights):
         weights = _as_bags(weights, "weights")
         weights = weights.values if weights.ndim == 1 else weights

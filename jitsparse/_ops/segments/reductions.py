@@ -21,7 +21,7 @@ from ..._formats.inputs import (
 from ..._kernels.base.arrays import Array, frozen
 from ..._kernels.base.coords import min_max
 from ..._kernels.reduce.fold import Rows
-from ..._kernels.reduce.reductions import REDUCTIONS, reduce
+from ..._kernels.reduce.reductions import REDUCTIONS, as_factors, reduce
 from ..._kernels.reduce.segments import Runs, Segments, group
 
 
@@ -131,12 +131,6 @@ def _result_dtype(
         raise ValueError(f"weights[{entry}] is {factors[entry]}; for op={op!r} it must be >= 0")
     dtype = reduction.dtype(np.result_type(dtype, factors))
     return dtype, as_factors(factors, dtype)
-
-
-def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:
-    """Weights in a dtype that the kernels multiply exactly, for a sum of `dtype`."""
-    exact = dtype if dtype.kind in "iu" else np.promote_types(weights.dtype, np.float32)
-    return frozen(weights, exact)
 
 
 def _as_segments(ids: Array | None, offsets: Any, num_segments: int | None, rows: Rows) -> Segments:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ..._formats.coo import Coo
 from ..._formats.inputs import MOST_AXES
 from ..._formats.order import in_order
-from ..._formats.read import tensor_of
+from ..._formats.read import read_coo
 from ..._kernels.base.arrays import Array, frozen, index_dtype
-from ..._tensor.tensor import SparseTensor
+from ..._kernels.sort.entries import group_by_id
 from ..arguments import check_rank
 from ..strings import as_strings
-from ..structure.groups import group_stably
 from ..structure.split import check_has_rows
 from .tensor_proto import CODES, decode, encode
 
@@ -32,7 +32,7 @@ def serialize(x: Any) -> Array:
     '080312041202080222080500000006000000'
     """
     tensor = _storable(x)
-    arrays = _table(tensor.coords), tensor.values, tensor.dense_shape
+    arrays = tensor.index_table(), tensor.values, np.array(tensor.shape, np.int64)
     return np.array([encode(array) for array in arrays], object)
 
 
@@ -46,36 +46,26 @@ def serialize_many(x: Any) -> Array:
     """
     tensor = in_order(_storable(x))
     check_has_rows(tensor)
-    offsets, _ = group_stably(tensor.coords[0], tensor.shape[0])
-    indices, blobs = _table(tensor.coords[1:]), np.empty((tensor.shape[0], 3), object)
+    offsets, _ = group_by_id(tensor.coords[0], tensor.shape[0])
+    indices, blobs = (
+        np.stack(tensor.coords[1:], axis=1, dtype=np.int64),
+        np.empty((tensor.shape[0], 3), object),
+    )
     for row, (lo, hi) in enumerate(itertools.pairwise(offsets.tolist())):
         blobs[row, 0], blobs[row, 1] = encode(indices[lo:hi]), encode(tensor.values[lo:hi])
-    blobs[:, 2].fill(encode(tensor.dense_shape[1:]))
+    blobs[:, 2].fill(encode(np.array(tensor.shape[1:], np.int64)))
     return blobs
 
 
-def _storable(x: Any) -> SparseTensor:
-    tensor = tensor_of(x)
+def _storable(x: Any) -> Coo:
+    tensor = read_coo(x)
     if tensor.dtype not in CODES:
         raise TypeError(f"x holds {tensor.dtype}, which TensorFlow's format cannot; convert it")
-    return tensor._check()
+    return tensor.check()
 
 
-def _table(coords: tuple[Array, ...]) -> Array:
-    return np.stack(coords, axis=1, dtype=np.int64)
-
-
-def deserialize(blobs: Any) -> SparseTensor:
-    """Rebuild a tensor from the three bytes of `serialize` or of TensorFlow.
-
-    The bytes need not be trusted. Damage raises `ValueError`, no code is run, and memory stays in
-    proportion to their length. Leading axes of `blobs` are read as in `deserialize_many`.
-
-    Examples
-    --------
-    >>> js.deserialize(js.serialize(js.from_dense([0, 5]))).to_dense().tolist()
-    [0, 5]
-    """
+def deserialize(blobs: Any) -> Coo:
+    """Read one row of three byte strings, or stack what several rows hold."""
     if isinstance(blobs, np.ndarray) and blobs.dtype.kind == "S":
         raise TypeError(f"blobs has dtype {blobs.dtype}, which drops final zero bytes; use object")
     array = as_strings(blobs, "blobs")
@@ -99,21 +89,7 @@ def deserialize(blobs: Any) -> SparseTensor:
     check_rank(len(shape))
     coords = *(np.unravel_index(owners, leading) if leading else ()), *table.T
     axes = (frozen(axis, index_dtype(max(shape))) for axis in coords)
-    return SparseTensor._of(axes, np.concatenate(values), shape)
-
-
-def deserialize_many(blobs: Any) -> SparseTensor:
-    """Rebuild the tensors in the rows of `blobs`, and `stack` them: `serialize_many` undone.
-
-    The leading axes of `blobs` become those of the result. All rows must share a rank and a dtype.
-
-    Examples
-    --------
-    >>> blobs = js.serialize_many(js.from_ragged([[3, 1], [], [7]]))
-    >>> js.to_ragged(js.deserialize_many(blobs[::-1]))
-    [[7], [], [3, 1]]
-    """
-    return deserialize(blobs)
+    return Coo(axes, np.concatenate(values), shape)
 
 
 def _read(row: list[bytes], name: str) -> tuple[Array, Array, Array]:

@@ -1,0 +1,1 @@
+"""Reshaping, choosing, joining and splitting entries."""

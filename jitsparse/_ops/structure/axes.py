@@ -7,33 +7,27 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._formats.convert import Sparse, to_coo
+from ..._formats.coo import Coo
 from ..._formats.inputs import INT64_MAX, as_shape
-from ..._formats.scipy_write import scipy_in_scipy_out
 from ..._kernels.base.arrays import Array, Coords, Shape, index_dtype
+from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coords import min_max, raise_outside
-from ..._tensor.tensor import SparseTensor, also_method
 from ..arguments import as_axes, as_axis, check_rank
 from .groups import flat_ids, subset_order
 from .indexing import within
 
 
-@scipy_in_scipy_out
-def reshape(x: SparseTensor, shape: ArrayLike) -> SparseTensor:
-    """Give `x` another shape with as many cells, read row-major. One side may be -1.
-
-    Examples
-    --------
-    >>> y = js.reshape(js.SparseTensor([[1, 0], [0, 2]], [5, 7], [2, 3]), [-1, 2])
-    >>> y.shape, y.indices.tolist()
-    ((3, 2), [[1, 1], [1, 0]])
-    """
+def reshape(x: Sparse, shape: ArrayLike) -> Coo:
+    """Give `x` another shape with as many cells, read row-major. One side may be -1."""
+    x = to_coo(x)
     sizes = _completed(as_shape(shape, "shape", -1), x.shape)
-    if x._check().nnz == 0:
-        return SparseTensor._of([np.empty(0, np.int32)] * len(sizes), x.values, sizes, x._order)
+    if x.check().nnz == 0:
+        return Coo([np.empty(0, np.int32)] * len(sizes), x.values, sizes, x.order)
     coords: list[Array] = []
     for old, new in _matching_axes(x.shape, sizes):
         coords += _regrouped(x.coords[old], x.shape[old], sizes[new], x.nnz)
-    return SparseTensor._of(coords, x.values, sizes, x._order)
+    return Coo(coords, x.values, sizes, x.order)
 
 
 def _completed(sizes: Shape, before: Shape) -> Shape:
@@ -78,63 +72,39 @@ def _regrouped(coords: Coords, old: Shape, new: Shape, n: int) -> list[Array]:
     return [axis.astype(index_dtype(max(new)), copy=False) for axis in (flat, *axes[::-1])]
 
 
-@also_method
-@scipy_in_scipy_out
-def transpose(x: SparseTensor, axes: Sequence[int] | None = None) -> SparseTensor:
-    """Permute the axes of `x`, by default into reverse. Entries are neither moved nor sorted.
-
-    Examples
-    --------
-    >>> js.transpose(js.SparseTensor([[0, 2], [1, 0]], [5, 7], [2, 3])).to_dense().tolist()
-    [[0, 7], [0, 0], [5, 0]]
-    """
+def transpose(x: Sparse, axes: Sequence[int] | None = None) -> Sparse:
+    """Permute the axes of `x`, by default into reverse. Entries are neither moved nor sorted."""
     same = tuple(range(x.ndim))
     order = same[::-1] if axes is None else as_axes(axes, x.ndim, "axes")
     if len(order) != x.ndim:
         raise ValueError(f"axes must name each of the {x.ndim} axes of x, got {order}")
     if order == same:
-        return x._check()
-    x._check()
-    return SparseTensor._of(
-        [x.coords[axis] for axis in order], x.values, tuple(x.shape[axis] for axis in order)
-    )
+        return x.check()
+    if isinstance(x, Compressed):
+        return x.T
+    x.check()
+    return Coo([x.coords[axis] for axis in order], x.values, tuple(x.shape[axis] for axis in order))
 
 
-@scipy_in_scipy_out
-def expand_dims(x: SparseTensor, axis: int) -> SparseTensor:
-    """Insert an axis of size 1, which becomes axis `axis` of the result.
-
-    Examples
-    --------
-    >>> js.expand_dims(js.SparseTensor([[1, 0]], [5], [2, 3]), -1).shape
-    (2, 3, 1)
-    """
-    at, coords = as_axis(axis, x.ndim + 1), list(x._check().coords)
+def expand_dims(x: Sparse, axis: int) -> Coo:
+    """Insert an axis of size 1, which becomes axis `axis` of the result."""
+    x = to_coo(x)
+    at, coords = as_axis(axis, x.ndim + 1), list(x.check().coords)
     check_rank(x.ndim + 1)
     coords.insert(at, np.zeros_like(coords[0]))
-    return SparseTensor._of(coords, x.values, (*x.shape[:at], 1, *x.shape[at:]), x._order)
+    return Coo(coords, x.values, (*x.shape[:at], 1, *x.shape[at:]), x.order)
 
 
-@scipy_in_scipy_out
-def resize(x: SparseTensor, shape: ArrayLike | None = None) -> SparseTensor:
-    """Pad or clip the end of each axis. Entries keep their indices, or are dropped.
-
-    With no `shape`, the result has the least one that holds every entry.
-
-    Examples
-    --------
-    >>> x = js.SparseTensor([[1, 0], [0, 2]], [5, 7], [9, 9])
-    >>> js.resize(x).shape, js.resize(x, (3, 2)).to_dense().tolist()
-    ((2, 3), [[0, 0], [5, 0], [0, 0]])
-    """
-    x._check()
+def resize(x: Sparse, shape: ArrayLike | None = None) -> Coo:
+    """Pad or clip the end of each axis. Entries keep their indices, or are dropped."""
+    x = to_coo(x).check()
     if shape is None:
         tight = tuple(min_max(axis)[1] + 1 for axis in x.coords)
         if x.nnz and min(tight) < 1:  # Kernels count on an axis with entries not being empty.
             raise_outside(x.coords, x.shape)
-        return SparseTensor._of(x.coords, x.values, tight, x._order)
+        return Coo(x.coords, x.values, tight, x.order)
     sizes = as_shape(shape, "shape")
     if len(sizes) != x.ndim:
         raise ValueError(f"shape must have the {x.ndim} axes of x, got {sizes}")
     coords, values = within(x, [range(min(pair)) for pair in zip(sizes, x.shape, strict=True)])
-    return SparseTensor._of(coords, values, sizes, subset_order(x))
+    return Coo(coords, values, sizes, subset_order(x))

@@ -6,17 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._formats.convert import Sparse
+from ..._formats.coo import Coo
 from ..._formats.inputs import as_array, as_int, as_integers, as_vector
-from ..._formats.scipy_write import scipy_in_scipy_out
-from ..._kernels.base.arrays import Array, frozen
+from ..._formats.order import in_order
+from ..._kernels.base.arrays import Array, frozen, index_dtype
+from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coords import Order, min_max
 from ..._kernels.base.move import compress, take
-from ..._kernels.reduce.segments import offsets_of_sorted
-from ..._kernels.sort.entries import sort_entries
-from ..._tensor.tensor import SparseTensor, also_method
+from ..._kernels.base.offsets import expand_runs, offsets_of_lengths, offsets_of_sorted
+from ..._kernels.csr.select import keep_entries
+from ..._kernels.sort.entries import positions, sort_entries
 from ..arguments import check_rank
 from ..tensors.dense import to_dense
-from .groups import expand_runs, subset_order, taken
+from .groups import subset_order, taken
 
 _SEARCH = 128  # Entries that one pass reads in the time of the two binary searches for an id.
 
@@ -27,25 +30,19 @@ class _BadIndexError(IndexError, ValueError):
     """Python raises the first for a bad index, and every operation here the second."""
 
 
-@scipy_in_scipy_out
-def retain(x: SparseTensor, mask: ArrayLike) -> SparseTensor:
-    """Keep the entries of `x` for which `mask`, one bool an entry, is true.
-
-    Examples
-    --------
-    >>> x = js.SparseTensor([0, 2, 3], [5, -1, 7], [4])
-    >>> js.retain(x, x.values > 0).to_dense().tolist()
-    [5, 0, 0, 7]
-    """
+def retain(x: Sparse, mask: ArrayLike) -> Sparse:
+    """Keep the entries of `x` for which `mask`, one bool an entry, is true."""
     keep = as_array(mask, "mask")
     if keep.dtype != bool and keep.size:
         raise TypeError(f"mask must hold bools, got dtype {keep.dtype}")
     keep = as_vector(keep.astype(bool, copy=False), "mask", x.nnz)
-    *coords, values = compress(keep, *x._check().coords, x.values)
-    return SparseTensor._of(coords, values, x.shape, subset_order(x))
+    if isinstance(x, Compressed):
+        return keep_entries(x, keep)
+    *coords, values = compress(keep, *x.check().coords, x.values)
+    return Coo(coords, values, x.shape, subset_order(x))
 
 
-def within(x: SparseTensor, ranges: Sequence[range]) -> tuple[list[Array], Array]:
+def within(x: Coo, ranges: Sequence[range]) -> tuple[list[Array], Array]:
     """The entries whose index is in a range on every axis, with their places in those ranges."""
     *coords, values = *x.coords, x.values
     if not all(ranges):
@@ -55,7 +52,7 @@ def within(x: SparseTensor, ranges: Sequence[range]) -> tuple[list[Array], Array
     tests = []
     for axis, (wanted, size) in enumerate(zip(ranges, x.shape, strict=True)):
         low, high = sorted((wanted[0], wanted[-1]))
-        if high - low + 1 < size and axis == 0 and x._find_order() is not Order.UNSORTED:
+        if high - low + 1 < size and axis == 0 and x.find_order() is not Order.UNSORTED:
             # Bounds of another dtype would have NumPy convert the whole axis.
             start, stop = coords[0].searchsorted(np.array([low, high + 1], coords[0].dtype))
             coords, values = [a[start:stop] for a in coords], values[start:stop]
@@ -71,21 +68,20 @@ def within(x: SparseTensor, ranges: Sequence[range]) -> tuple[list[Array], Array
     return [a // r.step if r.step != 1 else a for a, r in zip(coords, ranges, strict=True)], values
 
 
-@also_method
-def index(x: SparseTensor, key: Any) -> Any:
+def index(x: Coo, key: Any) -> Any:
     """``x[key]``"""
     keys = key if isinstance(key, tuple) else (key,)
-    parts = _as_parts(keys, x._check().shape)
+    parts = _as_parts(keys, x.check().shape)
     on_axes = [part for part in parts if part is not None]
     ranges = list(map(_as_range, on_axes, x.shape))
     if ranges != list(map(range, x.shape)):
         order = subset_order(x) if all(wanted.step > 0 for wanted in ranges) else None
-        x = SparseTensor._of(*within(x, ranges), tuple(map(len, ranges)), order)
+        x = Coo(*within(x, ranges), tuple(map(len, ranges)), order)
     for axis, ids in enumerate(on_axes):
         if isinstance(ids, np.ndarray):
             x = _select(x, axis, ids)
 
-    old, order = zip(x.coords, x.shape, strict=True), x._order
+    old, order = zip(x.coords, x.shape, strict=True), x.order
     axes: list[tuple[Array, int]] = []
     for part in parts:
         axis_and_size = (np.zeros_like(x.coords[0]), 1) if part is None else next(old)
@@ -97,7 +93,7 @@ def index(x: SparseTensor, key: Any) -> Any:
         return to_dense(x).flat[0]
     check_rank(len(axes))
     coords, shape = zip(*axes, strict=True)
-    return SparseTensor._of(coords, x.values, shape, order)
+    return Coo(coords, x.values, shape, order)
 
 
 def _as_range(part: int | range | Array, size: int) -> range:
@@ -157,24 +153,32 @@ def _as_part(key: Any, axis: int, size: int) -> _Part:
     return ids.astype(np.int64) % size if low < 0 else ids
 
 
-def _select(x: SparseTensor, axis: int, ids: Array) -> SparseTensor:
-    """Put the slices `ids` of an axis side by side, each with its entries in their order."""
+def _select(x: Coo, axis: int, ids: Array) -> Coo:
+    """Put the slices `ids` of an axis side by side. Sorted entries stay sorted."""
     along, size = x.coords[axis], x.shape[axis]
-    ids, order = ids.astype(along.dtype), None
-    is_grouped = axis == 0 and x._find_order() is not Order.UNSORTED
-    if not is_grouped:
-        order = np.flatnonzero(np.isin(along, ids))
-        (along,), order = sort_entries((frozen(take(along, order)),), (size,), order)
-    offsets = None
-    if len(ids) * _SEARCH > len(along) + size:
-        offsets = offsets_of_sorted(frozen(along), size)
-    if offsets is None:
-        starts, stops = along.searchsorted(ids), along.searchsorted(ids, "right")
-    else:
-        starts, stops = offsets[ids], offsets[1:][ids]
-    owners, entries = expand_runs(starts, np.maximum(stops - starts, 0))
-    others = *x.coords[:axis], *x.coords[axis + 1 :], x.values
-    *coords, values = taken(others, entries if order is None else take(order, entries))
-    coords.insert(axis, owners)
+    ids, is_sorted = frozen(ids, along.dtype), x.find_order() is not Order.UNSORTED
     shape = (*x.shape[:axis], len(ids), *x.shape[axis + 1 :])
-    return SparseTensor._of(coords, values, shape, subset_order(x) if is_grouped else None)
+    if axis == 0 and is_sorted:
+        places, entries = _matches(ids, along, size)
+    else:
+        (ordered,), order = sort_entries((ids,), (size,), positions(len(ids)))
+        entries, found = _matches(along, frozen(ordered), size)
+        places = take(order, found)
+    *coords, values = taken((*x.coords[:axis], *x.coords[axis + 1 :], x.values), entries)
+    coords.insert(axis, places)
+    if is_sorted and (axis == 0 or (ids[1:] > ids[:-1]).all()):
+        return Coo(coords, values, shape, subset_order(x))
+    return in_order(Coo(coords, values, shape)) if is_sorted else Coo(coords, values, shape)
+
+
+def _matches(keys: Array, ordered: Array, size: int) -> tuple[Array, Array]:
+    """Each pair of positions at which a key equals one of the `ordered`, key by key."""
+    offsets = None
+    if len(keys) * _SEARCH > len(ordered) + size:
+        offsets = offsets_of_sorted(ordered, size)
+    if offsets is None:
+        starts, stops = ordered.searchsorted(keys), ordered.searchsorted(keys, "right")
+    else:
+        starts, stops = take(offsets[:-1], keys), take(offsets[1:], keys)
+    dtype = index_dtype(max(len(keys), len(ordered)))
+    return expand_runs(offsets_of_lengths(np.maximum(stops - starts, 0)), dtype, starts)

@@ -1,80 +1,53 @@
 """Joining tensors, along an axis they have or along a new one."""
 
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any, overload
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from ..._formats.convert import Sparse, to_coo
+from ..._formats.coo import Coo
 from ..._formats.inputs import INT64_MAX
-from ..._formats.read import tensor_of
-from ..._formats.scipy_write import Same, like
 from ..._kernels.base.arrays import Array, Shape, index_dtype
+from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.concatenate import concatenate
 from ..._kernels.base.coords import Order
-from ..._tensor.tensor import SparseTensor
-from ..arguments import as_axis, as_iterable, check_rank
+from ..._kernels.csr.stack import stack_major, stack_minor
+from ..arguments import as_axis, check_rank
 
 
-@overload
-def concat(
-    xs: Iterable[SparseTensor], axis: int = 0, *, expand_nonconcat_dims: bool = False
-) -> SparseTensor: ...
-@overload
-def concat(xs: Iterable[Same], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Same: ...
-@overload
-def concat(xs: Iterable[object], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Any: ...
-def concat(xs: Iterable[Any], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Any:
-    """Join tensors along `axis`. The entries of one follow those of the other, not sorted.
-
-    The other axes must match, or with `expand_nonconcat_dims` take the largest size.
-
-    Examples
-    --------
-    >>> x, y = js.from_dense([[1], [2]]), js.from_dense([[0, 3], [4, 0]])
-    >>> js.concat([x, y], axis=1).to_dense().tolist()
-    [[1, 0, 3], [2, 4, 0]]
-    """
-    first, tensors = _as_tensors(xs)
-    shape = list(_largest(tensors, "xs"))
+def concat(xs: Sequence[Sparse], axis: int, expand_nonconcat_dims: bool) -> Sparse:
+    """Join along `axis`. CSR matrices, or CSC ones, are joined as they are."""
+    shape = list(_largest(xs, "xs"))
     at = as_axis(axis, len(shape))
-    others = [(*x.shape[:at], *x.shape[at + 1 :]) for x in tensors]
+    others = [(*x.shape[:at], *x.shape[at + 1 :]) for x in xs]
     for i, sides in enumerate(others):
         if sides != others[0] and not expand_nonconcat_dims:
             raise ValueError(
-                f"xs[{i}] has shape {tensors[i].shape} and xs[0] has {tensors[0].shape}, but only "
+                f"xs[{i}] has shape {xs[i].shape} and xs[0] has {xs[0].shape}, but only "
                 f"axis {at} may differ; expand_nonconcat_dims=True pads the others"
             )
-    *shifts, shape[at] = itertools.accumulate((x.shape[at] for x in tensors), initial=0)
+    *shifts, shape[at] = itertools.accumulate((x.shape[at] for x in xs), initial=0)
     if shape[at] > INT64_MAX:
         raise ValueError(f"xs add up to {shape[at]} on axis {at}, past the limit 2^63 - 1")
-    dtype = index_dtype(max(shape))
+    matrices = [x for x in xs if isinstance(x, Compressed)]
+    if len(matrices) == len(xs) and len({m.major_axis for m in matrices}) == 1:
+        value_type = joint_dtype([m.data for m in matrices], "xs")
+        if at == matrices[0].major_axis:
+            return stack_major(matrices, shape[1 - at], value_type)
+        if len(set(others)) == 1:
+            return stack_minor(matrices, value_type)
+    tensors, dtype = [to_coo(x).check() for x in xs], index_dtype(max(shape))
     coords = [
         concatenate([x.coords[i] for x in tensors], dtype, shifts if i == at else None)
         for i in range(len(shape))
     ]
     order = _joint_order(tensors) if at == 0 else None
-    result = SparseTensor._of(coords, _joint_values(tensors, "xs"), tuple(shape), order)
-    return like(first, result, [])
+    return Coo(coords, _joint_values(tensors, "xs"), tuple(shape), order)
 
 
-@overload
-def stack(xs: Iterable[SparseTensor]) -> SparseTensor: ...
-@overload
-def stack(xs: Iterable[object]) -> Any: ...
-def stack(xs: Iterable[Any]) -> Any:
-    """Join tensors along a new first axis. Each other axis takes the largest size.
-
-    Examples
-    --------
-    >>> js.stack([js.from_dense([1]), js.from_dense([0, 2, 3])]).to_dense().tolist()
-    [[1, 0, 0], [0, 2, 3]]
-    """
-    first, tensors = _as_tensors(xs)
-    return like(first, stacked(tensors, "xs"), [])
-
-
-def stacked(tensors: Sequence[SparseTensor], name: str) -> SparseTensor:
+def stacked(tensors: Sequence[Coo], name: str) -> Coo:
     """Stack one or more tensors whose bounds have been checked."""
     shape = (len(tensors), *_largest(tensors, name))
     check_rank(len(shape))
@@ -82,17 +55,10 @@ def stacked(tensors: Sequence[SparseTensor], name: str) -> SparseTensor:
     owners = np.repeat(np.arange(len(tensors), dtype=dtype), [x.nnz for x in tensors])
     coords = (concatenate(axes, dtype) for axes in zip(*(x.coords for x in tensors), strict=True))
     values = _joint_values(tensors, name)
-    return SparseTensor._of((owners, *coords), values, shape, _joint_order(tensors))
+    return Coo((owners, *coords), values, shape, _joint_order(tensors))
 
 
-def _as_tensors(xs: Any) -> tuple[Any, list[SparseTensor]]:
-    """The first of `xs` as it came, and all of them as checked tensors."""
-    if not (given := list(as_iterable(xs, "xs", "sparse arrays"))):
-        raise ValueError("xs must hold at least one sparse array")
-    return given[0], [tensor_of(x, f"xs[{i}]")._check() for i, x in enumerate(given)]
-
-
-def _largest(tensors: Sequence[SparseTensor], name: str) -> Shape:
+def _largest(tensors: Sequence[Sparse], name: str) -> Shape:
     shapes = [x.shape for x in tensors]
     for i, shape in enumerate(shapes):
         if len(shape) != len(shapes[0]):
@@ -103,13 +69,13 @@ def _largest(tensors: Sequence[SparseTensor], name: str) -> Shape:
     return tuple(map(max, zip(*shapes, strict=True)))
 
 
-def _joint_order(tensors: Sequence[SparseTensor]) -> Order | None:
+def _joint_order(tensors: Sequence[Coo]) -> Order | None:
     """The order of tensors laid one after the other on the first axis: the weakest of theirs."""
-    orders = [x._order for x in tensors if x._order is not None]
+    orders = [x.order for x in tensors if x.order is not None]
     return min(orders) if len(orders) == len(tensors) else None
 
 
-def _joint_values(tensors: Sequence[SparseTensor], name: str) -> Array:
+def _joint_values(tensors: Sequence[Coo], name: str) -> Array:
     arrays = [x.values for x in tensors]
     return concatenate([a for a in arrays if len(a)], joint_dtype(arrays, name))
 

@@ -1,36 +1,22 @@
 """Cutting a tensor into parts along an axis."""
 
 import itertools
-from typing import Any, overload
 
 import numpy as np
 
+from ..._formats.coo import Coo
 from ..._formats.inputs import as_int
-from ..._formats.read import tensor_of
-from ..._formats.scipy_write import Same, like
 from ..._kernels.base.arrays import frozen
-from ..._tensor.tensor import SparseTensor
+from ..._kernels.sort.entries import group_by_id
 from ..arguments import as_axis, check_room
-from .groups import group_stably, subset_order, taken
+from .groups import subset_order, taken
 
 _TENSOR_BYTES = 512  # About what a tensor takes beside its entries.
 
 
-@overload
-def split(x: SparseTensor, sections: int, axis: int = 0) -> list[SparseTensor]: ...
-@overload
-def split(x: Same, sections: int, axis: int = 0) -> list[Same]: ...
-@overload
-def split(x: object, sections: int, axis: int = 0) -> list[Any]: ...
-def split(x: Any, sections: int, axis: int = 0) -> list[Any]:
-    """Cut `x` into `sections` parts along `axis`. If it does not divide, the first are longer.
-
-    Examples
-    --------
-    >>> [part.to_dense().tolist() for part in js.split(js.from_dense([1, 0, 2, 3, 0]), 2)]
-    [[1, 0, 2], [3, 0]]
-    """
-    tensor, count = tensor_of(x)._check(), as_int(sections, "sections", 1)
+def split(x: Coo, sections: int, axis: int) -> list[Coo]:
+    """Cut `x` into `sections` parts along `axis`. If it does not divide, the first are longer."""
+    tensor, count = x.check(), as_int(sections, "sections", 1)
     at = as_axis(axis, tensor.ndim)
     along, size = tensor.coords[at], tensor.shape[at]
     if count > max(size, 1):
@@ -39,45 +25,28 @@ def split(x: Any, sections: int, axis: int = 0) -> list[Any]:
     short, longer = divmod(size, count)
     # Each formula is right for the parts of one length, and too low for the others.
     owners = np.maximum(along // min(short + 1, max(size, 1)), (along - longer) // max(short, 1))
-    offsets, order = group_stably(frozen(owners), count)
+    offsets, order = group_by_id(frozen(owners), count)
     *coords, values = taken((*tensor.coords, tensor.values), order)
     parts = []
     for i, (lo, hi) in enumerate(itertools.pairwise(offsets.tolist())):
         axes, shape = [a[lo:hi] for a in coords], list(tensor.shape)
         axes[at], shape[at] = axes[at] - (i * short + min(i, longer)), short + (i < longer)
-        part = SparseTensor._of(axes, values[lo:hi], tuple(shape), subset_order(tensor))
-        parts.append(like(x, part, [tensor]))
+        parts.append(Coo(axes, values[lo:hi], tuple(shape), subset_order(tensor)))
     return parts
 
 
-@overload
-def unstack(x: SparseTensor) -> list[SparseTensor]: ...
-@overload
-def unstack(x: object) -> list[Any]: ...
-def unstack(x: Any) -> list[Any]:
-    """Return ``x[0]``, ``x[1]`` and so on, the empty ones too.
-
-    Examples
-    --------
-    >>> [row.to_dense().tolist() for row in js.unstack(js.from_dense([[0, 1], [0, 0]]))]
-    [[0, 1], [0, 0]]
-    """
-    tensor = tensor_of(x)
-    return [like(x, row, [tensor]) for row in rows_of(tensor)]
-
-
-def rows_of(x: SparseTensor) -> list[SparseTensor]:
+def rows_of(x: Coo) -> list[Coo]:
     check_has_rows(x)
-    offsets, order = group_stably(x.coords[0], x.shape[0])
+    offsets, order = group_by_id(x.coords[0], x.shape[0])
     *coords, values = map(frozen, taken((*x.coords[1:], x.values), order))
     return [
-        SparseTensor._of([a[lo:hi] for a in coords], values[lo:hi], x.shape[1:], subset_order(x))
+        Coo([a[lo:hi] for a in coords], values[lo:hi], x.shape[1:], subset_order(x))
         for lo, hi in itertools.pairwise(offsets.tolist())
     ]
 
 
-def check_has_rows(x: SparseTensor) -> None:
+def check_has_rows(x: Coo) -> None:
     """Check that `x` can be cut into a Python object for each index of its first axis."""
-    if x._check().ndim < 2:
+    if x.check().ndim < 2:
         raise ValueError(f"x must have at least two axes to be cut into rows, got shape {x.shape}")
     check_room(x.shape[0], "tensors", _TENSOR_BYTES)

@@ -1,0 +1,1 @@
+"""Between entries and dense arrays, nested lists or tables."""

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._formats.convert import Sparse, shares_memory, to_coo, values_of
+from ..._formats.coo import Coo, coo_from_indices
 from ..._formats.inputs import as_array, as_fill, as_integers, as_shape
 from ..._formats.order import canonical, check_rule
-from ..._formats.read import tensor_of
+from ..._formats.read import read
 from ..._kernels.base.arrays import Array, total_type
+from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coords import Order, looks_shuffled, raise_outside
 from ..._kernels.coo.coalesce import RepeatedIndex, merged_dtype
-from ..._kernels.coo.dense import filled, is_zero, write_sorted, write_unsorted
+from ..._kernels.coo.dense import filled, is_zero, stored_entries, write_sorted, write_unsorted
 from ..._kernels.coo.scatter import ALONE, add_up
-from ..._tensor.tensor import SparseTensor, also_method
+from ..._kernels.csr.dense import write_dense
+from ..._kernels.csr.order import without_repeats
 
 
-@also_method
 def to_dense(
     x: Any, default_value: Any = None, *, duplicates: str = "sum", out: Array | None = None
 ) -> Array:
@@ -37,26 +40,32 @@ def to_dense(
     >>> js.to_dense(js.SparseTensor([[2], [0], [2]], [5, 1, 7], [4]), -1).tolist()
     [1, -1, 12, -1]
     """
-    x = tensor_of(x)
+    x = given = read(x)
     if x.nnz == 0 and isinstance(default_value, str | bytes):  # No value says that it is text.
-        x = x.astype(object)
+        x = to_coo(x).astype(object)
     check_rule(x, duplicates)
-    fill = as_fill(default_value, "default_value", merged_dtype(x.dtype, duplicates), x.values)
-    if duplicates != "sum" or not total_type(x.dtype):
+    fill = as_fill(default_value, "default_value", merged_dtype(x.dtype, duplicates), values_of(x))
+    if isinstance(x, Compressed) and duplicates == "sum":
+        x = without_repeats(x)
+    elif duplicates != "sum" or not total_type(x.dtype):
         x = canonical(x, duplicates)
     if out is None:
         return _scatter(x, fill, None)
-    _check_out(out, x)
+    _check_out(out, x.dtype, given)
     if not (out.flags.c_contiguous and out.flags.aligned and out.dtype.isnative):
         out[...] = _scatter(x, fill, None)
     else:
-        x._check()._find_order()  # No error may come once `out` has been touched.
+        if isinstance(x, Coo):
+            x.check().find_order()  # No error may come once `out` has been touched.
         _scatter(x, fill, np.asarray(out))
     return out
 
 
-def _scatter(x: SparseTensor, fill: Array, out: Array | None) -> Array:
+def _scatter(x: Sparse, fill: Array, out: Array | None) -> Array:
     """Try the ways from the fastest on. One that fails spoils the array, which is filled anew."""
+    if isinstance(x, Compressed):
+        write_dense(x, dense := filled(x.shape, fill, out))
+        return dense
     entries, can_add = (x.coords, x.shape, x.values), total_type(x.dtype) is not None
     if _may_be_sorted(x):
         if write_sorted(*entries, dense := filled(x.shape, fill, out)):
@@ -72,22 +81,22 @@ def _scatter(x: SparseTensor, fill: Array, out: Array | None) -> Array:
     return dense
 
 
-def _may_be_sorted(x: SparseTensor) -> bool:
-    if x._order is None and x.nnz > ALONE:
+def _may_be_sorted(x: Coo) -> bool:
+    if x.order is None and x.nnz > ALONE:
         return not looks_shuffled(x.coords, x.shape)
-    return x._find_order() is not Order.UNSORTED
+    return x.find_order() is not Order.UNSORTED
 
 
-def _check_out(out: Any, x: SparseTensor) -> None:
+def _check_out(out: Any, dtype: np.dtype[Any], x: Sparse) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
-    if out.dtype.newbyteorder("=") != x.dtype:
-        raise TypeError(f"out must have dtype {x.dtype}, got {out.dtype}")
+    if out.dtype.newbyteorder("=") != dtype:
+        raise TypeError(f"out must have dtype {dtype}, got {out.dtype}")
     if out.shape != x.shape:
         raise ValueError(f"out must have shape {x.shape}, got {out.shape}")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
-    if any(np.may_share_memory(out, array) for array in (x.values, *x.coords)):
+    if shares_memory(out, x):
         raise ValueError("out shares memory with x")
 
 
@@ -119,9 +128,17 @@ def sparse_to_dense(
     """
     table, given = np.atleast_1d(as_integers(indices, "indices")), as_array(values, "values")
     given = np.broadcast_to(given, len(table)) if given.ndim == 0 else given
-    x = SparseTensor(table, given, as_shape(output_shape, "output_shape"), validate=False)
+    x = coo_from_indices(table, given, as_shape(output_shape, "output_shape"))
     try:
         return to_dense(x, default_value, duplicates="error" if validate_indices else "last")
     except RepeatedIndex as error:
         advice = "with validate_indices=False its last value wins"
         raise ValueError(f"indices: index {error.args[0]} is repeated; {advice}") from None
+
+
+def from_dense(a: ArrayLike) -> Coo:
+    """Return the entries of `a` that are not 0, False or an empty string, in row-major order."""
+    array = as_array(a, "a")
+    if array.ndim == 0:
+        raise ValueError(f"a must have at least one axis, got the scalar {a!r:.80}")
+    return Coo(*stored_entries(array), array.shape, Order.CANONICAL)

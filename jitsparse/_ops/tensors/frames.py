@@ -5,41 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ..._formats.coo import Coo
 from ..._formats.extras import require
 from ..._formats.inputs import as_array, numbers_if_empty
 from ..._kernels.base.arrays import Array, index_dtype, native
-from ..._tensor.tensor import SparseTensor
 
 
 def from_frames(
-    frames: Any, axes: Sequence[Hashable], values: Hashable | Sequence[Hashable] = None
-) -> tuple[Any, list[Any]]:
-    """Turn pandas tables with ids of any type into tensors of one shape.
-
-    Parameters
-    ----------
-    frames : list of DataFrames, or one
-    axes : column names
-        The columns of ids, one for each axis.
-    values : column name, or a list with one for each frame, optional
-        Where it is None, every entry is 1.
-
-    Returns
-    -------
-    tensors : list of SparseTensor, or one
-        With an entry for each row of the frame, in order.
-    categories : list of pandas.Index
-        For each axis, the ids that occur in any frame, sorted: index i stands for ``ids[i]``.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> train = pd.DataFrame({"user": ["bo", "al"], "item": [30, 10], "rating": [4, 5]})
-    >>> test = pd.DataFrame({"user": ["al"], "item": [20], "rating": [3]})
-    >>> (train, test), (users, items) = js.from_frames([train, test], ("user", "item"), "rating")
-    >>> test.to_dense().tolist(), list(users), list(items)
-    ([[0, 3, 0], [0, 0, 0]], ['al', 'bo'], [10, 20, 30])
-    """
+    frames: Any, axes: Sequence[Hashable], values: Hashable | Sequence[Hashable]
+) -> tuple[list[Coo], list[Any]]:
+    """The entries of each table, and the sorted ids of each axis."""
     pd = require("pandas", "pandas")
     tables = list(frames) if isinstance(frames, list | tuple) else [frames]
     if not tables or not all(isinstance(table, pd.DataFrame) for table in tables):
@@ -56,10 +31,10 @@ def from_frames(
     codes, categories = zip(*(_encode(pd, tables, name) for name in names), strict=True)
     shape = tuple(map(len, categories))
     tensors = [
-        SparseTensor._of((axis[i] for axis in codes), _values(table, i, source), shape)
+        Coo((axis[i] for axis in codes), _values(table, i, source), shape)
         for i, (table, source) in enumerate(zip(tables, sources, strict=True))
     ]
-    return tensors if isinstance(frames, list | tuple) else tensors[0], list(categories)
+    return tensors, list(categories)
 
 
 def _column(table: Any, i: int, name: Hashable) -> Any:

@@ -7,53 +7,39 @@ from typing import Any
 import numpy as np
 from numpy.ma import MaskedArray
 
+from ..._formats.coo import Coo
 from ..._formats.inputs import MOST_AXES, as_array
 from ..._formats.order import in_order
-from ..._formats.read import is_sparse, tensor_of
+from ..._formats.read import is_sparse, read_coo
 from ..._kernels.base.arrays import Array, index_dtype
 from ..._kernels.base.coords import Order, check_bounds, mark_firsts
-from ..._tensor.tensor import SparseTensor
+from ..._kernels.base.offsets import number_lists
 from ..arguments import check_room, is_table
 
 _LIST_BYTES = 64  # An empty list, and the pointer to it.
-
-
-def from_ragged(rows: Iterable[Any]) -> SparseTensor:
-    """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
-
-    Every element is stored, zeros too. With no element at all the dtype is float64, as in NumPy.
-    A ``tf.RaggedTensor`` works too.
-
-    Examples
-    --------
-    >>> x = js.from_ragged([[3, 1], [], [7]])
-    >>> x.shape, x.indices.tolist()
-    ((3, 2), [[0, 0], [0, 1], [2, 0]])
-    """
-    return ragged_tensor(rows, "rows")
 
 
 def is_ragged_tensor(x: Any) -> bool:
     return hasattr(x, "nested_row_splits") and hasattr(x, "to_sparse")
 
 
-def ragged_tensor(rows: Any, name: str) -> SparseTensor:
+def read_ragged(rows: Any, name: str) -> Coo:
     if is_ragged_tensor(rows):
-        return tensor_of(rows.to_sparse(), name)._check()
+        return read_coo(rows.to_sparse(), name).check()
     if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping) or is_sparse(rows):
         raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
     level: Any = _joined([rows if isinstance(rows, Collection) else list(rows)], name)
     coords, shape = [np.arange(len(level))], [len(level)]
     while _are_lists(level, name, coords) or shape == [0]:
         lengths = np.fromiter(map(len, level), np.int64, len(level))
-        within = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
-        coords = [*(np.repeat(axis, lengths) for axis in coords), within]
+        owners, places = number_lists(lengths, np.int64)
+        coords = [*(axis[owners] for axis in coords), places]
         shape.append(int(lengths.max(initial=0)))
         if len(shape) > MOST_AXES:
             raise ValueError(f"{name} nests deeper than the limit of {MOST_AXES} axes")
         level = _joined(level, name)
     axes = (axis.astype(index_dtype(max(shape))) for axis in coords)
-    return SparseTensor._of(axes, as_array(level, name), tuple(shape), Order.CANONICAL)
+    return Coo(axes, as_array(level, name), tuple(shape), Order.CANONICAL)
 
 
 def _is_list(item: Any) -> bool:
@@ -99,7 +85,7 @@ def to_ragged(x: Any) -> list[Any]:
     >>> js.to_ragged(js.SparseTensor([[2, 5], [0, 1], [0, 0]], [7, 1, 3], [3, 9]))
     [[3, 1], [], [7]]
     """
-    x = in_order(tensor_of(x))._check()
+    x = in_order(read_coo(x)).check()
     values = x.values.tolist()
     if x.ndim == 1:
         return values
@@ -117,7 +103,7 @@ def to_ragged(x: Any) -> list[Any]:
     return nested
 
 
-def _count_lists(x: SparseTensor) -> int:
+def _count_lists(x: Coo) -> int:
     """How many lists `to_ragged` makes of a sorted tensor."""
     count = x.shape[0]
     for axis in range(1, x.ndim - 1):

@@ -1,0 +1,78 @@
+"""The one reader of SciPy's objects. Their flags for order can go stale, so none is believed."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels.base.arrays import INT32_MAX, Array, Coords, Shape, frozen, index_dtype
+from .._kernels.base.compressed import Compressed
+from .convert import Sparse, has_row_kernels, to_coo
+from .coo import Coo, coo_from_coords
+from .inputs import NUMBERS, as_array, as_integers, as_offsets, as_vector
+
+HAS_INDPTR = ("csr", "csc", "bsr")
+
+
+def read_scipy(m: Any, name: str) -> Sparse:
+    """CSR and CSC as they are, and any other format as COO. Index bounds are left unchecked."""
+    if (borrowed := borrow_compressed(m)) is not None:
+        indptr = borrowed.indptr.astype(np.int64)
+        indptr = as_offsets(indptr, f"{name}.indptr", borrowed.nnz)
+        return Compressed(indptr, *borrowed[1:])
+    if m.format in HAS_INDPTR:
+        indptr = _checked_indptr(m, f"{name}.indptr")
+        if m.format != "bsr" and m.ndim == 2:
+            indices = as_vector(as_integers(m.indices, f"{name}.indices"), f"{name}.indices")
+            data = as_vector(as_array(m.data, f"{name}.data"), f"{name}.data")
+            indices = frozen(
+                indices[: indptr[-1]], np.promote_types(indices.dtype, index_dtype(max(m.shape)))
+            )
+            x = Compressed(indptr, indices, data[: indptr[-1]], m.shape, int(m.format == "csc"))
+            return x if has_row_kernels(x.dtype) else to_coo(x)
+    m = m.tocoo(copy=False)
+    return _of_arrays(m.coords, m.data, m.shape)
+
+
+def borrow_compressed(m: Any) -> Compressed | None:
+    """An ordinary CSR or CSC matrix, at a cost that does not grow with it; None for all else.
+
+    Its `indptr` is the user's own, and only the ends are checked. So it is fit only for kernels
+    that say that they check it as they read it.
+    """
+    if (format := m.format) not in ("csr", "csc") or len(shape := m.shape) != 2:
+        return None
+    indptr, indices, data, major_axis = m.indptr, m.indices, m.data, int(format == "csc")
+    if not (_is_vector(indptr, "i") and _is_vector(indices, "i") and _is_vector(data, NUMBERS)):
+        return None
+    if len(indptr) != shape[major_axis] + 1 or indptr[0] != 0 or not has_row_kernels(data.dtype):
+        return None
+    narrowest = 4 if max(shape) <= INT32_MAX else 8
+    if (
+        not 0 <= (nnz := int(indptr[-1])) <= min(len(indices), len(data))
+        or indices.itemsize < narrowest
+    ):
+        return None
+    return Compressed(frozen(indptr), frozen(indices[:nnz]), frozen(data[:nnz]), shape, major_axis)
+
+
+def _checked_indptr(m: Any, name: str) -> Array:
+    rows = 1 if m.ndim == 1 else m.shape[1 if m.format == "csc" else 0]
+    rows //= m.blocksize[0] if m.format == "bsr" else 1
+    indptr = as_vector(as_integers(m.indptr, name), name).astype(np.int64)
+    if len(indptr) != rows + 1:
+        raise ValueError(f"{name} must have length {rows + 1}, got {len(indptr)}")
+    return as_offsets(indptr, name, min(indptr[-1], len(m.indices), len(m.data)))
+
+
+def _of_arrays(coords: Coords, values: Array, shape: Shape) -> Coo:
+    """As `coo_from_coords`, whose checks would be half the time of a small operation."""
+    is_sound = len(coords) == len(shape) and _is_vector(values, NUMBERS)
+    for axis in coords:
+        is_sound = is_sound and _is_vector(axis, "i") and len(axis) == len(values)
+    if is_sound:
+        return Coo(coords, values, shape, in_bounds=False)
+    return coo_from_coords(coords, values, shape)
+
+
+def _is_vector(x: Any, kinds: str) -> bool:
+    return type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind in kinds

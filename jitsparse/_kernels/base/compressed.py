@@ -1,0 +1,99 @@
+"""The record of a CSR or CSC matrix."""
+
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .arrays import Array, Coords, Shape, frozen, index_dtype
+from .coords import Order, in_bounds, raise_outside
+from .offsets import expand_runs
+
+
+class Compressed(NamedTuple):
+    """A matrix as SciPy holds it: CSR if the major axis is 0, and CSC if it is 1.
+
+    Kernels speak of rows and columns as for CSR, and mean the major and the minor axis.
+
+    `indptr` is an int64 array that no user can reach. It rises from 0 to the length of `indices`
+    and `data`, so kernels trust it. Those two may be the user's own and change at any moment, so a
+    kernel checks an index where it uses one as a position.
+    """
+
+    indptr: Array
+    indices: Array
+    data: Array
+    shape: Shape
+    major_axis: int = 0
+    order: Order | None = None
+    """How the indices stand within each row, if that is known. They are then in bounds."""
+
+    @property
+    def n_major(self) -> int:
+        return self.shape[self.major_axis]
+
+    @property
+    def n_minor(self) -> int:
+        return self.shape[1 - self.major_axis]
+
+    @property
+    def ndim(self) -> int:
+        return 2
+
+    @property
+    def nnz(self) -> int:
+        return len(self.indices)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.data.dtype
+
+    @property
+    def T(self) -> "Compressed":
+        """The transpose, which is the same arrays along the other axis."""
+        return Compressed(*self[:3], self.shape[::-1], 1 - self.major_axis, self.order)
+
+    def with_arrays(
+        self, indptr: Array, indices: Array, data: Array, order: Order | None
+    ) -> "Compressed":
+        """A matrix of this shape and format."""
+        return Compressed(
+            frozen(indptr), frozen(indices), frozen(data), self.shape, self.major_axis, order
+        )
+
+    def with_values(self, data: Array) -> "Compressed":
+        return Compressed(self.indptr, self.indices, frozen(data), *self[3:])
+
+    def astype(self, dtype: DTypeLike) -> "Compressed":
+        return self if dtype == self.dtype else self.with_values(self.data.astype(dtype))
+
+    def shape_for(self, n_major: int, n_minor: int) -> Shape:
+        return (n_minor, n_major) if self.major_axis else (n_major, n_minor)
+
+    def block(self, lo: int, hi: int) -> "Compressed":
+        """Rows ``lo:hi``, without a copy of their entries."""
+        own, shape = slice(self.indptr[lo], self.indptr[hi]), self.shape_for(hi - lo, self.n_minor)
+        indptr = frozen(self.indptr[lo : hi + 1] - own.start)
+        return Compressed(indptr, self.indices[own], self.data[own], shape, *self[4:])
+
+    def lengths(self) -> Array:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    def major_indices(self) -> Array:
+        """The row of each entry."""
+        return expand_runs(
+            self.indptr, np.promote_types(self.indices.dtype, index_dtype(self.n_major))
+        )[0]
+
+    def coords(self) -> Coords:
+        major = self.major_indices()
+        return (self.indices, major) if self.major_axis else (major, self.indices)
+
+    def check(self) -> "Compressed":
+        """Raise if an index is out of bounds."""
+        if self.order is None and not in_bounds((self.indices,), (self.n_minor,)):
+            self.raise_outside()
+        return self
+
+    def raise_outside(self) -> NoReturn:
+        raise_outside(self.coords(), self.shape)

@@ -1,0 +1,1 @@
+"""Kernels on CSR and CSC matrices."""

@@ -1,0 +1,100 @@
+"""The row builder: cut rows into tasks by cost, and have each fill its own slice of the result.
+
+An operation that makes a CSR matrix gives it a short kernel for a range of rows, and either the
+exact length of each row or a bound on it, as offsets.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..._runtime import CHUNK, each
+from ..base.arrays import Array
+from ..base.offsets import cut_runs, over_runs
+
+Arrays = tuple[Array, Array, Array]
+"""`indptr`, `indices` and `data`."""
+
+
+def build_counted(
+    fill: Callable[[int, int, Array, Array], Any],
+    indptr: Array,
+    index_type: DTypeLike,
+    dtype: DTypeLike,
+    costs: Array | None = None,
+) -> Arrays:
+    """``fill(lo, hi, indices, data)`` writes rows ``lo:hi`` into slices of just their length.
+
+    `costs` are the offsets by which tasks are cut, if those of the result will not do.
+    """
+    indices, data = np.empty(indptr[-1], index_type), np.empty(indptr[-1], dtype)
+
+    def task(lo: int, hi: int) -> None:
+        own = slice(indptr[lo], indptr[hi])
+        fill(lo, hi, indices[own], data[own])
+
+    over_runs(task, indptr if costs is None else costs)
+    return indptr, indices, data
+
+
+def build_bounded(
+    fill: Callable[[int, int, Array, Array, Array], Any],
+    room: Array,
+    index_type: DTypeLike,
+    dtype: DTypeLike,
+    costs: Array | None = None,
+) -> Arrays:
+    """``fill(lo, hi, ends, indices, data)`` writes rows ``lo:hi`` one after the other, from 0 on.
+
+    It notes in `ends` where each row ends. It has the room that the offsets `room` give those rows
+    and one place more, so that a loop without branches can write an entry before it knows whether
+    to keep it. Pages of the result that stay unused are never touched, and are given back.
+    """
+    tasks = cut_runs(room if costs is None else costs, CHUNK // 2)
+    indptr = np.zeros(len(room), np.int64)
+    indices, data = np.empty(room[-1] + 1, index_type), np.empty(room[-1] + 1, dtype)
+    placer = _Placer(indptr, indices, data)
+
+    def task(rows: tuple[int, int]) -> None:
+        lo, hi = rows
+        own = [np.empty(room[hi] - room[lo] + 1, out.dtype) for out in (indices, data)]
+        fill(lo, hi, indptr[lo + 1 : hi + 1], *own)
+        placer.hand_in(lo, hi, *own)
+
+    if len(tasks) == 1:
+        fill(*tasks[0], indptr[1:], indices, data)
+    else:
+        each(task, tasks)
+    for out in indices, data:
+        out.resize(indptr[-1], refcheck=False)  # No view of it is left.
+    return indptr, indices, data
+
+
+class _Placer:
+    """Copies each task's rows to the result, while they are still in the cache.
+
+    Their place is known once all rows before them are done. No task waits for that: one that is
+    early leaves its rows behind, and the task that closes the gap copies them too.
+    """
+
+    def __init__(self, indptr: Array, indices: Array, data: Array) -> None:
+        self._indptr, self._outs = indptr, (indices, data)
+        self._lock = threading.Lock()
+        self._early: dict[int, tuple[int, Array, Array]] = {}
+        self._next_row = self._next_entry = 0
+
+    def hand_in(self, lo: int, hi: int, indices: Array, data: Array) -> None:
+        count, ready = int(self._indptr[hi]), []
+        with self._lock:
+            self._early[lo] = hi, indices[:count], data[:count]
+            while (first := self._next_row) in self._early:
+                self._next_row, indices, data = self._early.pop(first)
+                ready.append((first, self._next_row, self._next_entry, (indices, data)))
+                self._next_entry += len(data)
+        for first, last, at, arrays in ready:
+            self._indptr[first + 1 : last + 1] += at
+            for out, own in zip(self._outs, arrays, strict=True):
+                out[at : at + len(own)] = own

@@ -1,0 +1,31 @@
+"""From CSR or CSC to a dense array."""
+
+from numba import uint64
+
+from ..._runtime import CHUNK, kernel
+from ..base.arrays import Array, as_unsigned
+from ..base.compressed import Compressed
+from ..base.offsets import over_runs
+from .transpose import swap_major_axis
+
+_TASK_BYTES = 1 << 24  # Touching fresh pages is most of the work.
+
+
+@kernel
+def _write_rows(indptr: Array, indices: Array, data: Array, out: Array) -> None:
+    last = uint64(out.shape[1] - 1)
+    for row in range(len(out)):
+        for i in range(uint64(indptr[row]), uint64(indptr[row + 1])):
+            out[row, min(uint64(indices[i]), last)] = data[i]
+
+
+def write_dense(m: Compressed, out: Array) -> None:
+    """Store a checked matrix without repeats in a C-contiguous array of its dtype."""
+    m = swap_major_axis(m) if m.major_axis else m
+    data, to = as_unsigned(m.data), as_unsigned(out)
+    entries = min(CHUNK, max(m.nnz * _TASK_BYTES // max(out.nbytes, 1), 64))
+    over_runs(
+        lambda lo, hi: _write_rows(m.indptr[lo : hi + 1], m.indices, data, to[lo:hi]),
+        m.indptr,
+        entries,
+    )

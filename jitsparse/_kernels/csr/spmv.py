@@ -1,0 +1,179 @@
+"""SpMV, a sparse matrix times a vector. With no vector, the sums of its rows or its columns.
+
+These run in a few milliseconds on millions of entries, so checking `indptr` beforehand would show.
+They check it as they read it, and so may be given the user's own. An answer of False means that the
+matrix is damaged or needs the general reducer; `out` is then spoilt.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import int64, uint64
+
+from ..._runtime import CHUNK, each, helper, kernel, over_chunks
+from ..base.arrays import Array, total_type, zero_total
+from ..base.compressed import Compressed
+from ..base.offsets import over_runs
+from ..base.simd import any_outside, broadcast, gather, lane_sum, load, widen, zero_first
+
+_LANES = 8
+_LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
+_REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
+
+
+@helper
+def _add_each(
+    indices: Array,
+    data: Array,
+    vector: Array | None,
+    n_minor: int,
+    start: int,
+    stop: int,
+    total: Any,
+) -> tuple[Any, bool]:
+    """The sum of a row's terms, and whether all its indices are in bounds."""
+    for i in range(uint64(start), uint64(stop)):
+        column, term = uint64(indices[i]), type(total)(data[i])
+        if column >= uint64(n_minor):
+            return total, False
+        if vector is not None:
+            term *= type(total)(vector[column])
+        total += term
+    return total, True
+
+
+@helper
+def _add_in_lanes(
+    indices: Array,
+    data: Array,
+    vector: Array | None,
+    n_minor: int,
+    start: int,
+    stop: int,
+    total: Any,
+) -> tuple[Any, bool]:
+    """As `_add_each`, for floats. The last step overlaps the one before, so none is left over."""
+    if stop - start < _LANES:
+        return _add_each(indices, data, vector, n_minor, start, stop, total)
+    totals = broadcast(total, _LANES)
+    for first in range(start, stop, _LANES):
+        at = min(first, stop - _LANES)
+        columns, terms = load(indices, at, _LANES), widen(load(data, at, _LANES))
+        if any_outside(columns, n_minor):
+            return total, False
+        if vector is not None:
+            terms = terms * widen(gather(vector, columns))
+        totals = totals + zero_first(terms, first - at)
+    return lane_sum(totals), True
+
+
+@functools.cache
+def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool]:
+    @kernel
+    def loop(
+        indptr: Array,
+        indices: Array,
+        data: Array,
+        vector: Array | None,
+        n_minor: int,
+        zero: Any,
+        out: Array,
+    ) -> bool:
+        for row in range(len(out)):
+            start, stop = int64(indptr[row]), int64(indptr[row + 1])
+            if not 0 <= start <= stop <= len(data) or stop - start > _LONGEST:
+                return False
+            out[row], is_sound = add_row(indices, data, vector, n_minor, start, stop, zero)
+            if not is_sound:
+                return False
+        return True
+
+    return loop
+
+
+def sum_major(m: Compressed, vector: Array | None, out: Array) -> bool:
+    """``out[row] = sum(data * vector[indices])`` over each row's entries."""
+    are_floats = m.dtype.kind == "f" and (vector is None or vector.dtype.kind == "f")
+    loop, zero = _gather_loop(_add_in_lanes if are_floats else _add_each), zero_total(out.dtype)
+
+    def task(lo: int, hi: int) -> bool:
+        return loop(m.indptr[lo : hi + 1], m.indices, m.data, vector, m.n_minor, zero, out[lo:hi])
+
+    return all(over_runs(task, m.indptr, _task_size(m.nnz)))
+
+
+def _task_size(nnz: int) -> int:
+    """Each hand-off shows at this speed, so large input is cut into few tasks."""
+    return min(max(nnz // 16, CHUNK // 2), 16 * CHUNK)
+
+
+@kernel
+def _scatter(
+    indptr: Array, indices: Array, data: Array, vector: Array | None, totals: Array
+) -> bool:
+    for row in range(len(indptr) - 1):
+        start, stop = int64(indptr[row]), int64(indptr[row + 1])
+        if not 0 <= start <= stop <= len(data):
+            return False
+        factor = totals.dtype.type(1) if vector is None else totals.dtype.type(vector[row])
+        for i in range(uint64(start), uint64(stop)):
+            column, term = uint64(indices[i]), totals.dtype.type(data[i])
+            if column >= uint64(len(totals)):
+                return False
+            totals[column] += term if vector is None else term * factor
+    return True
+
+
+@kernel
+def _add_up_tasks(totals: Array, start: int, out: Array) -> None:
+    first = totals[0, start : start + len(out)]
+    for task in range(1, len(totals)):
+        own = totals[task, start : start + len(out)]
+        for i in range(len(out)):
+            first[i] += own[i]
+    for i in range(len(out)):
+        out[i] = first[i]
+
+
+def share_by_entries(m: Compressed, cost: int = 1) -> list[tuple[int, int]]:
+    """Ranges of rows for tasks that each need a total for every column. An entry has this `cost`.
+
+    Their number is a power of two, which divides evenly among the usual numbers of cores.
+    """
+    worthwhile = m.nnz // max(CHUNK // (2 * cost), _REUSE * m.n_minor, 1)
+    tasks = 1 << min(
+        max(worthwhile.bit_length() - 1, m.nnz > max(CHUNK // cost, 4 * m.n_minor)),
+        max(4, (m.nnz * cost >> 26).bit_length()),
+    )
+    if tasks == 1:
+        return [(0, m.n_major)]
+    cuts = m.indptr[:-1].searchsorted((np.arange(1, tasks) * m.nnz // tasks).astype(m.indptr.dtype))
+    return list(itertools.pairwise([0, *sorted(cuts.tolist()), m.n_major]))
+
+
+def sum_minor(m: Compressed, vector: Array | None, out: Array) -> bool:
+    """``out[column] = sum(data * vector[row])`` over each column's entries."""
+    tasks = share_by_entries(m)
+    totals = np.empty((len(tasks), len(out)), total_type(out.dtype))
+
+    def task(number: int) -> bool:
+        (lo, hi), totals[number] = tasks[number], 0
+        own = None if vector is None else vector[lo:hi]
+        return _scatter(m.indptr[lo : hi + 1], m.indices, m.data, own, totals[number])
+
+    if not all(each(task, range(len(tasks)))):
+        return False
+    over_chunks(
+        lambda lo, hi: _add_up_tasks(totals, lo, out[lo:hi]),
+        len(out),
+        max(2 * CHUNK // len(tasks), 1 << 12),
+    )
+    return True
+
+
+def sum_along(m: Compressed, axis: int, vector: Array | None, out: Array) -> bool:
+    """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`."""
+    return (sum_minor if axis == m.major_axis else sum_major)(m, vector, out)

@@ -1,0 +1,113 @@
+"""Part of a row of dense floats in vector registers, whatever its width.
+
+A row is cut into panels that fit the registers, and a panel into blocks of a few lanes. The last
+panel of a row, and the last block of a panel, overlap the one before, so nothing is read or written
+past the end and no loop has a remainder.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from numba import types
+
+from ..._runtime import helper
+from ..base.arrays import Array
+from ..base.intrinsics import call, has_feature, intrinsic, prefetch, splat
+from ..base.simd import Vector, constant, pointer_to, to_float
+
+
+class Layout(NamedTuple):
+    panel: int
+    """Columns in a panel: more than `blocks` - 1 blocks hold, and at least one whole block."""
+    blocks: int
+    lanes: int
+
+    def starts(self, width: int) -> list[int]:
+        """The first column of each panel."""
+        return [min(start, width - self.panel) for start in range(0, width, self.panel)]
+
+
+def layout_of(width: int) -> Layout:
+    """For rows of at least two floats. A panel's float64 totals take eight registers at most."""
+    panels = math.ceil(width / (64 if has_feature("avx512f") else 32))
+    lanes = min(1 << width.bit_length() - 1, 8)
+    blocks = math.ceil(width / panels / lanes)
+    return Layout(min(blocks * lanes, width), blocks, lanes)
+
+
+def _blocks(builder: Any, at: Any, panel: Any, blocks: int, lanes: int) -> list[Any]:
+    """Where each block starts."""
+    offsets = [at.type(block * lanes) for block in range(blocks - 1)]
+    return [builder.add(at, offset) for offset in (*offsets, builder.sub(panel, at.type(lanes)))]
+
+
+@intrinsic
+def load_panel(typing: Any, array: Any, at: Any, panel: Any, blocks: Any, lanes: Any) -> Any:
+    """``array[at : at + panel]`` as a tuple of vectors."""
+    if (count := constant(blocks)) is None or (n := constant(lanes)) is None:
+        return None
+    result = types.UniTuple(Vector(array.dtype, n), count)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = _blocks(builder, args[1], args[2], count, n)
+        pointers = (pointer_to(context, builder, array, args[0], start, n) for start in starts)
+        return context.make_tuple(builder, result, [builder.load(p, align=1) for p in pointers])
+
+    return result(array, types.int64, types.int64, blocks, lanes), build
+
+
+@intrinsic
+def store_panel(typing: Any, array: Any, at: Any, panel: Any, totals: Any, divisor: Any) -> Any:
+    """``array[at : at + panel] = totals / divisor``, where the divisor may be None."""
+    block, by = totals.dtype, divisor if divisor == types.none else totals.dtype.dtype
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        starts = _blocks(builder, args[1], args[2], totals.count, block.lanes)
+        for number, start in enumerate(starts):
+            total = builder.extract_value(args[3], number)
+            if divisor != types.none:
+                total = builder.fdiv(total, splat(builder, args[4], block.lanes))
+            to = pointer_to(context, builder, array, args[0], start, block.lanes)
+            builder.store(to_float(context, builder, total, block.dtype, array.dtype), to, align=1)
+
+    return types.none(array, types.int64, types.int64, totals, by), build
+
+
+@intrinsic
+def zero_panel(typing: Any, blocks: Any, lanes: Any) -> Any:
+    if (count := constant(blocks)) is None or (n := constant(lanes)) is None:
+        return None
+    result = types.UniTuple(Vector(types.float64, n), count)
+    return result(blocks, lanes), lambda context, *_: context.get_value_type(result)(None)
+
+
+@intrinsic
+def add_scaled(typing: Any, totals: Any, weight: Any, row: Any) -> Any:
+    """``totals + weight * row`` in float64."""
+    lanes = row.dtype.lanes
+    # A product of two float32 is exact in float64, so fusing it with the sum changes no bit.
+    is_exact = weight == row.dtype.dtype == types.float32
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        factor, sums = (
+            splat(builder, context.cast(builder, args[1], weight, types.float64), lanes),
+            [],
+        )
+        for number in range(totals.count):
+            total, block = (builder.extract_value(args[i], number) for i in (0, 2))
+            block = to_float(context, builder, block, row.dtype.dtype, types.float64)
+            sums.append(
+                call(builder, f"llvm.fmuladd.v{lanes}f64", total.type, block, factor, total)
+                if is_exact
+                else builder.fadd(total, builder.fmul(block, factor))
+            )
+        return context.make_tuple(builder, totals, sums)
+
+    return totals(totals, weight, row), build
+
+
+@helper
+def prefetch_panel(array: Array, at: int, panel: int, blocks: int, lanes: int) -> None:
+    for column in range(0, blocks * lanes - lanes + 1, 64 // array.itemsize):
+        prefetch(array, at + column)
+    prefetch(array, at + panel - 1)
