@@ -101,7 +101,8 @@ class Sums(OnCsr):
     def graphblas(self, graphblas):
         """reduce"""
         a = in_graphblas(graphblas, self.a)
-        return lambda: (a.reduce_rowwise() if self.axis else a.reduce_columnwise()).new()
+        reduce = a.reduce_rowwise if self.axis else a.reduce_columnwise
+        return lambda: reduce(graphblas.monoid.plus).new()
 
 
 class OnTwo(OnCsr):

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._api.tensors import as_sparse
-from ._formats.coo import Coo
 from ._formats.extras import require
 from ._formats.inputs import check_choice
 from ._formats.order import canonical
 from ._kernels.base.arrays import Array, Coords, Shape
+from ._kernels.base.coo import Coo
 from ._metrics.report import Report
 from ._ops.segments.reductions import segment_reduce
 from ._runtime import CHUNK, over_chunks

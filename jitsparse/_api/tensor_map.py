@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._formats.coo import Coo
 from .._formats.inputs import as_integers, as_vector
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
+from .._kernels.base.coo import Coo
 from .._ops.structure.join import stacked
 from .._ops.structure.split import rows_of
 from .._tensor.tensor import SparseTensor, as_tensor

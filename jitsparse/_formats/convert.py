@@ -4,20 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.base.arrays import Array, frozen, total_type
+from .._kernels.base.arrays import Array, total_type
 from .._kernels.base.compressed import Compressed
-from .._kernels.base.coords import Order, check_bounds, raise_changed
-from .._kernels.base.offsets import offsets_of_sorted
-from .._kernels.csr.order import sort_indices, with_order
-from .._kernels.csr.transpose import compress_by_counting, swap_major_axis
-from .._kernels.sort.entries import sort_entries
-from .coo import Coo
+from .._kernels.base.coo import Coo
+from .._kernels.base.coords import Order
+from .._kernels.csr import compress_entries, sort_indices, swap_major_axis
 
 Sparse = Coo | Compressed
 """What an operation may be given, or return."""
-
-_COUNTERS = 1 << 17  # Rows whose counters and open cache lines still beat the general sort.
-_SAMPLE = 1 << 10  # Neighbouring entries that show whether their rows are neighbours too.
 
 
 def values_of(x: Sparse) -> Array:
@@ -39,38 +33,9 @@ def to_coo(x: Sparse) -> Coo:
 
 def to_compressed(x: Sparse, major_axis: int) -> Compressed:
     """A matrix as CSR or CSC with sorted rows. Repeats stay, in their order."""
-    if isinstance(x, Compressed):
-        return sort_indices(x) if x.major_axis == major_axis else swap_major_axis(x)
-    by_major = Coo(x.coords[::-1], x.values, x.shape[::-1], in_bounds=False) if major_axis else x
-    try:
-        is_sorted = by_major.find_order() is not Order.UNSORTED
-        if not is_sorted and _counting_pays(by_major):
-            return compress_by_counting(x.coords, x.shape, x.values, major_axis)
-        coords, values = by_major.coords, x.values
-        if not is_sorted:
-            coords, values = sort_entries(coords, by_major.shape, values)
-    except ValueError:
-        check_bounds(x.coords, x.shape)  # This gives the error the axes as the user has them.
-        raise
-    indptr = row_offsets(frozen(coords[0]), by_major.shape[0])
-    # SciPy's loops trust the indices, which may have been changed since their order was found.
-    return with_order(Compressed(indptr, frozen(coords[1]), frozen(values), x.shape, major_axis))
-
-
-def row_offsets(rows: Array, size: int) -> Array:
-    """The `indptr` of entries that were found to be sorted and in bounds."""
-    if (offsets := offsets_of_sorted(rows, size)) is None or offsets[0]:
-        raise_changed()
-    return frozen(offsets)
-
-
-def _counting_pays(x: Coo) -> bool:
-    """Whether few rows are being written at any time, as in small matrices and on meshes."""
-    if not has_row_kernels(x.dtype):
-        return False
-    if x.shape[0] <= _COUNTERS:
-        return True
-    return len(np.unique(x.coords[0][x.nnz // 2 :][:_SAMPLE] >> 4)) < _SAMPLE // 4
+    if isinstance(x, Coo):
+        return compress_entries(x, major_axis)
+    return sort_indices(x) if x.major_axis == major_axis else swap_major_axis(x)
 
 
 def has_row_kernels(dtype: np.dtype[Any]) -> bool:

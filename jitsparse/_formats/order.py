@@ -3,13 +3,13 @@
 from typing import overload
 
 from .._kernels.base.compressed import Compressed
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
-from .._kernels.coo.coalesce import merge_repeats, merged_dtype
-from .._kernels.csr.order import sort_indices, sum_duplicates
-from .._kernels.reduce.reductions import REDUCTIONS
-from .._kernels.sort.entries import sort_entries
+from .._kernels.coo import merge_repeats, merged_dtype
+from .._kernels.csr import sort_indices, sum_duplicates
+from .._kernels.reduce import REDUCTIONS
+from .._kernels.sort import sort_entries
 from .convert import Sparse, to_coo
-from .coo import Coo
 from .inputs import check_choice, check_computable
 
 RULES = ("sum", "max", "min", "mean", "first", "last", "error")

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from .._kernels.base.coo import Coo
 from .._kernels.base.move import copy
 from .convert import Sparse, to_coo
-from .coo import Coo, coo_from_coords, coo_from_indices
+from .coo import coo_from_coords, coo_from_indices
 from .scipy_read import HAS_INDPTR, read_scipy
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._kernels.base.arrays import INT32_MAX, Array, Coords, Shape, frozen, index_dtype
 from .._kernels.base.compressed import Compressed
+from .._kernels.base.coo import Coo
 from .convert import Sparse, has_row_kernels, to_coo
-from .coo import Coo, coo_from_coords
+from .coo import coo_from_coords
 from .inputs import NUMBERS, as_array, as_integers, as_offsets, as_vector
 
 HAS_INDPTR = ("csr", "csc", "bsr")

@@ -10,11 +10,11 @@ import scipy.sparse
 from .._kernels.base.arrays import Array, Shape, index_dtype
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order, check_bounds
 from .._kernels.base.move import copy
-from .._kernels.csr.order import sum_duplicates
+from .._kernels.csr import sum_duplicates
 from .convert import Sparse, has_row_kernels, shares_memory, to_compressed, to_coo
-from .coo import Coo
 from .inputs import MOST_AXES, check_choice
 from .order import canonical, in_order
 from .read import read, read_to_keep

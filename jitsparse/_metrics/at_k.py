@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_int
 from .._kernels.base.arrays import Array, frozen
-from .._kernels.topk.lists import item_lists
+from .._kernels.topk import item_lists
 from .conventions import Convention, as_convention
 from .items import RowLists
 from .labels import Labels, is_relevant

@@ -7,8 +7,18 @@ import numpy as np
 
 from .._kernels.base.arrays import Array
 from .._kernels.base.compressed import Compressed
-from .._kernels.topk.lists import count_marked, no_items
-from .._kernels.topk.tally import GAIN, RARITY, RELEVANT, Ideal, Overflow, Tally, ideal_sums, tally
+from .._kernels.topk import (
+    GAIN,
+    RARITY,
+    RELEVANT,
+    Ideal,
+    Overflow,
+    Tally,
+    count_marked,
+    ideal_sums,
+    no_items,
+    tally,
+)
 from .conventions import Convention
 from .items import block_of
 from .labels import is_relevant

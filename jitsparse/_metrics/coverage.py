@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._formats.coo import Coo
 from .._formats.order import canonical
 from .._kernels.base.arrays import Array, Shape, index_dtype
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._kernels.base.move import compress
 from .._ops.segments.reductions import segment_min

@@ -11,9 +11,7 @@ from .._formats.inputs import as_numbers, as_vector
 from .._kernels.base.arrays import Array, frozen
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.intrinsics import LANES
-from .._kernels.topk.dense_product import panel_width, workspace
-from .._kernels.topk.rescore import Operands, rescore_from
-from .._kernels.topk.select import Ranking, Selection
+from .._kernels.topk import Operands, Ranking, Selection, panel_width, rescore_from, workspace
 from .._runtime import CHUNK, over_chunks, serial_blas
 from .sources import Scored
 from .ties import Tied, TiedInTile

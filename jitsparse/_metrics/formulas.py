@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.base.arrays import Array
-from .._kernels.topk.tally import GAIN, RELEVANT
+from .._kernels.topk import GAIN, RELEVANT
 from .batch import Batch
 from .conventions import Convention
 

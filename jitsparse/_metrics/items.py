@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formats.convert import row_offsets, to_compressed
-from .._formats.coo import Coo
+from .._formats.convert import to_compressed
 from .._formats.inputs import INT64_MAX, as_array, as_integers, as_numbers, check_computable
 from .._formats.order import canonical, in_order
 from .._formats.read import is_sparse, read, read_coo
 from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
 from .._kernels.base.compressed import Compressed
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import check_bounds, flatten, min_max
 from .._kernels.base.move import compress
-from .._kernels.csr.order import without_repeats
-from .._kernels.topk.lists import item_lists, no_items
+from .._kernels.base.offsets import row_offsets
+from .._kernels.csr import without_repeats
+from .._kernels.topk import item_lists, no_items
 from .._ops.tensors.dense import from_dense
 from .._ops.tensors.ragged import read_ragged
 from .._runtime import CHUNK, over_chunks

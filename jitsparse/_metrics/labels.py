@@ -8,7 +8,7 @@ import numpy as np
 from .._formats.inputs import as_vector, as_weights
 from .._kernels.base.arrays import Array, Shape
 from .._kernels.base.compressed import Compressed
-from .._kernels.topk.lists import count_marked
+from .._kernels.topk import count_marked
 from .conventions import Convention
 from .items import (
     Extent,

@@ -12,9 +12,17 @@ from .._formats.inputs import as_numbers
 from .._kernels.base.arrays import Array, Shape, frozen, native
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import min_max
-from .._kernels.topk.lists import count_marked, is_listed, rows_holding
-from .._kernels.topk.select import STEP, Ranking, Selection, keep_order
-from .._kernels.topk.shortlist import DEEPEST, rank_lists
+from .._kernels.topk import (
+    DEEPEST,
+    STEP,
+    Ranking,
+    Selection,
+    count_marked,
+    is_listed,
+    keep_order,
+    rank_lists,
+    rows_holding,
+)
 from .._runtime import CHUNK, over_chunks
 from .items import Extent, Ids, RowLists, block_of, read_ids
 from .ties import Tied, TiedInLists, TiedInTile

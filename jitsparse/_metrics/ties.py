@@ -6,9 +6,8 @@ import numpy as np
 
 from .._kernels.base.arrays import Array
 from .._kernels.base.compressed import Compressed
-from .._kernels.csr.order import sort_indices
-from .._kernels.csr.select import keep_entries
-from .._kernels.topk.lists import is_listed
+from .._kernels.csr import keep_entries, sort_indices
+from .._kernels.topk import is_listed
 
 
 class Tied(Protocol):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_int, as_integers
 from .._kernels.base.arrays import Array, allocate
-from .._kernels.topk.select import lowest
+from .._kernels.topk import lowest
 from .at_k import chance_of_ranking
 from .items import Ids, read_exclude
 from .labels import read_labels_alone

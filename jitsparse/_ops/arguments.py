@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.coo import Coo
 from .._formats.inputs import MOST_AXES, as_array, as_int, as_vector
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
 from .._kernels.base.arrays import Array, allocate
+from .._kernels.base.coo import Coo
 
 
 def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._formats.convert import Sparse
-from .._formats.coo import Coo
 from .._formats.extras import require
 from .._formats.inputs import as_array, as_fill
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array, index_dtype
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._kernels.base.offsets import number_lists
 

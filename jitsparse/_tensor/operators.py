@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 from numpy.typing import ArrayLike
 
 from .._formats.convert import Sparse
-from .._formats.coo import Coo
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
+from .._kernels.base.coo import Coo
 from .._ops.algebra import arithmetic
 from .._ops.algebra.matmul import adjoint_matmul, matmul
 from .._ops.algebra.reduce import reduce

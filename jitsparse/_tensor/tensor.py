@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._formats.convert import Sparse
-from .._formats.coo import Coo, coo_from_coords, coo_from_indices
+from .._formats.coo import coo_from_coords, coo_from_indices
 from .._formats.inputs import as_array, as_vector
 from .._formats.read import read_coo
 from .._formats.scipy_write import to_scipy
 from .._kernels.base.arrays import Array, Coords, Shape, frozen
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._ops.tensors.dense import to_dense
 from .operators import Operators

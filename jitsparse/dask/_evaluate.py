@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._formats.coo import Coo
 from .._formats.inputs import as_array
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
+from .._kernels.base.coo import Coo
 from .._metrics.conventions import Convention
 from .._metrics.evaluator import Evaluator
 from .._metrics.factors import Factors

@@ -6,9 +6,7 @@ import numpy as np
 
 from .._formats.inputs import as_array, as_fill, as_int, as_integers
 from .._kernels.base.arrays import Array
-from .._kernels.reduce.fold import Rows
-from .._kernels.reduce.reductions import REDUCTIONS, reduce
-from .._kernels.reduce.segments import group
+from .._kernels.reduce import REDUCTIONS, Rows, group, reduce
 from .._ops.segments.reductions import as_table
 from .._ops.segments.reductions import segment_reduce as reduce_here
 from ._tasks import da, known_shape, row_blocks, task

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.coo import Coo
 from .._formats.order import in_order
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array, allocate, index_dtype
 from .._kernels.base.concatenate import concatenate
+from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._kernels.base.offsets import number_lists
 from .._runtime import each

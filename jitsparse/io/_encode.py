@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.convert import row_offsets
 from .._formats.inputs import as_array, as_integers
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
 from .._kernels.base.arrays import Array
+from .._kernels.base.offsets import row_offsets
 from .._kernels.records.encode import Feature, encode
 from .._kernels.records.spans import view
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS, UNSET

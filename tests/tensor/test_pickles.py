@@ -1,7 +1,9 @@
 """Pickles that a release wrote open whole. A stored file never changes; a new layout adds one."""
 
+import inspect
 import io
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -65,3 +67,16 @@ def test_pickles_name_only_public_modules():
 
     Reader(io.BytesIO(pickle.dumps(samples()))).load()
     assert {name for name in modules if "jitsparse" in name} == {"jitsparse", "jitsparse.io"}
+
+
+def test_functions_pickle_by_public_name_and_released_names_still_open():
+    assert b"_ops" not in pickle.dumps(js.segment_sum)
+    assert pickle.loads(pickle.dumps(js.reorder)) is js.reorder
+    assert pickle.loads(b"cjitsparse._ops.sort\nreorder\n.") is js.reorder
+    assert pickle.loads(b"cjitsparse._tensor.convert\nas_sparse\n.") is js.as_sparse
+
+
+@pytest.mark.parametrize("module", [js, js.io])
+def test_the_source_of_every_public_name_can_be_shown(module):
+    for name in module.__all__:
+        assert re.search(rf"(class|def) {name}\b", inspect.getsource(getattr(module, name)))

@@ -1,0 +1,1 @@
+"""What all families share: the two records, array forms, offsets, copies, intrinsics."""

@@ -8,7 +8,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
-from .arrays import Array, Coords, Shape
+from .arrays import Array, Coords, Shape, as_unsigned, frozen, index_dtype
 
 BLOCK = 512  # Flat indices that a kernel holds at a time.
 _GLANCE = 256  # Entries in which shuffled input gives itself away, before any thread is woken.
@@ -188,3 +188,13 @@ def mark_firsts(coords: Coords) -> Array:
     inner = marks[1:n]
     over_chunks(lambda lo, hi: _differs(coords, lo + 1, inner[lo:hi]), len(inner))
     return marks
+
+
+def flat_ids(coords: Coords, shape: Shape, n: int) -> Array:
+    """The row-major position of each of `n` entries, in a shape of fewer than 2^63 cells."""
+    if len(coords) == 1:
+        return coords[0]
+    ids = np.zeros(n, index_dtype(math.prod(shape)))
+    if coords and n:
+        flatten(coords, shape, shape, as_unsigned(ids))
+    return frozen(ids)

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, kernel, over_chunks
 from .arrays import Array, allocate, frozen
+from .coords import raise_changed
 from .intrinsics import prefetch
 
 Result = TypeVar("Result")
@@ -134,3 +135,10 @@ def over_runs(
 ) -> list[Result]:
     """Call ``task(first, last)`` on each range of `cut_runs`."""
     return each(lambda runs: task(*runs), cut_runs(offsets, size))
+
+
+def row_offsets(rows: Array, size: int) -> Array:
+    """The `indptr` of entries that were found to be sorted and in bounds."""
+    if (offsets := offsets_of_sorted(rows, size)) is None or offsets[0]:
+        raise_changed()
+    return frozen(offsets)

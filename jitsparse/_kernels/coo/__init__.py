@@ -1,0 +1,22 @@
+"""Operations on COO of any rank. Each function here is one job, and picks among its loops."""
+
+from .coalesce import RepeatedIndex, merge_repeats, merged_dtype
+from .dense import densify, filled, stored_entries
+from .gaps import fill_gaps, find_empty
+from .product import coo_times_dense, sum_into
+from .union import Entries, add_canonical
+
+__all__ = [
+    "Entries",
+    "RepeatedIndex",
+    "add_canonical",
+    "coo_times_dense",
+    "densify",
+    "fill_gaps",
+    "filled",
+    "find_empty",
+    "merge_repeats",
+    "merged_dtype",
+    "stored_entries",
+    "sum_into",
+]

@@ -18,14 +18,23 @@ from ..base.arrays import (
     index_dtype,
     total_type,
 )
-from ..base.coords import cell_of, compare_with_previous, flatten, key_dtype
+from ..base.coo import Coo
+from ..base.coords import (
+    Order,
+    cell_of,
+    compare_with_previous,
+    flatten,
+    key_dtype,
+    looks_shuffled,
+    raise_outside,
+)
 from ..base.intrinsics import add
 from ..sort.entries import sort_flat
-from .scatter import TASK_BYTES
+from .scatter import ALONE, TASK_BYTES, add_up
 
 
 @kernel
-def _write_sorted(
+def _write_runs(
     coords: Coords, shape: Shape, values: Array, start: int, stop: int, total: Any, out: Array
 ) -> bool:
     """Write the sum of each run that starts in ``start:stop``, if all are sorted and in bounds."""
@@ -50,14 +59,14 @@ def _write_sorted(
     return True
 
 
-def is_zero(fill: Array) -> bool:
+def _is_zero(fill: Array) -> bool:
     return fill.dtype.kind != "O" and not any(fill.tobytes())
 
 
 def filled(shape: Shape, fill: Array, out: Array | None = None) -> Array:
     """A contiguous array that holds the scalar `fill` everywhere: `out`, or a new one."""
     if out is None:
-        out = allocate(shape, fill.dtype, zeroed=(zeroed := is_zero(fill)))
+        out = allocate(shape, fill.dtype, zeroed=(zeroed := _is_zero(fill)))
         if zeroed:
             return out
     flat = out.reshape(-1)
@@ -65,7 +74,7 @@ def filled(shape: Shape, fill: Array, out: Array | None = None) -> Array:
     return out
 
 
-def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> bool:
+def _write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> bool:
     """Store entries in a contiguous array. With no `total_type`, they must be canonical.
 
     Order and bounds are checked on the way, since a pass of their own would add a tenth to the
@@ -81,16 +90,16 @@ def write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> boo
             values, flat = as_unsigned(values), as_unsigned(flat)
 
     def task(lo: int, hi: int) -> bool:
-        return _write_sorted(coords, shape, values, lo, hi, total, flat)
+        return _write_runs(coords, shape, values, lo, hi, total, flat)
 
     # Few entries in a large result still make several tasks, each with pages of its own to touch.
     return all(over_chunks(task, n, min(CHUNK, max(n * TASK_BYTES // max(out.nbytes, 1), 64))))
 
 
-def write_unsorted(coords: Coords, shape: Shape, values: Array, out: Array) -> None:
-    """As `write_sorted`, for entries in any order. An index out of bounds raises."""
+def _write_unsorted(coords: Coords, shape: Shape, values: Array, out: Array) -> None:
+    """As `_write_sorted`, for entries in any order. An index out of bounds raises."""
     cells, values = sort_flat(coords, shape, values)
-    write_sorted((frozen(cells),), (out.size,), frozen(values), out)
+    _write_sorted((frozen(cells),), (out.size,), frozen(values), out)
 
 
 def stored_entries(array: Array) -> tuple[Coords, Array]:
@@ -106,3 +115,26 @@ def stored_entries(array: Array) -> tuple[Coords, Array]:
     parts = over_chunks(task, len(array) if array.size else 0, step)
     *coords, values = (frozen(np.concatenate(column)) for column in zip(*parts, strict=True))
     return tuple(coords), values
+
+
+def densify(x: Coo, fill: Array, out: Array | None) -> Array:
+    """Try the loops from the fastest on. One that fails spoils the array, which is filled anew."""
+    entries, can_add = (x.coords, x.shape, x.values), total_type(x.dtype) is not None
+    if _may_be_sorted(x):
+        if _write_sorted(*entries, dense := filled(x.shape, fill, out)):
+            return dense
+        if not can_add:
+            raise_outside(x.coords, x.shape)
+        del dense
+    if can_add and _is_zero(fill):
+        if add_up(*entries, dense := filled(x.shape, fill, out)):
+            return dense
+        del dense
+    _write_unsorted(*entries, dense := filled(x.shape, fill, out))
+    return dense
+
+
+def _may_be_sorted(x: Coo) -> bool:
+    if x.order is None and x.nnz > ALONE:
+        return not looks_shuffled(x.coords, x.shape)
+    return x.find_order() is not Order.UNSORTED

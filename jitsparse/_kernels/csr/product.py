@@ -13,6 +13,7 @@ from ..reduce.fold import Rows
 from ..reduce.reductions import REDUCTIONS, as_factors, reduce
 from ..reduce.segments import Runs, Segments, group
 from .spmm import gather_in_slabs, scatter_rows
+from .spmv import sum_along
 from .transpose import swap_major_axis
 
 _REUSE = 16  # Times that a dense row must be read, to pay for a copy that starts on a cache line.
@@ -85,3 +86,12 @@ def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any]) -> Array:
     if has_loops and gather_in_slabs(m, dense := gathered(dense, m.indices).data, out):
         return out
     return weighted_sums(m.data, m.indices, Runs.between(m.indptr), dense, dtype)
+
+
+def times_vector(m: Compressed, dense: Array, transposed: bool, out: Array) -> bool:
+    """`m`, or its transpose, times one dense column. False if it is a job for `times_dense`.
+
+    `m` may be borrowed, with an `indptr` that is not checked yet.
+    """
+    vector = as_vector_for(m.dtype, dense, out.dtype)
+    return vector is not None and sum_along(m, int(not transposed), vector, out.ravel())

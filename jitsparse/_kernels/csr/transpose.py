@@ -61,9 +61,8 @@ def _put(
         prefetch(to_indices, soon)
         prefetch(to, soon)
     key = min(uint64(keys[i]), last)
-    at = min(
-        uint64(cursors[key]), uint64(len(to) - 1)
-    )  # The keys may have changed since the count.
+    # The keys may have changed since the count.
+    at = min(uint64(cursors[key]), uint64(len(to) - 1))
     cursors[key], to_indices[at], to[at] = at + uint64(1), index, data[i]
 
 

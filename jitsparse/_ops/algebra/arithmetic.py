@@ -5,17 +5,16 @@ from typing import Any, cast
 import numpy as np
 
 from ..._formats.convert import Sparse, has_row_kernels, to_compressed, to_coo
-from ..._formats.coo import Coo
 from ..._formats.inputs import as_numbers, check_computable
 from ..._formats.order import canonical
 from ..._formats.read import is_sparse, read
 from ..._kernels.base.arrays import Array, frozen
 from ..._kernels.base.compressed import Compressed
+from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds
 from ..._kernels.base.move import compress, take
-from ..._kernels.coo.union import Entries, add_canonical
-from ..._kernels.csr.merge import add_rows
-from ..._kernels.csr.order import sum_duplicates
+from ..._kernels.coo import Entries, add_canonical
+from ..._kernels.csr import add_rows, sum_duplicates
 from ..arguments import as_real
 from ..tensors.dense import to_dense
 

@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._formats.coo import Coo
 from ..._formats.inputs import as_array, as_int, as_integers, as_numbers, check_choice
 from ..._formats.read import is_sparse, read_coo
 from ..._kernels.base.arrays import Array, allocate, frozen, index_dtype
-from ..._kernels.base.coords import min_max
+from ..._kernels.base.coo import Coo
+from ..._kernels.base.coords import flat_ids, min_max
 from ..._kernels.base.move import compress
-from ..._kernels.csr.product import gathered
-from ..._kernels.reduce.reductions import REDUCTIONS, as_factors, inexact, reduce
-from ..._kernels.reduce.segments import group
+from ..._kernels.csr import gathered
+from ..._kernels.reduce import REDUCTIONS, as_factors, group, inexact, reduce
 from ..._runtime import CHUNK, over_chunks
 from ..arguments import as_real, paired_values
-from ..structure.groups import flat_ids
 from ..tensors.ragged import is_ragged_tensor, read_ragged
 
 

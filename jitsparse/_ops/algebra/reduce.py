@@ -8,25 +8,21 @@ import numpy as np
 import scipy.sparse
 
 from ..._formats.convert import Sparse, to_compressed, to_coo
-from ..._formats.coo import Coo
 from ..._formats.inputs import INT64_MAX, as_fill, check_choice, check_computable
 from ..._formats.order import in_order
 from ..._formats.read import read
 from ..._formats.scipy_read import borrow_compressed
+from ..._kernels import reduce as reducer
 from ..._kernels.base.arrays import Array, Coords, Shape, allocate, frozen
 from ..._kernels.base.compressed import Compressed
-from ..._kernels.base.coords import Order, mark_firsts
+from ..._kernels.base.coo import Coo
+from ..._kernels.base.coords import Order, flat_ids, mark_firsts
 from ..._kernels.base.move import compress
-from ..._kernels.coo.sum_scalars import sum_by_ids
-from ..._kernels.csr.order import with_order
-from ..._kernels.csr.spmv import sum_along
-from ..._kernels.reduce import reductions as reducer
-from ..._kernels.reduce.fold import Rows
-from ..._kernels.reduce.segments import Runs, Segments, group
-from ..._kernels.reduce.softmax import softmax_of_runs, softmax_within
-from ..._kernels.sort.entries import positions, sort_entries
+from ..._kernels.coo import sum_into
+from ..._kernels.csr import sum_along, with_order
+from ..._kernels.reduce import Rows, Runs, Segments, group, softmax_of_runs, softmax_within
+from ..._kernels.sort import positions, sort_entries
 from ..arguments import as_axes
-from ..structure.groups import flat_ids
 
 _POSITIONS = ("argmax", "argmin")
 _BY_ORDER = ("first", "last", *_POSITIONS)
@@ -50,11 +46,8 @@ def reduce(x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False) -> 
             if sum_along(record, gone[0], None, out.ravel()):
                 return out
         record = read(x)
-    if (
-        isinstance(record, Compressed)
-        and not sparse
-        and (len(kept) == 1 or not (kept or op in _BY_ORDER))
-    ):
+    goes_by_lines = len(kept) == 1 or not (kept or op in _BY_ORDER)
+    if isinstance(record, Compressed) and goes_by_lines and not sparse:
         return _reduce_matrix(record, op, kept, dtype).reshape(shape)[()]
 
     tensor = to_coo(record).check()
@@ -63,8 +56,8 @@ def reduce(x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False) -> 
     coords, sizes = _along(tensor, kept)
     if not sparse:
         out, ids = allocate(shape, dtype, zeroed=True), flat_ids(coords, sizes, tensor.nnz)
-        if kept and op == "sum" and sum_by_ids(ids, tensor.values, out.ravel()):
-            return out
+        if kept and op == "sum":
+            return sum_into(ids, tensor.values, out.ravel()).reshape(shape)
         segments = group(ids, out.size, 1) if kept else Runs.between(np.array([0, tensor.nnz]))
         return _reduce(tensor, op, gone, segments, dtype).reshape(shape)[()]
     if not shape:

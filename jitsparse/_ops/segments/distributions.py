@@ -5,9 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..._formats.inputs import as_int, as_integers, as_numbers, as_vector, as_weights
 from ..._kernels.base.arrays import Array
-from ..._kernels.reduce.quantile import quantiles
-from ..._kernels.reduce.reductions import inexact
-from ..._kernels.reduce.softmax import softmax_within
+from ..._kernels.reduce import inexact, quantiles, softmax_within
 from .reductions import as_table
 
 

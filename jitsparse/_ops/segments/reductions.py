@@ -20,9 +20,7 @@ from ..._formats.inputs import (
 )
 from ..._kernels.base.arrays import Array, frozen
 from ..._kernels.base.coords import min_max
-from ..._kernels.reduce.fold import Rows
-from ..._kernels.reduce.reductions import REDUCTIONS, as_factors, reduce
-from ..._kernels.reduce.segments import Runs, Segments, group
+from ..._kernels.reduce import REDUCTIONS, Rows, Runs, Segments, as_factors, group, reduce
 
 
 def segment_reduce(

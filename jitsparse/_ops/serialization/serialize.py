@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.coo import Coo
 from ..._formats.inputs import MOST_AXES
 from ..._formats.order import in_order
 from ..._formats.read import read_coo
 from ..._kernels.base.arrays import Array, frozen, index_dtype
-from ..._kernels.sort.entries import group_by_id
+from ..._kernels.base.coo import Coo
+from ..._kernels.sort import group_by_id
 from ..arguments import check_rank
 from ..strings import as_strings
 from ..structure.split import check_has_rows

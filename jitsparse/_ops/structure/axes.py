@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._formats.convert import Sparse, to_coo
-from ..._formats.coo import Coo
 from ..._formats.inputs import INT64_MAX, as_shape
 from ..._kernels.base.arrays import Array, Coords, Shape, index_dtype
 from ..._kernels.base.compressed import Compressed
-from ..._kernels.base.coords import min_max, raise_outside
+from ..._kernels.base.coo import Coo
+from ..._kernels.base.coords import flat_ids, min_max, raise_outside
 from ..arguments import as_axes, as_axis, check_rank
-from .groups import flat_ids, subset_order
+from .groups import subset_order
 from .indexing import within
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.coo import Coo
 from ..._formats.inputs import as_fill
 from ..._kernels.base.arrays import Array, frozen
-from ..._kernels.coo.gaps import fill_gaps, find_empty
-from ..._kernels.sort.entries import positions, sort_flat
+from ..._kernels.base.coo import Coo
+from ..._kernels.coo import fill_gaps, find_empty
+from ..._kernels.sort import positions, sort_flat
 from .groups import subset_order, taken
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.coo import Coo
 from ..._formats.inputs import as_int, as_integers, as_shape
 from ..._formats.read import read_coo
 from ..._kernels.base.arrays import Array, index_dtype
+from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import min_max
 from ..arguments import check_rank, paired_values
 from ..tensors.dense import to_dense

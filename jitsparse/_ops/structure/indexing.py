@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._formats.convert import Sparse
-from ..._formats.coo import Coo
 from ..._formats.inputs import as_array, as_int, as_integers, as_vector
 from ..._formats.order import in_order
 from ..._kernels.base.arrays import Array, frozen, index_dtype
 from ..._kernels.base.compressed import Compressed
+from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, min_max
 from ..._kernels.base.move import compress, take
 from ..._kernels.base.offsets import expand_runs, offsets_of_lengths, offsets_of_sorted
-from ..._kernels.csr.select import keep_entries
-from ..._kernels.sort.entries import positions, sort_entries
+from ..._kernels.csr import keep_entries
+from ..._kernels.sort import positions, sort_entries
 from ..arguments import check_rank
 from ..tensors.dense import to_dense
 from .groups import subset_order, taken

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..._formats.convert import Sparse, to_coo
-from ..._formats.coo import Coo
 from ..._formats.inputs import INT64_MAX
 from ..._kernels.base.arrays import Array, Shape, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.concatenate import concatenate
+from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order
-from ..._kernels.csr.stack import stack_major, stack_minor
+from ..._kernels.csr import stack_major, stack_minor
 from ..arguments import as_axis, check_rank
 
 

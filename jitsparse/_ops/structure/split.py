@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from ..._formats.coo import Coo
 from ..._formats.inputs import as_int
 from ..._kernels.base.arrays import frozen
-from ..._kernels.sort.entries import group_by_id
+from ..._kernels.base.coo import Coo
+from ..._kernels.sort import group_by_id
 from ..arguments import as_axis, check_room
 from .groups import subset_order, taken
 

@@ -6,18 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._formats.convert import Sparse, shares_memory, to_coo, values_of
-from ..._formats.coo import Coo, coo_from_indices
+from ..._formats.coo import coo_from_indices
 from ..._formats.inputs import as_array, as_fill, as_integers, as_shape
 from ..._formats.order import canonical, check_rule
 from ..._formats.read import read
 from ..._kernels.base.arrays import Array, total_type
 from ..._kernels.base.compressed import Compressed
-from ..._kernels.base.coords import Order, looks_shuffled, raise_outside
-from ..._kernels.coo.coalesce import RepeatedIndex, merged_dtype
-from ..._kernels.coo.dense import filled, is_zero, stored_entries, write_sorted, write_unsorted
-from ..._kernels.coo.scatter import ALONE, add_up
-from ..._kernels.csr.dense import write_dense
-from ..._kernels.csr.order import without_repeats
+from ..._kernels.base.coo import Coo
+from ..._kernels.base.coords import Order
+from ..._kernels.coo import RepeatedIndex, densify, filled, merged_dtype, stored_entries
+from ..._kernels.csr import without_repeats, write_dense
 
 
 def to_dense(
@@ -62,29 +60,10 @@ def to_dense(
 
 
 def _scatter(x: Sparse, fill: Array, out: Array | None) -> Array:
-    """Try the ways from the fastest on. One that fails spoils the array, which is filled anew."""
-    if isinstance(x, Compressed):
-        write_dense(x, dense := filled(x.shape, fill, out))
-        return dense
-    entries, can_add = (x.coords, x.shape, x.values), total_type(x.dtype) is not None
-    if _may_be_sorted(x):
-        if write_sorted(*entries, dense := filled(x.shape, fill, out)):
-            return dense
-        if not can_add:
-            raise_outside(x.coords, x.shape)
-        del dense
-    if can_add and is_zero(fill):
-        if add_up(*entries, dense := filled(x.shape, fill, out)):
-            return dense
-        del dense
-    write_unsorted(*entries, dense := filled(x.shape, fill, out))
+    if isinstance(x, Coo):
+        return densify(x, fill, out)
+    write_dense(x, dense := filled(x.shape, fill, out))
     return dense
-
-
-def _may_be_sorted(x: Coo) -> bool:
-    if x.order is None and x.nnz > ALONE:
-        return not looks_shuffled(x.coords, x.shape)
-    return x.find_order() is not Order.UNSORTED
 
 
 def _check_out(out: Any, dtype: np.dtype[Any], x: Sparse) -> None:

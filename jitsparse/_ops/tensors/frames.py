@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.coo import Coo
 from ..._formats.extras import require
 from ..._formats.inputs import as_array, numbers_if_empty
 from ..._kernels.base.arrays import Array, index_dtype, native
+from ..._kernels.base.coo import Coo
 
 
 def from_frames(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.ma import MaskedArray
 
-from ..._formats.coo import Coo
 from ..._formats.inputs import MOST_AXES, as_array
 from ..._formats.order import in_order
 from ..._formats.read import is_sparse, read_coo
 from ..._kernels.base.arrays import Array, index_dtype
+from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds, mark_firsts
 from ..._kernels.base.offsets import number_lists
 from ..arguments import check_room, is_table

@@ -1,0 +1,34 @@
+"""Sums over the entries of a COO array, plain or times a dense one: the choice among the loops."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.coo import Coo
+from ..base.coords import flat_ids
+from ..csr.product import as_vector_for, weighted_sums
+from ..reduce.fold import Rows
+from ..reduce.reductions import reduce
+from ..reduce.segments import group
+from .sum_scalars import sum_by_ids
+
+
+def sum_into(ids: Array, values: Array, out: Array) -> Array:
+    """The sum of the values that have each checked id. `out` is zeros, and may be the result."""
+    if sum_by_ids(ids, values, out):
+        return out
+    return reduce("sum", Rows(values[:, None]), group(ids, len(out), 1), out.dtype)[:, 0]
+
+
+def coo_times_dense(x: Coo, dense: Array, transposed: bool, dtype: np.dtype[Any]) -> Array:
+    """`x`, or its transpose, times a dense matrix. The result has one row for all leading axes."""
+    coords, sizes = (x.coords[::-1], x.shape[::-1]) if transposed else (x.coords, x.shape)
+    if x.ndim == 2 and (vector := as_vector_for(x.dtype, dense, dtype)) is not None:
+        out = np.zeros(sizes[0], dtype)
+        if sum_by_ids(coords[0], x.values, out, coords[1], vector):
+            return out[:, None]
+    ids = flat_ids(coords[:-1], sizes[:-1], x.check().nnz)
+    rows = group(ids, math.prod(sizes[:-1]), dense.shape[1])
+    return weighted_sums(x.values, coords[-1], rows, dense, dtype)
