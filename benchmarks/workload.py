@@ -21,6 +21,9 @@ Call = Callable[[], Any]
 for _library in Path(sys.prefix, "lib").glob("libmkl_rt.so*"):
     os.environ.setdefault("MKL_RT", str(_library))
 
+# MKL's threads would spin for 200 ms after a call, and take a core from the next contender.
+os.environ.setdefault("KMP_BLOCKTIME", "10")
+
 PEERS = {
     "scipy": "SciPy",
     "numpy": "NumPy",

@@ -85,16 +85,21 @@ def gather(typing: Any, array: Any, indices: Any) -> Any:
     result = Vector(array.dtype, indices.lanes)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data, out = (
-            context.make_array(array)(context, builder, args[0]).data,
-            context.get_value_type(result)(None),
-        )
-        for lane in map(cgutils.int32_t, range(indices.lanes)):
-            index = builder.zext(builder.extract_element(args[1], lane), cgutils.intp_t)
-            out = builder.insert_element(out, builder.load(builder.gep(data, [index])), lane)
+        data = context.make_array(array)(context, builder, args[0]).data
+        out = context.get_value_type(result)(None)
+        for at in map(cgutils.int32_t, range(indices.lanes)):
+            index = builder.zext(builder.extract_element(args[1], at), cgutils.intp_t)
+            out = builder.insert_element(out, builder.load(builder.gep(data, [index])), at)
         return out
 
     return result(array, indices), build
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, number: Any) -> Any:
+    """``vector[number]``"""
+    signature = vector.dtype(vector, types.int64)
+    return signature, lambda _, builder, __, args: builder.extract_element(*args)
 
 
 @intrinsic

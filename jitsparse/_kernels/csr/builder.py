@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._runtime import CHUNK, each
+from ..._runtime import CHUNK, each, over_chunks
 from ..base.arrays import Array
-from ..base.offsets import cut_runs, over_runs
+from ..base.offsets import cut_runs
 
 Arrays = tuple[Array, Array, Array]
 """`indptr`, `indices` and `data`."""
@@ -36,7 +36,10 @@ def build_counted(
         own = slice(indptr[lo], indptr[hi])
         fill(lo, hi, indices[own], data[own])
 
-    over_runs(task, indptr if costs is None else costs)
+    # Threads that touch a fresh huge page together would both clear it, so each takes neighbours.
+    tasks = cut_runs(indptr if costs is None else costs, CHUNK // 2)
+    together = min(max(len(tasks) // 8, 1), 32)
+    over_chunks(lambda lo, hi: [task(*rows) for rows in tasks[lo:hi]], len(tasks), together)
     return indptr, indices, data
 
 

@@ -1,7 +1,5 @@
 """COO to CSR or CSC: the choice between a counting sort and the general one."""
 
-import numpy as np
-
 from ..base.arrays import frozen, total_type
 from ..base.compressed import Compressed
 from ..base.coo import Coo
@@ -9,10 +7,9 @@ from ..base.coords import Order, check_bounds
 from ..base.offsets import row_offsets
 from ..sort.entries import sort_entries
 from .order import with_order
-from .transpose import compress_by_counting
+from .transpose import are_local, compress_by_counting
 
 _COUNTERS = 1 << 17  # Rows whose counters and open cache lines still beat the general sort.
-_SAMPLE = 1 << 10  # Neighbouring entries that show whether their rows are neighbours too.
 
 
 def compress_entries(x: Coo, major_axis: int) -> Compressed:
@@ -34,9 +31,5 @@ def compress_entries(x: Coo, major_axis: int) -> Compressed:
 
 
 def _counting_pays(x: Coo) -> bool:
-    """Whether few rows are being written at any time, as in small matrices and on meshes."""
-    if total_type(x.dtype) is None:
-        return False
-    if x.shape[0] <= _COUNTERS:
-        return True
-    return len(np.unique(x.coords[0][x.nnz // 2 :][:_SAMPLE] >> 4)) < _SAMPLE // 4
+    """Whether to group the entries by row first, and then sort each row."""
+    return total_type(x.dtype) is not None and (x.shape[0] <= _COUNTERS or are_local(x.coords[0]))

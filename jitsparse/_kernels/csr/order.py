@@ -78,10 +78,8 @@ def _sort_short_rows(
         if 1 < n <= len(spare):
             for i in range(uint64(n)):
                 # The position makes the keys distinct, whatever the indices, and the sort stable.
-                keys[i], spare[i] = (
-                    int64(indices[start + i]) << POSITION_BITS | int64(i),
-                    data[start + i],
-                )
+                keys[i] = int64(indices[start + i]) << POSITION_BITS | int64(i)
+                spare[i] = data[start + i]
             rank_keys(keys, n, ranks)
             for i in range(uint64(n)):
                 at = start + uint64(ranks[i])
@@ -158,25 +156,30 @@ def sum_duplicates(m: Compressed) -> Compressed:
 
 
 @kernel
-def _finds_repeat(indptr: Array, indices: Array, last_row: Array) -> bool:
-    found, last = False, uint64(len(last_row) - 1)
+def _is_distinct(indptr: Array, indices: Array, last_row: Array) -> bool:
+    """Whether all indices are in bounds, and none repeats within one of fewer than 2^16 rows."""
     for row in range(1, len(indptr)):
         for i in range(uint64(indptr[row - 1]), uint64(indptr[row])):
-            column = min(uint64(indices[i]), last)
-            found |= last_row[column] == row
+            column = uint64(indices[i])
+            if column >= uint64(len(last_row)) or last_row[column] == row:
+                return False
             last_row[column] = row
-    return found
+    return True
 
 
 def without_repeats(m: Compressed) -> Compressed:
     """As `sum_duplicates`, but a matrix that has no repeats may stay unsorted."""
-    m = with_order(m)
+    if m.order is None and not looks_unsorted(m):
+        m = with_order(m)
 
-    def has_repeats(lo: int, hi: int) -> bool:
-        return _finds_repeat(m.indptr[lo : hi + 1], m.indices, np.zeros(m.n_minor, np.int32))
+    def is_distinct(lo: int, hi: int) -> bool:
+        return all(
+            _is_distinct(m.indptr[at : hi + 1][: 2**16], m.indices, np.zeros(m.n_minor, np.uint16))
+            for at in range(lo, hi, 2**16 - 1)
+        )
 
     # Marking columns costs a fraction of a sort, as long as there are not too many to clear.
-    can_mark = m.order is Order.UNSORTED and m.n_minor <= min(4 * m.nnz, 16 * CHUNK)
-    if can_mark and not any(over_runs(has_repeats, m.indptr, 4 * CHUNK)):
-        return m
+    can_mark = not m.order and m.n_minor <= min(4 * m.nnz, 16 * CHUNK)
+    if can_mark and all(over_runs(is_distinct, m.indptr, 4 * CHUNK)):
+        return m._replace(order=Order.UNSORTED)
     return sum_duplicates(m)

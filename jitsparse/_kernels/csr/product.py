@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, over_chunks
 from ..base.arrays import Array, aligned_empty, frozen, total_type
@@ -12,10 +13,12 @@ from ..base.coords import raise_changed
 from ..reduce.fold import Rows
 from ..reduce.reductions import REDUCTIONS, as_factors, reduce
 from ..reduce.segments import Runs, Segments, group
-from .spmm import gather_in_slabs, scatter_rows
+from .spmm import gather_rows
+from .spmm_scatter import scatter_rows
 from .spmv import sum_along
 from .transpose import swap_major_axis
 
+_LONGEST = 16 * CHUNK  # Products in a row. A longer one is shared among threads by the reducer.
 _REUSE = 16  # Times that a dense row must be read, to pay for a copy that starts on a cache line.
 
 
@@ -38,12 +41,9 @@ def gathered(table: Array, ids: Array, *, only_used: bool = False) -> Rows:
 
 def _on_cache_lines(table: Array) -> Array:
     """NumPy's arrays start anywhere in a line, so a row of four lines' length may touch five."""
-    if (
-        table.nbytes < CHUNK
-        or table[0].nbytes % 64
-        or table[0].nbytes > 512
-        or table.ctypes.data % 64 == 0
-    ):
+    if table.nbytes < CHUNK or table[0].nbytes not in range(64, 513, 64):
+        return table
+    if table.ctypes.data % 64 == 0:
         return table
     source, out = table.ravel(), aligned_empty(table.size, table.dtype)
     over_chunks(lambda lo, hi: np.copyto(out[lo:hi], source[lo:hi]), len(out), 2 * CHUNK)
@@ -67,25 +67,27 @@ def weighted_sums(
     return reduce("sum", terms, rows, total).astype(dtype, copy=False)
 
 
-def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any]) -> Array:
-    """``m @ dense`` for a dense matrix, as `dtype`."""
-    has_loops = dense.shape[1] > 1 and dtype.char in "fd" and m.nnz >= len(dense)
-    if has_loops:
+def times_dense(
+    m: Compressed, dense: Array, dtype: np.dtype[Any], total: DTypeLike = float
+) -> Array:
+    """``m @ dense`` for a dense matrix, as `dtype`. Floats may add up in a `total` as narrow."""
+    width = dense.shape[1]
+    if width > 1 and dtype.char in "fd" and m.nnz >= len(dense) > 0:
         # Integers and float16 convert exactly, or as NumPy's own product would convert them.
         m = m if m.dtype.char in "fd" else m.astype(dtype)
         dense = frozen(dense, dense.dtype.char if dense.dtype.char in "fd" else dtype)
-        out = np.empty((m.shape[0], dense.shape[1]), dtype)
-    if m.major_axis == 1:
-        if has_loops and scatter_rows(m.T, dense, out):
+        out = np.empty((m.shape[0], width), dtype)
+        if m.major_axis == 1:
+            if scatter_rows(m.T, dense, np.dtype(total), out):
+                return out
+            m = swap_major_axis(m)
+        if m.nnz * width <= _LONGEST or m.lengths().max() * width <= _LONGEST:
+            gather_rows(m, gathered(dense, m.indices).data, np.dtype(total), out)
             return out
-        if not has_loops:
-            rows = group(m.check().indices, m.n_minor, dense.shape[1])
-            return weighted_sums(m.data, frozen(m.major_indices()), rows, dense, dtype)
-        m = swap_major_axis(m)
-    m.check()
-    if has_loops and gather_in_slabs(m, dense := gathered(dense, m.indices).data, out):
-        return out
-    return weighted_sums(m.data, m.indices, Runs.between(m.indptr), dense, dtype)
+    if m.check().major_axis == 0:
+        return weighted_sums(m.data, m.indices, Runs.between(m.indptr), dense, dtype)
+    rows = group(m.indices, m.n_minor, width)
+    return weighted_sums(m.data, frozen(m.major_indices()), rows, dense, dtype)
 
 
 def times_vector(m: Compressed, dense: Array, transposed: bool, out: Array) -> bool:

@@ -1,23 +1,22 @@
-"""SpMM, a sparse matrix times a dense one of floats, in the cases where the reducer is slower.
+"""SpMM by gathering: a CSR matrix times a dense one of floats, with the totals in registers.
 
-The reducer fetches a dense row for each entry, mostly from far caches. Where sparse rows are long,
-their entries can be taken a slab of columns at a time, so that what they touch stays in the cache.
-Either way the terms of a sum come in the order of the entries.
+The terms of a sum come in the order of the entries, whichever loop runs.
 """
 
 import functools
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, each, helper, kernel
-from ..base.arrays import Array, aligned_empty, frozen
+from ..._runtime import CHUNK, each, kernel
+from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Compressed
-from ..base.intrinsics import prefetch
 from ..base.offsets import cut_runs, over_runs
 from ..reduce.dense_rows import (
+    Layout,
     add_scaled,
     layout_of,
     load_panel,
@@ -25,22 +24,45 @@ from ..reduce.dense_rows import (
     store_panel,
     zero_panel,
 )
-from .order import looks_unsorted
-from .spmv import share_by_entries
+from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
 
-_SLAB_BYTES = 1 << 19  # Of dense rows, or of their totals: half of a small second-level cache.
-_STREAK = 12  # Entries that a row should have in a slab, to pay for coming back to it.
 _ROWS = 512  # In a task that walks the slabs. Its totals share the cache with one.
-_SOON = 4  # Rows whose next entries are asked for before their turn.
-_AHEAD = 16  # Entries whose totals are asked for before their turn.
-_SAMPLE = 1 << 12  # Entries that show which columns are the fuller.
+_AHEAD = 24  # Entries whose dense rows are asked for before their turn.
 
 
-@helper
-def _prefetch_entries(indices: Array, data: Array, at: int) -> None:
-    for line in range(0, 48, 16):
-        prefetch(indices, at + line)
-        prefetch(data, at + line)
+@functools.cache
+def _row_loop(blocks: int, lanes: int) -> Callable[..., bool]:
+    @kernel
+    def loop(
+        indptr: Array,
+        indices: Array,
+        data: Array,
+        dense: Array,
+        panel: int,
+        ahead: int,
+        zero: Any,
+        out: Array,
+    ) -> bool:
+        """False if an index is out of bounds."""
+        height, width = dense.shape
+        for row in range(len(out)):
+            start, stop = uint64(indptr[row]), uint64(indptr[row + 1])
+            soon = uint64(min(ahead, len(indices) - indptr[row + 1]))
+            for step in range(0, width, panel):
+                first, sums = min(step, width - panel), zero_panel(zero, blocks, lanes)
+                for i in range(start, stop):
+                    if soon:
+                        at = indices[i + soon] * width + first
+                        prefetch_panel(dense, at, panel, blocks, lanes)
+                    column = uint64(indices[i])
+                    if column >= uint64(height):
+                        return False
+                    terms = load_panel(dense, int64(column) * width + first, panel, blocks, lanes)
+                    sums = add_scaled(sums, data[i], terms)
+                store_panel(out, row * width + first, panel, sums, None)
+        return True
+
+    return loop
 
 
 @functools.cache
@@ -64,11 +86,13 @@ def _slab_loop(blocks: int, lanes: int) -> Callable[..., None]:
         (height, width), rows = dense.shape, len(cursors)
         for row in range(rows):
             cursors[row] = indptr[row]
-            store_panel(totals, row * size, size, zero_panel(blocks, lanes), None)
+            store_panel(
+                totals, row * size, size, zero_panel(totals.dtype.type(0), blocks, lanes), None
+            )
         for start in range(0, height, slab):
             end = uint64(min(start + slab, height))
             for row in range(rows):
-                _prefetch_entries(indices, data, cursors[min(row + _SOON, rows - 1)])
+                prefetch_entries(indices, data, cursors[min(row + SOON, rows - 1)])
                 i, stop = uint64(cursors[row]), uint64(indptr[row + 1])
                 sums = load_panel(totals, row * size, size, blocks, lanes)
                 while i < stop:
@@ -86,164 +110,33 @@ def _slab_loop(blocks: int, lanes: int) -> Callable[..., None]:
     return loop
 
 
-def _has_long_rows(m: Compressed, slab: int) -> bool:
-    """Whether there are several slabs, and a row has a streak of entries in each."""
-    is_long = m.nnz * slab >= _STREAK * m.n_major * m.n_minor and m.n_major >= 64
-    return m.n_minor > 2 * slab and is_long and not looks_unsorted(m)
+def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -> None:
+    """``out = m @ dense`` for CSR, added up as `total`."""
+    panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
+    if has_long_rows(m, slab := SLAB_BYTES // (panel * dense.itemsize)):
+        _gather_in_slabs(m.check(), dense, layout, slab, total, out)
+        return
+    loop, ahead = _row_loop(blocks, lanes), _AHEAD if dense.nbytes > 2 * SLAB_BYTES else 0
+
+    def task(lo: int, hi: int) -> bool:
+        rows = m.indptr[lo : hi + 1], m.indices, m.data
+        return loop(*rows, dense, panel, ahead, total.type(0), out[lo:hi])
+
+    if not all(over_runs(task, m.indptr, max(4 * CHUNK // (dense.shape[1] + 8), 64))):
+        m.raise_outside()
 
 
-def gather_in_slabs(m: Compressed, dense: Array, out: Array) -> bool:
-    """``out = m @ dense`` for CSR with checked bounds. False if it would not pay."""
-    panel, blocks, lanes = layout = layout_of(dense.shape[1])
-    slab = _SLAB_BYTES // (panel * dense.itemsize)
-    if not _has_long_rows(m, slab):
-        return False
+def _gather_in_slabs(
+    m: Compressed, dense: Array, layout: Layout, slab: int, total: np.dtype[Any], out: Array
+) -> None:
+    panel, blocks, lanes = layout
     loop = _slab_loop(blocks, lanes)
 
     def task(tile: tuple[tuple[int, int], int]) -> None:
         (lo, hi), first = tile
-        scratch = np.empty(hi - lo, np.int64), aligned_empty((hi - lo) * blocks * lanes, np.float64)
-        loop(
-            m.indptr[lo : hi + 1],
-            m.indices,
-            m.data,
-            dense,
-            first,
-            panel,
-            slab,
-            *scratch,
-            out[lo:hi],
-        )
+        rows = m.indptr[lo : hi + 1], m.indices, m.data
+        scratch = np.empty(hi - lo, np.int64), aligned_empty((hi - lo) * blocks * lanes, total)
+        loop(*rows, dense, first, panel, slab, *scratch, out[lo:hi])
 
-    rows = min(_ROWS, m.n_major // 4)
-    ranges = cut_runs(m.indptr, min(rows * m.nnz // m.n_major, 16 * CHUNK))
+    ranges = cut_runs(m.indptr, min(min(_ROWS, m.n_major // 4) * m.nnz // m.n_major, 16 * CHUNK))
     each(task, list(itertools.product(ranges, layout.starts(dense.shape[1]))))
-    return True
-
-
-@functools.cache
-def _scatter_loops(blocks: int, lanes: int) -> tuple[Callable[..., bool], Callable[..., None]]:
-    size = blocks * lanes
-
-    @kernel
-    def scatter(
-        starts: Array,
-        stops: Array,
-        indices: Array,
-        data: Array,
-        dense: Array,
-        first: int,
-        panel: int,
-        low: int,
-        ahead: int | None,
-        totals: Array,
-    ) -> bool:
-        """Add to the totals of the columns from `low` on. False if an index is not among those."""
-        rows, columns = len(starts), uint64(len(totals) // size)
-        for row in range(rows):
-            if ahead is None:
-                _prefetch_entries(indices, data, starts[min(row + _SOON, rows - 1)])
-            terms = load_panel(dense, row * dense.shape[1] + first, panel, blocks, lanes)
-            for i in range(uint64(starts[row]), uint64(stops[row])):
-                if ahead is not None:
-                    soon = indices[min(i + uint64(ahead), uint64(len(indices) - 1))]
-                    prefetch_panel(totals, soon * size, size, blocks, lanes)
-                column = uint64(indices[i] - low)
-                if column >= columns:
-                    return False
-                sums = load_panel(totals, int64(column) * size, size, blocks, lanes)
-                store_panel(
-                    totals, int64(column) * size, size, add_scaled(sums, data[i], terms), None
-                )
-        return True
-
-    @kernel
-    def finish(totals: Array, first: int, panel: int, out: Array) -> None:
-        for row in range(len(out)):
-            sums = load_panel(totals, row * size, size, blocks, lanes)
-            store_panel(out, row * out.shape[1] + first, panel, sums, None)
-
-    return scatter, finish
-
-
-@kernel
-def _find_cuts(indptr: Array, indices: Array, columns: Array, first: int, cuts: Array) -> None:
-    """Where in each row the indices reach each of the rising `columns`. Cuts never fall."""
-    for row in range(len(indptr) - 1):
-        at, stop = indptr[row], indptr[row + 1]
-        for c in range(len(columns)):
-            while at + 16 <= stop and indices[uint64(at + 15)] < columns[c]:
-                at += 16
-            below = 0
-            for i in range(uint64(at), uint64(min(at + 16, stop))):
-                below += indices[i] < columns[c]
-            cuts[c, first + row] = at = at + below
-
-
-def _scatter_in_slabs(m: Compressed, dense: Array, slab: int, out: Array) -> bool:
-    """Each task owns a range of the result's rows. False if the matrix is damaged or unsorted."""
-    panel, blocks, lanes = layout = layout_of(dense.shape[1])
-    scatter, finish = _scatter_loops(blocks, lanes)
-    sample = np.sort(m.indices[np.arange(_SAMPLE) * (m.nnz // _SAMPLE | 1) % m.nnz]).clip(
-        0, m.n_minor
-    )
-    crowded = sample[:: _SAMPLE // 4].tolist()[1:]
-    bounds = sorted({*range(0, m.n_minor, slab), *crowded, m.n_minor})
-    cuts, inner = np.empty((len(bounds), m.n_major), np.int64), np.array(bounds[1:-1])
-    cuts[0], cuts[-1] = m.indptr[:-1], m.indptr[1:]
-    over_runs(
-        lambda lo, hi: _find_cuts(m.indptr[lo : hi + 1], m.indices, inner, lo, cuts[1:-1]),
-        m.indptr,
-        4 * CHUNK,
-    )
-
-    def task(tile: tuple[int, int]) -> bool:
-        s, first = tile
-        totals = aligned_empty((bounds[s + 1] - bounds[s]) * blocks * lanes, np.float64)
-        totals.fill(0)
-        own = frozen(cuts[s]), frozen(cuts[s + 1])
-        is_sound = scatter(*own, m.indices, m.data, dense, first, panel, bounds[s], None, totals)
-        finish(totals, first, panel, out[bounds[s] : bounds[s + 1]])
-        return is_sound
-
-    fullest_first = np.argsort(-np.diff(cuts.sum(axis=1)), kind="stable").tolist()
-    return all(each(task, list(itertools.product(fullest_first, layout.starts(dense.shape[1])))))
-
-
-def _scatter_privately(
-    m: Compressed, dense: Array, tasks: list[tuple[int, int]], out: Array
-) -> None:
-    """Each task owns a range of the sparse rows, and totals for all of the result."""
-    panel, blocks, lanes = layout = layout_of(dense.shape[1])
-    scatter, finish = _scatter_loops(blocks, lanes)
-    size = m.n_minor * blocks * lanes
-    ahead = _AHEAD if 8 * size > 2 * _SLAB_BYTES else None
-
-    def task(first: int, rows: tuple[int, int]) -> Array:
-        (lo, hi), totals = rows, aligned_empty(size, np.float64)
-        totals.fill(0)
-        bounds = m.indptr[lo:hi], m.indptr[lo + 1 : hi + 1]
-        if not scatter(*bounds, m.indices, m.data, dense[lo:hi], first, panel, 0, ahead, totals):
-            m.raise_outside()
-        return totals
-
-    for first in layout.starts(dense.shape[1]):
-        totals, *others = each(functools.partial(task, first), tasks)
-        with np.errstate(all="ignore"):
-            for other in others:
-                totals += other
-        finish(totals, first, panel, out)
-
-
-def scatter_rows(m: Compressed, dense: Array, out: Array) -> bool:
-    """``out = m.T @ dense`` for CSR. False if transposing `m` first is the better way."""
-    _, blocks, lanes = layout_of(dense.shape[1])
-    row_bytes = 8 * blocks * lanes
-    slab = _SLAB_BYTES // row_bytes
-    if _has_long_rows(m, slab) and _scatter_in_slabs(m, dense, slab, out):
-        return True
-    tasks = share_by_entries(m, blocks)
-    if len(tasks) * m.n_minor * row_bytes > max(m.data.nbytes + m.indices.nbytes, _SLAB_BYTES):
-        return False
-    _scatter_privately(m, dense, tasks, out)
-    return True

@@ -12,14 +12,18 @@ from typing import Any
 
 import numpy as np
 from numba import int64, uint64
+from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, helper, kernel, over_chunks
 from ..base.arrays import Array, total_type, zero_total
 from ..base.compressed import Compressed
+from ..base.intrinsics import prefetch
 from ..base.offsets import over_runs
-from ..base.simd import any_outside, broadcast, gather, lane_sum, load, widen, zero_first
+from ..base.simd import any_outside, broadcast, gather, lane, lane_sum, load, widen, zero_first
 
 _LANES = 8
+_STEP = 4  # Entries whose bounds are checked together, before each is added to its column.
+_AHEAD = 512  # Entries asked for before their turn: the processor does not look past a page.
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 _REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
 
@@ -61,6 +65,8 @@ def _add_in_lanes(
     totals = broadcast(total, _LANES)
     for first in range(start, stop, _LANES):
         at = min(first, stop - _LANES)
+        prefetch(indices, first + _AHEAD)
+        prefetch(data, first + _AHEAD)
         columns, terms = load(indices, at, _LANES), widen(load(data, at, _LANES))
         if any_outside(columns, n_minor):
             return total, False
@@ -110,6 +116,35 @@ def _task_size(nnz: int) -> int:
     return min(max(nnz // 16, CHUNK // 2), 16 * CHUNK)
 
 
+@helper
+def _term(value: Any, factor: Any, totals: Array) -> Any:
+    if factor is None:
+        return totals.dtype.type(value)
+    return totals.dtype.type(value) * factor
+
+
+@helper
+def add_to_columns(
+    indices: Array, data: Array, start: int, stop: int, factor: Any, totals: Array
+) -> bool:
+    """``totals[indices] += data * factor``, which may be None. False if an index is outside."""
+    while start + _STEP <= stop:
+        prefetch(indices, start + _AHEAD)
+        prefetch(data, start + _AHEAD)
+        columns = load(indices, start, _STEP)
+        if any_outside(columns, len(totals)):
+            return False
+        for j in range(_STEP):
+            totals[uint64(lane(columns, j))] += _term(data[uint64(start + j)], factor, totals)
+        start += _STEP
+    for i in range(uint64(start), uint64(stop)):
+        column = uint64(indices[i])
+        if column >= uint64(len(totals)):
+            return False
+        totals[column] += _term(data[i], factor, totals)
+    return True
+
+
 @kernel
 def _scatter(
     indptr: Array, indices: Array, data: Array, vector: Array | None, totals: Array
@@ -118,12 +153,13 @@ def _scatter(
         start, stop = int64(indptr[row]), int64(indptr[row + 1])
         if not 0 <= start <= stop <= len(data):
             return False
-        factor = totals.dtype.type(1) if vector is None else totals.dtype.type(vector[row])
-        for i in range(uint64(start), uint64(stop)):
-            column, term = uint64(indices[i]), totals.dtype.type(data[i])
-            if column >= uint64(len(totals)):
+        if vector is not None:
+            factor = totals.dtype.type(vector[row])
+            if not add_to_columns(indices, data, start, stop, factor, totals):
                 return False
-            totals[column] += term if vector is None else term * factor
+    if vector is None:  # Rows make no odds then, and their ends would be mispredicted.
+        start, stop = max(int64(indptr[0]), 0), min(int64(indptr[-1]), len(data))
+        return add_to_columns(indices, data, start, stop, None, totals)
     return True
 
 
@@ -138,26 +174,28 @@ def _add_up_tasks(totals: Array, start: int, out: Array) -> None:
         out[i] = first[i]
 
 
-def share_by_entries(m: Compressed, cost: int = 1) -> list[tuple[int, int]]:
-    """Ranges of rows for tasks that each need a total for every column. An entry has this `cost`.
+def count_private_tasks(work: int, columns: int, cost: int = 1) -> int:
+    """Into how many tasks to cut `work` entries of this `cost`, if each needs all columns' totals.
 
-    Their number is a power of two, which divides evenly among the usual numbers of cores.
+    It is a power of two, which divides evenly among the usual numbers of cores.
     """
-    worthwhile = m.nnz // max(CHUNK // (2 * cost), _REUSE * m.n_minor, 1)
-    tasks = 1 << min(
-        max(worthwhile.bit_length() - 1, m.nnz > max(CHUNK // cost, 4 * m.n_minor)),
-        max(4, (m.nnz * cost >> 26).bit_length()),
-    )
-    if tasks == 1:
+    worthwhile = work // max(CHUNK // (2 * cost), _REUSE * columns, 1)
+    doublings = max(worthwhile.bit_length() - 1, work > max(CHUNK // cost, 4 * columns))
+    return 1 << min(doublings, max(4, (work * cost >> 26).bit_length()))
+
+
+def share_by_entries(m: Compressed, cost: int = 1) -> list[tuple[int, int]]:
+    """Ranges of rows for `count_private_tasks` tasks."""
+    if (tasks := count_private_tasks(m.nnz, m.n_minor, cost)) == 1:
         return [(0, m.n_major)]
     cuts = m.indptr[:-1].searchsorted((np.arange(1, tasks) * m.nnz // tasks).astype(m.indptr.dtype))
     return list(itertools.pairwise([0, *sorted(cuts.tolist()), m.n_major]))
 
 
-def sum_minor(m: Compressed, vector: Array | None, out: Array) -> bool:
+def sum_minor(m: Compressed, vector: Array | None, out: Array, total: DTypeLike | None) -> bool:
     """``out[column] = sum(data * vector[row])`` over each column's entries."""
     tasks = share_by_entries(m)
-    totals = np.empty((len(tasks), len(out)), total_type(out.dtype))
+    totals = np.empty((len(tasks), len(out)), total or total_type(out.dtype))
 
     def task(number: int) -> bool:
         (lo, hi), totals[number] = tasks[number], 0
@@ -174,6 +212,13 @@ def sum_minor(m: Compressed, vector: Array | None, out: Array) -> bool:
     return True
 
 
-def sum_along(m: Compressed, axis: int, vector: Array | None, out: Array) -> bool:
-    """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`."""
-    return (sum_minor if axis == m.major_axis else sum_major)(m, vector, out)
+def sum_along(
+    m: Compressed, axis: int, vector: Array | None, out: Array, total: DTypeLike | None = None
+) -> bool:
+    """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`.
+
+    `total` is a narrower type in which the sums may add up, where that is faster.
+    """
+    if axis == m.major_axis:
+        return sum_minor(m, vector, out, total)
+    return sum_major(m, vector, out)

@@ -1,6 +1,8 @@
 """Grouping entries by an index with a counting sort: CSR to CSC, and COO to CSR.
 
 Each task counts its own entries, a prefix sum tells where it writes each group, and it places them.
+Writing to thousands of groups in turn would miss the cache each time. So large input is first dealt
+into buckets of neighbouring groups, and each bucket is then sorted inside the cache.
 """
 
 import functools
@@ -8,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
@@ -20,70 +22,69 @@ from ..base.offsets import empty_offsets, over_runs
 from .builder import Arrays
 from .order import sort_in_place
 
-_AHEAD = 16  # Entries whose place in the result is asked for before their turn.
-_NEAR = 1 << 17  # Entries of a result that stays in a near cache, and so needs no prefetching.
-_STREAK = 256  # Entries that a task should write to a group, if there are enough for two tasks.
-_LONGEST = 1 << 25  # Entries in a task, so that Ctrl-C is seen in time.
+_BUCKET = 1 << 15  # Entries that fit the second-level cache together with their spare copy.
+_MOST_BUCKETS = 1 << 10  # Groups that can be written to in turn.
+_LOW_BITS = 16  # Of an index, which wait in the bucket for its own sort.
+_AHEAD = 24  # Entries past a bucket's cursor that are asked for early.
+_SAMPLE = 1 << 10  # Neighbouring entries that show whether their groups are neighbours too.
 
 
 @kernel
-def _count(keys: Array, counts: Array) -> None:
-    """The last counter is for keys that are out of bounds."""
-    last = uint64(len(counts) - 1)
+def _count(keys: Array, size: int, shift: int, counts: Array) -> bool:
+    """False if a key is out of bounds."""
     for i in range(len(keys)):
-        counts[min(uint64(keys[i]), last)] += 1
+        key = uint64(keys[i])
+        if key >= uint64(size):
+            return False
+        counts[key >> uint64(shift)] += 1
+    return True
 
 
 @kernel
 def _to_cursors(counts: Array, indptr: Array) -> None:
     """Turn each task's counts into where it writes each group."""
     total = 0
-    for key in range(len(indptr)):
+    for key in range(len(indptr) - 1):
         indptr[key] = total
         for task in range(len(counts)):
             counts[task, key], total = total, total + counts[task, key]
+    indptr[-1] = total
+
+
+_Targets = tuple[int, Array, Array, Array]
+"""By how many bits a key is shifted, the cursors, and the indices and data of the result."""
 
 
 @helper
-def _put(
-    keys: Array,
-    i: Any,
-    index: Any,
-    data: Array,
-    ahead: int | None,
-    cursors: Array,
-    to_indices: Array,
-    to: Array,
-) -> None:
-    last = uint64(len(cursors) - 1)
-    if ahead is not None:
-        soon = cursors[min(uint64(keys[min(i + uint64(ahead), uint64(len(keys) - 1))]), last)]
-        prefetch(to_indices, soon)
-        prefetch(to, soon)
-    key = min(uint64(keys[i]), last)
-    # The keys may have changed since the count.
-    at = min(uint64(cursors[key]), uint64(len(to) - 1))
-    cursors[key], to_indices[at], to[at] = at + uint64(1), index, data[i]
+def _put(key: int, index: int, value: Any, targets: _Targets, lows: Array | None) -> None:
+    """The keys may have changed since they were counted, so both positions are clamped."""
+    shift, cursors, indices, data = targets
+    group = min(uint64(key) >> uint64(shift), uint64(len(cursors) - 1))
+    at = min(uint64(cursors[group]), uint64(len(data) - 1))
+    cursors[group], indices[at], data[at] = at + uint64(1), index, value
+    if lows is not None:
+        lows[at] = key
+        prefetch(indices, int64(at) + _AHEAD)
+        prefetch(data, int64(at) + _AHEAD)
+        prefetch(lows, int64(at) + 2 * _AHEAD)
 
 
 @kernel
 def _place_rows(
     indptr: Array,
+    row: int,
     keys: Array,
     data: Array,
     start: int,
     stop: int,
-    row: int,
-    ahead: int | None,
-    cursors: Array,
-    to_indices: Array,
-    to: Array,
+    targets: _Targets,
+    lows: Array | None,
 ) -> None:
     """Place entries ``start:stop``, of which the first is in `row`."""
     while start < stop:
         end = min(indptr[row + 1], stop)
         for i in range(uint64(start), uint64(end)):
-            _put(keys, i, row, data, ahead, cursors, to_indices, to)
+            _put(keys[i], row, data[i], targets, lows)
         start, row = end, row + 1
 
 
@@ -94,32 +95,77 @@ def _place_entries(
     data: Array,
     start: int,
     stop: int,
-    ahead: int | None,
-    cursors: Array,
-    to_indices: Array,
-    to: Array,
+    targets: _Targets,
+    lows: Array | None,
 ) -> None:
     for i in range(uint64(start), uint64(stop)):
-        _put(keys, i, others[i], data, ahead, cursors, to_indices, to)
+        _put(keys[i], others[i], data[i], targets, lows)
+
+
+@kernel
+def _sort_bucket(
+    lows: Array, indices: Array, data: Array, cursors: Array, to_indices: Array, to: Array
+) -> None:
+    """`cursors` are a power of two of zeros, and are left at the end of each group."""
+    mask, total = uint64(len(cursors) - 1), 0
+    for i in range(len(lows)):
+        cursors[lows[i] & mask] += 1
+    for key in range(len(cursors)):
+        cursors[key], total = total, total + cursors[key]
+    for i in range(len(lows)):
+        at = uint64(cursors[lows[i] & mask])
+        cursors[lows[i] & mask], to_indices[at], to[at] = at + uint64(1), indices[i], data[i]
+
+
+def are_local(keys: Array) -> bool:
+    """Whether few groups are being written at any time, as on meshes and in banded matrices."""
+    return len(np.unique(keys[len(keys) // 2 :][:_SAMPLE] >> 2)) < _SAMPLE // 8
+
+
+def _bucket_shift(keys: Array, size: int) -> int:
+    """The bits of a key that do not tell its bucket; 0 if one pass is the faster."""
+    if len(keys) <= 8 * _BUCKET or size <= _MOST_BUCKETS or are_local(keys):
+        return 0
+    return min((size // min(len(keys) // _BUCKET, _MOST_BUCKETS)).bit_length(), _LOW_BITS)
 
 
 def _counting_sort(
     keys: Array, size: int, place: Callable[..., None], index_type: DTypeLike, dtype: np.dtype[Any]
 ) -> Arrays | None:
     """None if a key is out of bounds."""
-    n, indptr = len(keys), empty_offsets(size)
-    tasks = 1 << (n // max(2 * CHUNK, _STREAK * size)).bit_length()
-    if n > max(CHUNK, 2 * size):
-        tasks = max(tasks, 2, min(n // _LONGEST, n // (2 * size + 1)))
-    cursors, step = np.zeros((tasks, size + 1), index_dtype(n)), max(-(-n // tasks), 1)
-    over_chunks(lambda lo, hi: _count(keys[lo:hi], cursors[lo // step]), n, step)
-    _to_cursors(cursors, indptr)
-    if indptr[-1] < n:
+    n, indptr, shift = len(keys), empty_offsets(size), _bucket_shift(keys, size)
+    bounds = np.empty((size >> shift) + 2, np.int64) if shift else indptr
+    worthwhile = min(n // (8 * CHUNK), n // (8 * len(bounds)))
+    tasks = max(1 << worthwhile.bit_length(), 1 + (n > max(CHUNK, 2 * len(bounds))))
+    cursors, step = np.zeros((tasks, len(bounds) - 1), index_dtype(n)), max(-(-n // tasks), 1)
+
+    def count(lo: int, hi: int) -> bool:
+        return _count(keys[lo:hi], size, shift, cursors[lo // step])
+
+    if not all(over_chunks(count, n, step)):
         return None
+    _to_cursors(cursors, bounds)
     indices, data = np.empty(n, index_type), np.empty(n, dtype)
-    outs, ahead = (indices, as_unsigned(data)), _AHEAD if n > _NEAR else None
-    over_chunks(lambda lo, hi: place(lo, hi, ahead, cursors[lo // step], *outs), n, step)
+    outs, lows = (indices, as_unsigned(data)), np.empty(n, np.uint16) if shift else None
+    over_chunks(lambda lo, hi: place(lo, hi, (shift, cursors[lo // step], *outs), lows), n, step)
+    if lows is not None:
+        _sort_buckets(bounds, shift, lows, outs, indptr)
     return indptr, indices, data
+
+
+def _sort_buckets(
+    bounds: Array, shift: int, lows: Array, outs: tuple[Array, Array], indptr: Array
+) -> None:
+    def task(lo: int, hi: int) -> None:
+        for bucket in range(lo, hi):
+            own, ends = slice(*bounds[bucket : bucket + 2]), np.zeros(1 << shift, np.int64)
+            indices, data = outs[0][own], outs[1][own]
+            _sort_bucket(lows[own], indices.copy(), data.copy(), ends, indices, data)
+            pointers = indptr[1:][bucket << shift : bucket + 1 << shift]
+            np.add(ends[: len(pointers)], own.start, out=pointers)
+
+    indptr[0] = 0
+    over_runs(task, bounds)
 
 
 def swap_major_axis(m: Compressed) -> Compressed:
@@ -128,7 +174,7 @@ def swap_major_axis(m: Compressed) -> Compressed:
 
     def place(lo: int, hi: int, *rest: Any) -> None:
         row = m.indptr.searchsorted(lo, "right") - 1 if lo else 0
-        _place_rows(m.indptr, m.indices, data, lo, hi, row, *rest)
+        _place_rows(m.indptr, row, m.indices, data, lo, hi, *rest)
 
     index_type = np.int64 if m.n_major > INT32_MAX else m.indices.dtype
     if (arrays := _counting_sort(m.indices, m.n_minor, place, index_type, m.dtype)) is None:
@@ -144,9 +190,8 @@ def compress_by_counting(
     """Entries in any order as a matrix with sorted rows. Repeats stay, in their order."""
     keys, others, data = coords[major_axis], coords[1 - major_axis], as_unsigned(values)
     place = functools.partial(_place_entries, others, keys, data)
-    if (
-        arrays := _counting_sort(keys, shape[major_axis], place, others.dtype, values.dtype)
-    ) is None:
+    arrays = _counting_sort(keys, shape[major_axis], place, others.dtype, values.dtype)
+    if arrays is None:
         raise_outside(coords, shape)
     indptr, n_minor = frozen(arrays[0]), shape[1 - major_axis]
     orders = over_runs(

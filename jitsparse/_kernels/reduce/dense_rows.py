@@ -27,10 +27,10 @@ class Layout(NamedTuple):
         return [min(start, width - self.panel) for start in range(0, width, self.panel)]
 
 
-def layout_of(width: int) -> Layout:
-    """For rows of at least two floats. A panel's float64 totals take eight registers at most."""
-    panels = math.ceil(width / (64 if has_feature("avx512f") else 32))
-    lanes = min(1 << width.bit_length() - 1, 8)
+def layout_of(width: int, total_size: int = 8) -> Layout:
+    """For rows of at least two floats. Totals of `total_size` bytes take eight registers at most."""
+    panels = math.ceil(width * total_size / (512 if has_feature("avx512f") else 256))
+    lanes = min(1 << width.bit_length() - 1, 64 // total_size)
     blocks = math.ceil(width / panels / lanes)
     return Layout(min(blocks * lanes, width), blocks, lanes)
 
@@ -74,31 +74,30 @@ def store_panel(typing: Any, array: Any, at: Any, panel: Any, totals: Any, divis
 
 
 @intrinsic
-def zero_panel(typing: Any, blocks: Any, lanes: Any) -> Any:
+def zero_panel(typing: Any, zero: Any, blocks: Any, lanes: Any) -> Any:
+    """Totals of the type of `zero`."""
     if (count := constant(blocks)) is None or (n := constant(lanes)) is None:
         return None
-    result = types.UniTuple(Vector(types.float64, n), count)
-    return result(blocks, lanes), lambda context, *_: context.get_value_type(result)(None)
+    result = types.UniTuple(Vector(zero, n), count)
+    return result(zero, blocks, lanes), lambda context, *_: context.get_value_type(result)(None)
 
 
 @intrinsic
 def add_scaled(typing: Any, totals: Any, weight: Any, row: Any) -> Any:
-    """``totals + weight * row`` in float64."""
-    lanes = row.dtype.lanes
+    """``totals + weight * row``, in the type of the totals."""
+    lanes, dtype = row.dtype.lanes, totals.dtype.dtype
     # A product of two float32 is exact in float64, so fusing it with the sum changes no bit.
-    is_exact = weight == row.dtype.dtype == types.float32
+    may_fuse = weight == row.dtype.dtype == types.float32
+    fused = f"llvm.fmuladd.v{lanes}f{dtype.bitwidth}"
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        factor, sums = (
-            splat(builder, context.cast(builder, args[1], weight, types.float64), lanes),
-            [],
-        )
+        factor, sums = splat(builder, context.cast(builder, args[1], weight, dtype), lanes), []
         for number in range(totals.count):
             total, block = (builder.extract_value(args[i], number) for i in (0, 2))
-            block = to_float(context, builder, block, row.dtype.dtype, types.float64)
+            block = to_float(context, builder, block, row.dtype.dtype, dtype)
             sums.append(
-                call(builder, f"llvm.fmuladd.v{lanes}f64", total.type, block, factor, total)
-                if is_exact
+                call(builder, fused, total.type, block, factor, total)
+                if may_fuse
                 else builder.fadd(total, builder.fmul(block, factor))
             )
         return context.make_tuple(builder, totals, sums)

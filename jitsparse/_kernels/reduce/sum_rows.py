@@ -50,7 +50,7 @@ def sum_rows(blocks: int, lanes: int) -> Callable[..., bool]:
                 passed_over = True
                 continue
             for first in range(0, width, panel):
-                column, totals = min(first, width - panel), zero_panel(blocks, lanes)
+                column, totals = min(first, width - panel), zero_panel(0.0, blocks, lanes)
                 for i in range(start, stop):
                     soon = np.int64(row_of(indices, min(i + _AHEAD, entries - 1), rows))
                     prefetch_panel(data, soon * width + column, panel, blocks, lanes)
