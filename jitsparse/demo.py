@@ -92,18 +92,13 @@ def _generate(users: int = 20_000, items: int = 2_500, entries: int = 1_000_000)
 
 
 def _hold_out(matrix: Any) -> tuple[Any, Any]:
-    """Split the user-item pairs at random. Any stored entry counts as an interaction."""
-    pairs = js.coalesce(js.as_sparse(matrix))
+    """Split the user-item pairs at random, as CSR. Any stored entry counts as an interaction."""
+    pairs = js.to_scipy(matrix, "csr")
     if pairs.nnz < 2:
         raise ValueError(f"it needs at least two entries, but has {pairs.nnz}")
+    pairs.data = np.ones(pairs.nnz, np.float32)
     held = np.random.default_rng(0).permutation(pairs.nnz) < math.ceil(_HELD_OUT * pairs.nnz)
-    train, test = (
-        js.SparseTensor.from_coords(
-            [axis[part] for axis in pairs.coords], np.ones(part.sum(), np.float32), pairs.shape
-        ).to_scipy("csr")
-        for part in (~held, held)
-    )
-    return train, test
+    return js.retain(pairs, ~held), js.retain(pairs, held)
 
 
 def _fit(train: Any) -> tuple[Any, Any]:

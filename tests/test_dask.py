@@ -14,6 +14,8 @@ import jitsparse as js
 
 from .support import reference
 
+pytestmark = pytest.mark.slow
+
 random = np.random.default_rng(0)
 ROWS, ITEMS = random.standard_normal((2500, 8)), random.standard_normal((300, 8))
 LABELS, SEEN = (scipy.sparse.random_array((2500, 300), density=0.02, rng=seed) for seed in (1, 2))

@@ -9,6 +9,8 @@ import scipy.sparse
 
 from jitsparse import demo
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_generated_matrix_has_structure_to_learn(capsys):
     demo.main([])

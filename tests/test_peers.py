@@ -5,6 +5,8 @@ import pytest
 from benchmarks.conditions import small
 from benchmarks.table import WORKLOADS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("title", WORKLOADS)
 def test_workload_agrees_with_its_peers(title):

@@ -4,14 +4,17 @@ import contextlib
 import copy
 import multiprocessing
 import os
+import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import scipy.sparse
 
 import jitsparse as js
-from jitsparse._runtime import CHUNK
+from jitsparse._runtime import CHUNK, pool
 
 from .support.calls import (
     CALLS,
@@ -24,6 +27,7 @@ from .support.calls import (
     tensors_of,
 )
 
+PACKAGE = Path(js.__file__).parent
 SPARSE = list(filter(tensors_of, CALLS))
 every_call = pytest.mark.parametrize("name", CALLS)
 
@@ -106,14 +110,24 @@ def test_coordinates_changed_later_crash_nothing(name, arrange):
                     CALLS[name](**arguments(name, inputs() | {key: changed}))
 
 
+def assert_worded_here(error):
+    """If the library was reached, the error is one of its own `raise` statements, no accident."""
+    trace = [entry for entry, _ in traceback.walk_tb(error.__traceback__)]
+    if any(Path(frame.f_code.co_filename).is_relative_to(PACKAGE) for frame in trace):
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        assert Path(last.filename).is_relative_to(PACKAGE), repr(error)
+        assert last.line.startswith("raise "), repr(error)
+
+
 @every_call
 def test_wrong_types_are_refused(name):
     for key in parameters(name):
         if (name, key) == ("from_frames", "segments"):
             continue  # A table's ids may be of any type.
         for wrong in object(), [object()], np.array([["2020"]], "M8[Y]"), {"a": 1}:
-            with pytest.raises((TypeError, ValueError)):
+            with pytest.raises((TypeError, ValueError)) as refusal:
                 answer(name, inputs() | {key: wrong})
+            assert_worded_here(refusal.value)
 
 
 @pytest.mark.kernels
@@ -126,8 +140,10 @@ def test_odd_arguments_get_an_answer_or_a_plain_error(name):
         elif isinstance(x, np.ndarray):
             odd += [x[:0], x[1:], x[None], x[..., :0], np.full(x.shape, "text")]
         for value in odd:
-            with contextlib.suppress(TypeError, ValueError):
+            try:
                 answer(name, inputs() | {key: value})
+            except (TypeError, ValueError) as error:
+                assert_worded_here(error)
 
 
 # These answer with something for each row, or each cell.
@@ -145,13 +161,41 @@ def test_cost_follows_the_entries(name):
         CALLS[name](**given)
 
 
-@every_call
-def test_same_bits_for_any_thread_count(name):
-    given = inputs(900, 600, 2 * CHUNK + 9999)
+# These make no pass over the entries, make Python objects one at a time, or leave threads to Dask.
+ONE_THREAD = {
+    *("as_sparse", "expand_dims", "transpose"),
+    *("deserialize", "deserialize_many", "from_frames", "hash_bucket", "serialize", "string_split"),
+    *("io.RecordFile", "io.infer_features", "io.read_records", "io.write_records"),
+    *("io.parse_single_example", "io.parse_single_sequence_example"),
+    *("dask.read_batches", "dask.segment_reduce"),
+}
+
+
+def large_inputs():
+    return inputs(9000, 600, 3 * CHUNK)
+
+
+def assert_same_bits(name, given):
     with js.num_threads(1):
         expected = answer(name, given)
-    with js.num_threads(3):
+    with js.num_threads(3), mock.patch.object(pool._pool, "offer", wraps=pool._pool.offer) as offer:
         assert answer(name, given) == expected
+    assert offer.called or name in ONE_THREAD
+
+
+@every_call
+def test_same_bits_for_any_thread_count(name):
+    assert_same_bits(name, large_inputs())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SPARSE)
+@pytest.mark.parametrize("format", ["csr", "csc"])
+def test_same_bits_on_compressed_input(name, format):
+    given = large_inputs()
+    matrices = {key: js.coalesce(given[key], "first").to_scipy(format) for key in tensors_of(name)}
+    mask = given["mask"][: next(iter(matrices.values())).nnz]
+    assert_same_bits(name, given | matrices | {"mask": mask})
 
 
 def test_concurrent_threads():

@@ -1,5 +1,6 @@
 """From either record to the other."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def values_of(x: Sparse) -> Array:
 
 def shares_memory(array: Array, x: Sparse) -> bool:
     arrays = (x.values, *x.coords) if isinstance(x, Coo) else (x.data, x.indices)
-    return any(np.may_share_memory(array, other) for other in arrays)
+    return any(map(np.may_share_memory, arrays, itertools.repeat(array)))
 
 
 def to_coo(x: Sparse) -> Coo:

@@ -7,6 +7,7 @@ import numpy as np
 from .._kernels.base.arrays import INT32_MAX, Array, Coords, Shape, frozen, index_dtype
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
+from .._kernels.base.offsets import descends
 from .convert import Sparse, has_row_kernels, to_coo
 from .coo import coo_from_coords
 from .inputs import NUMBERS, as_array, as_integers, as_offsets, as_vector
@@ -17,17 +18,16 @@ HAS_INDPTR = ("csr", "csc", "bsr")
 def read_scipy(m: Any, name: str) -> Sparse:
     """CSR and CSC as they are, and any other format as COO. Index bounds are left unchecked."""
     if (borrowed := borrow_compressed(m)) is not None:
-        indptr = borrowed.indptr.astype(np.int64)
-        indptr = as_offsets(indptr, f"{name}.indptr", borrowed.nnz)
-        return Compressed(indptr, *borrowed[1:])
+        (indptr := borrowed.indptr.astype(np.int64)).setflags(write=False)
+        if indptr[0] == 0 and indptr[-1] == borrowed.nnz and not descends(indptr):
+            return Compressed(indptr, *borrowed[1:])
     if m.format in HAS_INDPTR:
         indptr = _checked_indptr(m, f"{name}.indptr")
         if m.format != "bsr" and m.ndim == 2:
             indices = as_vector(as_integers(m.indices, f"{name}.indices"), f"{name}.indices")
             data = as_vector(as_array(m.data, f"{name}.data"), f"{name}.data")
-            indices = frozen(
-                indices[: indptr[-1]], np.promote_types(indices.dtype, index_dtype(max(m.shape)))
-            )
+            index_type = np.promote_types(indices.dtype, index_dtype(max(m.shape)))
+            indices = frozen(indices[: indptr[-1]], index_type)
             x = Compressed(indptr, indices, data[: indptr[-1]], m.shape, int(m.format == "csc"))
             return x if has_row_kernels(x.dtype) else to_coo(x)
     m = m.tocoo(copy=False)
@@ -48,10 +48,8 @@ def borrow_compressed(m: Any) -> Compressed | None:
     if len(indptr) != shape[major_axis] + 1 or indptr[0] != 0 or not has_row_kernels(data.dtype):
         return None
     narrowest = 4 if max(shape) <= INT32_MAX else 8
-    if (
-        not 0 <= (nnz := int(indptr[-1])) <= min(len(indices), len(data))
-        or indices.itemsize < narrowest
-    ):
+    nnz = int(indptr[-1])
+    if not 0 <= nnz <= min(len(indices), len(data)) or indices.itemsize < narrowest:
         return None
     return Compressed(frozen(indptr), frozen(indices[:nnz]), frozen(data[:nnz]), shape, major_axis)
 

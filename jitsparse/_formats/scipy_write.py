@@ -44,9 +44,10 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
     if format == "coo":
         return _write_coo(cls, to_coo(record), np.ndarray.view)
     if format in ("csr", "csc") and record.ndim == 2 and has_row_kernels(record.dtype):
-        return _write(
-            cls, format, sum_duplicates(to_compressed(record, int(format == "csc"))), source
-        )
+        m = sum_duplicates(to_compressed(record, int(format == "csc")))
+        is_new = isinstance(record, Compressed) and record.major_axis != m.major_axis
+        own = functools.partial(_writable, source=None if is_new else source)
+        return write_compressed(cls, m, m.shape, own)
     return _write(cls, format, canonical(record), source)
 
 
@@ -84,19 +85,14 @@ def _write(cls: Any, format: str, x: Sparse, source: Sparse | None) -> Any:
         return cls(_write_coo(scipy.sparse.coo_array, in_order(to_coo(x)), own))
     shape = x.shape
     if isinstance(x, Coo) and x.ndim == 1:
-        x = Coo(
-            (np.zeros_like(x.coords[0]), *x.coords),
-            x.values,
-            (1, *shape),
-            x.order,
-            in_bounds=x.in_bounds,
-        )
+        coords = np.zeros_like(x.coords[0]), *x.coords
+        x = Coo(coords, x.values, (1, *shape), x.order, in_bounds=x.in_bounds)
     return write_compressed(cls, to_compressed(x, int(format == "csc")), shape, own)
 
 
 def _write_coo(cls: Any, x: Coo, own: Callable[[Array], Array]) -> Any:
     check_bounds(x.coords, x.shape)  # SciPy's loops trust them, and they may have been changed.
-    m = cls(x.shape, dtype=x.dtype)  # Given the arrays, it would scan and may copy them.
+    m = blank(cls, x.shape)
     m.coords, m.data = tuple(map(own, x.coords)), own(x.values)
     m.has_canonical_format = x.order is Order.CANONICAL
     return m
@@ -104,12 +100,26 @@ def _write_coo(cls: Any, x: Coo, own: Callable[[Array], Array]) -> Any:
 
 def write_compressed(cls: Any, x: Compressed, shape: Shape, own: Callable[[Array], Array]) -> Any:
     dtype = index_dtype(max(x.nnz, *shape))  # scikit-learn's trees refuse int64.
-    indices = own(x.indices) if x.indices.dtype == dtype else concatenate([x.indices], dtype)
-    m = cls((own(x.data), indices, x.indptr.astype(dtype)), shape)
-    m.has_sorted_indices = True
+    m = blank(cls, shape)
+    m.indices = own(x.indices) if x.indices.dtype == dtype else concatenate([x.indices], dtype)
+    m.indptr, m.data = x.indptr.astype(dtype), own(x.data)
     if x.order is Order.CANONICAL:
         m.has_canonical_format = True
+    elif x.order is Order.SORTED:
+        m.has_sorted_indices = True
     return m
+
+
+def blank(cls: Any, shape: Shape) -> Any:
+    """A matrix whose arrays are yet to be set. The constructor would outlast a small operation."""
+    m = cls.__new__(cls)
+    vars(m).update(_attributes(cls, shape))
+    return m
+
+
+@functools.lru_cache(64)
+def _attributes(cls: Any, shape: Shape) -> dict[str, Any]:
+    return {k: v for k, v in vars(cls(shape)).items() if k not in ("indptr", "indices", "data")}
 
 
 def _writable(array: Array, source: Sparse | None) -> Array:
@@ -119,5 +129,5 @@ def _writable(array: Array, source: Sparse | None) -> Array:
     if array.size == 0:
         return array.copy()
     array = array.view()
-    array.setflags(write=True)
+    array.setflags(True)  # type: ignore[call-arg]  # `write`; by keyword it is twice as slow.
     return array

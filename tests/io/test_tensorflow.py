@@ -18,6 +18,8 @@ from jitsparse.io import (
 
 from ..support.records import DTYPES, example, feature_lists, for_tensorflow, packed, plain, sized
 
+pytestmark = pytest.mark.slow
+
 
 def draw(rng, kind, count):
     pools = {

@@ -9,7 +9,7 @@ from benchmarks.matrices import mesh
 
 from ..support.matrices import assert_sound, random_matrix, random_values
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.slow]
 
 SHAPES = {
     "short rows": ((90_000, 20_000), 700_000),
@@ -37,7 +37,7 @@ def assert_same(ours, theirs):
         np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name), strict=True)
 
 
-@pytest.mark.parametrize("width", [(), (3,), pytest.param((10,), marks=pytest.mark.slow), (70,)])
+@pytest.mark.parametrize("width", [(), (3,), (10,), (70,)])
 def test_products(m, width):
     if max(m.shape) * np.prod(width) > 10**7:
         width = (2,)

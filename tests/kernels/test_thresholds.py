@@ -6,7 +6,7 @@ import scipy.sparse
 
 import jitsparse as js
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.slow]
 
 # Every threshold in the kernels is one of these powers of two.
 SIZES = [2**power + step for power in (8, 9, 11, 17, 18, 19, 20) for step in (-1, 0, 1)]

@@ -9,6 +9,8 @@ import jitsparse as js
 
 from ..support.strategies import tensors
 
+pytestmark = pytest.mark.slow
+
 
 @given(x=tensors(unique=True))
 def test_reorder_and_to_dense(tf, x):

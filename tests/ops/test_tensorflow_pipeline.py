@@ -10,6 +10,8 @@ import jitsparse as js
 from ..support.checks import assert_same_entries
 from ..support.strategies import tensors
 
+pytestmark = pytest.mark.slow
+
 ranked = tensors(ranks=[2, 3], unique=True)
 matrices = tensors(ranks=[2], dtypes=[np.float32], unique=True)
 texts = st.lists(st.text("ab,<> \t\n\v\x1c\0\xa0\u2003é", max_size=90), min_size=1, max_size=4)

@@ -6,6 +6,8 @@ import pytest
 
 from ..support.processes import PACKAGE, finish, run, start
 
+pytestmark = pytest.mark.slow
+
 # Prints the sum and the maximum, which are two variants of one loop, and whether it compiled.
 SCRIPT = """
     from numba.core import event

@@ -131,7 +131,7 @@ CALLS = KEEP_CLASS | {
     "from_ragged": lambda scores: js.from_ragged(scores),
     "from_scipy": lambda x: js.from_scipy(js.to_scipy(x)),
     "matmul": lambda x, items: js.matmul(x, items),
-    "matmul left": lambda scores, x: js.matmul(scores, js.transpose(x)),
+    "matmul left": lambda users, x: js.matmul(np.transpose(users), x),
     "reduce": lambda x: js.reduce(x, "sum", 1),
     "retain": lambda x, mask: js.retain(x, mask),
     "serialize": lambda x: js.serialize(x),

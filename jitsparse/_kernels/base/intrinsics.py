@@ -59,17 +59,23 @@ def lowest_bit(typing: Any, word: Any) -> Any:
     return types.uint64(types.uint64), build
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Ask for the cache line of flat element `index`. It never faults, whatever the index."""
+def _prefetch(name: str, locality: int) -> Callable[..., Any]:
+    def ask(typing: Any, array: Any, index: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
+            read, level, data = (cgutils.int32_t(flag) for flag in (0, locality, 1))
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, level, data)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.bitcast(address_of(context, builder, array, *args), cgutils.voidptr_t)
-        # Into the second-level cache, which can wait for more lines at once than the first.
-        read, second_level, data = (cgutils.int32_t(flag) for flag in (0, 2, 1))
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, data)
+        return types.none(array, types.int64), build
 
-    return types.none(array, types.int64), build
+    ask.__name__ = name
+    return intrinsic(ask)
+
+
+# Both ask for the cache line of a flat element, and never fault, whatever the index. The first
+# fills the second-level cache, which can wait for more lines at once than the first level.
+prefetch = _prefetch("prefetch", 2)
+prefetch_near = _prefetch("prefetch_near", 3)
 
 
 def _arithmetic(name: str, operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:

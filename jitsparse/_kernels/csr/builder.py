@@ -37,8 +37,8 @@ def build_counted(
         fill(lo, hi, indices[own], data[own])
 
     # Threads that touch a fresh huge page together would both clear it, so each takes neighbours.
-    tasks = cut_runs(indptr if costs is None else costs, CHUNK // 2)
-    together = min(max(len(tasks) // 8, 1), 32)
+    tasks = cut_runs(indptr if costs is None else costs)
+    together = min(max(len(tasks) // 8, 1), 16)
     over_chunks(lambda lo, hi: [task(*rows) for rows in tasks[lo:hi]], len(tasks), together)
     return indptr, indices, data
 

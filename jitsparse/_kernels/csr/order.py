@@ -58,6 +58,8 @@ def with_order(m: Compressed) -> Compressed:
     """`m` with its order known, and so its bounds checked."""
     if m.order is not None:
         return m
+    if m.nnz <= 2 * CHUNK:
+        return Compressed(*m[:5], weakest(m, [order_within(m.indptr, m.indices, m.n_minor)]))
     orders = over_runs(
         lambda lo, hi: order_within(m.indptr[lo : hi + 1], m.indices, m.n_minor),
         m.indptr,

@@ -1,4 +1,4 @@
-"""Taking the entries of long rows a slab of columns at a time, so that what they touch is cached."""
+"""Taking long rows a slab of columns at a time, so that what they touch stays in the cache."""
 
 from ..._runtime import helper
 from ..base.arrays import Array

@@ -116,7 +116,9 @@ def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -
     if has_long_rows(m, slab := SLAB_BYTES // (panel * dense.itemsize)):
         _gather_in_slabs(m.check(), dense, layout, slab, total, out)
         return
-    loop, ahead = _row_loop(blocks, lanes), _AHEAD if dense.nbytes > 2 * SLAB_BYTES else 0
+    # The processor itself looks far enough ahead where a row is one cache line, and not far away.
+    near = (32 if dense[0].nbytes <= 64 else 2) * SLAB_BYTES
+    loop, ahead = _row_loop(blocks, lanes), _AHEAD if dense.nbytes > near else 0
 
     def task(lo: int, hi: int) -> bool:
         rows = m.indptr[lo : hi + 1], m.indices, m.data

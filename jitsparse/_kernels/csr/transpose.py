@@ -17,15 +17,16 @@ from ..._runtime import CHUNK, helper, kernel, over_chunks
 from ..base.arrays import INT32_MAX, Array, Coords, Shape, as_unsigned, frozen, index_dtype
 from ..base.compressed import Compressed
 from ..base.coords import Order, raise_outside
-from ..base.intrinsics import prefetch
+from ..base.intrinsics import prefetch, prefetch_near
 from ..base.offsets import empty_offsets, over_runs
 from .builder import Arrays
-from .order import sort_in_place
+from .order import sort_in_place, with_order
 
 _BUCKET = 1 << 15  # Entries that fit the second-level cache together with their spare copy.
 _MOST_BUCKETS = 1 << 10  # Groups that can be written to in turn.
 _LOW_BITS = 16  # Of an index, which wait in the bucket for its own sort.
 _AHEAD = 24  # Entries past a bucket's cursor that are asked for early.
+_SOON = 12  # Without buckets, entries whose place is asked for before their turn.
 _SAMPLE = 1 << 10  # Neighbouring entries that show whether their groups are neighbours too.
 
 
@@ -51,19 +52,36 @@ def _to_cursors(counts: Array, indptr: Array) -> None:
     indptr[-1] = total
 
 
+@kernel
+def _find_starts(keys: Array, cursors: Array, indptr: Array) -> bool:
+    """`_count` and `_to_cursors` for a single task, in one call."""
+    is_sound, total = _count(keys, len(cursors), 0, cursors), 0
+    for key in range(len(cursors)):
+        indptr[key], cursors[key], total = total, total, total + cursors[key]
+    indptr[-1] = total
+    return is_sound
+
+
 _Targets = tuple[int, Array, Array, Array]
 """By how many bits a key is shifted, the cursors, and the indices and data of the result."""
 
 
 @helper
-def _put(key: int, index: int, value: Any, targets: _Targets, lows: Array | None) -> None:
-    """The keys may have changed since they were counted, so both positions are clamped."""
+def _put(
+    keys: Array, i: Any, index: int, value: Any, targets: _Targets, lows: Array | None
+) -> None:
+    """The keys may have changed since they were counted, so every position is clamped."""
     shift, cursors, indices, data = targets
-    group = min(uint64(key) >> uint64(shift), uint64(len(cursors) - 1))
-    at = min(uint64(cursors[group]), uint64(len(data) - 1))
+    last, last_group = uint64(len(data) - 1), uint64(len(cursors) - 1)
+    if lows is None:
+        soon = cursors[min(uint64(keys[min(i + uint64(_SOON), last)]), last_group)]
+        prefetch_near(indices, soon)
+        prefetch_near(data, soon)
+    group = min(uint64(keys[i]) if lows is None else uint64(keys[i]) >> uint64(shift), last_group)
+    at = min(uint64(cursors[group]), last)
     cursors[group], indices[at], data[at] = at + uint64(1), index, value
     if lows is not None:
-        lows[at] = key
+        lows[at] = keys[i]
         prefetch(indices, int64(at) + _AHEAD)
         prefetch(data, int64(at) + _AHEAD)
         prefetch(lows, int64(at) + 2 * _AHEAD)
@@ -84,7 +102,7 @@ def _place_rows(
     while start < stop:
         end = min(indptr[row + 1], stop)
         for i in range(uint64(start), uint64(end)):
-            _put(keys[i], row, data[i], targets, lows)
+            _put(keys, i, row, data[i], targets, lows)
         start, row = end, row + 1
 
 
@@ -99,7 +117,7 @@ def _place_entries(
     lows: Array | None,
 ) -> None:
     for i in range(uint64(start), uint64(stop)):
-        _put(keys[i], others[i], data[i], targets, lows)
+        _put(keys, i, others[i], data[i], targets, lows)
 
 
 @kernel
@@ -133,7 +151,15 @@ def _counting_sort(
     keys: Array, size: int, place: Callable[..., None], index_type: DTypeLike, dtype: np.dtype[Any]
 ) -> Arrays | None:
     """None if a key is out of bounds."""
-    n, indptr, shift = len(keys), empty_offsets(size), _bucket_shift(keys, size)
+    n, indptr = len(keys), empty_offsets(size)
+    indices, data = np.empty(n, index_type), np.empty(n, dtype)
+    outs = indices, as_unsigned(data)
+    if n <= CHUNK // 2:
+        if not _find_starts(keys, cursors := np.zeros(size, np.int32), indptr):
+            return None
+        place(0, n, (0, cursors, *outs), None)
+        return indptr, indices, data
+    shift = _bucket_shift(keys, size)
     bounds = np.empty((size >> shift) + 2, np.int64) if shift else indptr
     worthwhile = min(n // (8 * CHUNK), n // (8 * len(bounds)))
     tasks = max(1 << worthwhile.bit_length(), 1 + (n > max(CHUNK, 2 * len(bounds))))
@@ -145,8 +171,7 @@ def _counting_sort(
     if not all(over_chunks(count, n, step)):
         return None
     _to_cursors(cursors, bounds)
-    indices, data = np.empty(n, index_type), np.empty(n, dtype)
-    outs, lows = (indices, as_unsigned(data)), np.empty(n, np.uint16) if shift else None
+    lows = np.empty(n, np.uint16) if shift else None
     over_chunks(lambda lo, hi: place(lo, hi, (shift, cursors[lo // step], *outs), lows), n, step)
     if lows is not None:
         _sort_buckets(bounds, shift, lows, outs, indptr)
@@ -179,9 +204,9 @@ def swap_major_axis(m: Compressed) -> Compressed:
     index_type = np.int64 if m.n_major > INT32_MAX else m.indices.dtype
     if (arrays := _counting_sort(m.indices, m.n_minor, place, index_type, m.dtype)) is None:
         m.raise_outside()
-    order = Order.CANONICAL if m.order is Order.CANONICAL else Order.SORTED
+    order = m.order if m.order is Order.CANONICAL else None
     indptr, indices, data = map(frozen, arrays)
-    return Compressed(indptr, indices, data, m.shape, 1 - m.major_axis, order)
+    return with_order(Compressed(indptr, indices, data, m.shape, 1 - m.major_axis, order))
 
 
 def compress_by_counting(

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(width: int, total_size: int = 8) -> Layout:
-    """For rows of at least two floats. Totals of `total_size` bytes take eight registers at most."""
+    """For rows of at least two floats. A panel's totals take eight registers at most."""
     panels = math.ceil(width * total_size / (512 if has_feature("avx512f") else 256))
     lanes = min(1 << width.bit_length() - 1, 64 // total_size)
     blocks = math.ceil(width / panels / lanes)
