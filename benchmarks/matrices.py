@@ -84,3 +84,20 @@ def as_scipy(result):
         arrays = result.values(), result.col_indices(), result.crow_indices()
         return scipy.sparse.csr_array(tuple(array.numpy() for array in arrays), result.shape)
     return scipy.sparse.csr_array(result) if scipy.sparse.issparse(result) else np.asarray(result)
+
+
+def laplacian(scale):
+    """The 7-point stencil on a grid of 100^3, in float64."""
+    side = round(100 * scale ** (1 / 3))
+    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side))
+    return scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line, "csr")
+
+
+def lower_triangle(scale):
+    """Of a graph with 2M edges among 200k shuffled nodes, whose degrees follow a power law."""
+    random, nodes = np.random.default_rng(0), round(200_000 * scale)
+    ranks = (nodes * random.random((2, round(2e6 * scale))) ** 3).astype(int)
+    low, high = np.sort(random.permutation(nodes)[ranks], axis=0)
+    m = _from_cells(random, high[low < high], low[low < high], (nodes, nodes), np.float32)
+    m.data[:] = 1
+    return m

@@ -5,8 +5,17 @@ import typing as _typing
 
 from . import _pickles
 from . import io as io
-from ._api.algebra import add, matmul, reduce, softmax
+from ._api.algebra import add, matmul, maximum, minimum, multiply, normalize, reduce, softmax
 from ._api.batches import batch, get_single_element
+from ._api.pattern import Pattern
+from ._api.segments import (
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_reduce,
+    segment_sum,
+)
 from ._api.strings import deserialize, deserialize_many, hash_bucket, string_split
 from ._api.structure import (
     concat,
@@ -40,17 +49,9 @@ from ._metrics.factors import Factors
 from ._metrics.items import Ids
 from ._metrics.propensity import inverse_propensity
 from ._metrics.report import Report
-from ._metrics.top import TopK, in_top_k, num_relevant, top_k
+from ._metrics.top import TopK, in_top_k, keep_top_k, num_relevant, top_k
 from ._ops.algebra.embedding import embedding_lookup
-from ._ops.segments import (
-    segment_max,
-    segment_mean,
-    segment_min,
-    segment_prod,
-    segment_reduce,
-    segment_sum,
-)
-from ._ops.segments.distributions import segment_quantile, segment_softmax
+from ._ops.segmented.distributions import segment_quantile, segment_softmax
 from ._ops.serialization.serialize import serialize, serialize_many
 from ._ops.structure.ids import to_indicator
 from ._ops.tensors.dense import sparse_to_dense, to_dense
@@ -67,6 +68,7 @@ __all__ = [
     "Evaluator",
     "Factors",
     "Ids",
+    "Pattern",
     "Report",
     "SparseTensor",
     "SparseTensorValue",
@@ -94,9 +96,14 @@ __all__ = [
     "hash_bucket",
     "in_top_k",
     "inverse_propensity",
+    "keep_top_k",
     "matmul",
+    "maximum",
     "merge",
+    "minimum",
+    "multiply",
     "ndcg_at_k",
+    "normalize",
     "num_relevant",
     "num_threads",
     "precision_at_k",

@@ -15,7 +15,7 @@ _RELEASED_MODULES = (
     *("_ops.arithmetic", "_ops.axes", "_ops.batches", "_ops.dense", "_ops.distributions"),
     *("_ops.embedding", "_ops.ids", "_ops.indexing", "_ops.join", "_ops.matmul", "_ops.ragged"),
     *("_ops.reduce", "_ops.rows", "_ops.scipy_out", "_ops.serialize", "_ops.sort", "_ops.split"),
-    *("_ops.text", "_tensor.convert", "_tensor.frames"),
+    *("_ops.segments", "_ops.text", "_tensor.convert", "_tensor.frames"),
 )
 
 

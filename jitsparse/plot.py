@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._api.segments import segment_reduce
 from ._api.tensors import as_sparse
 from ._formats.extras import require
 from ._formats.inputs import check_choice
@@ -13,7 +14,6 @@ from ._formats.order import canonical
 from ._kernels.base.arrays import Array, Coords, Shape
 from ._kernels.base.coo import Coo
 from ._metrics.report import Report
-from ._ops.segments.reductions import segment_reduce
 from ._runtime import CHUNK, over_chunks
 from ._tensor.summary import as_plane
 

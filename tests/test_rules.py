@@ -150,7 +150,7 @@ def test_odd_arguments_get_an_answer_or_a_plain_error(name):
 DENSE = {
     *("Evaluator", "TensorMap", "fill_empty_rows", "inverse_propensity", "num_relevant", "reduce"),
     *("serialize_many", "to_dense", "to_indicator", "to_ragged", "to_scipy", "top_k sparse"),
-    "unstack",
+    *("Factors sparse", "keep_top_k", "reduce zeros", "reduce zeros argmax", "unstack"),
 }
 
 

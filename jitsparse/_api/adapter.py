@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 import scipy.sparse
 
 from .._formats.convert import Sparse
-from .._formats.read import read
+from .._formats.read import is_sparse, read
 from .._formats.scipy_write import write_in_class_of
 from .._tensor.tensor import SparseTensor, as_tensor
 
@@ -42,7 +42,9 @@ def apply(operation: Callable[..., Any], x: Any, *arguments: Any) -> Any:
     return in_class_of(x, result, record)
 
 
-def in_class_of(template: Any, result: Any, source: Sparse | None = None) -> Any:
+def in_class_of(
+    template: Any, result: Any, source: Sparse | None = None, *, sort: bool = True
+) -> Any:
     """A sparse result in the class of `template` if that is SciPy's, or else as a tensor.
 
     SciPy's arrays are mutable, so what such a result shares with its `source` is copied.
@@ -50,5 +52,10 @@ def in_class_of(template: Any, result: Any, source: Sparse | None = None) -> Any
     if not isinstance(result, Sparse):
         return result
     if scipy.sparse.issparse(template):
-        return write_in_class_of(template, result, source)
+        return write_in_class_of(template, result, source, sort)
     return as_tensor(result)
+
+
+def first_sparse(*arguments: Any) -> Any:
+    """The argument whose class a sparse result takes."""
+    return next(filter(is_sparse, arguments), None)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, overload
 
-from .._formats.read import read
-from .._kernels.base.arrays import Array
-from .._ops.algebra import arithmetic
+import numpy as np
+
+from .._formats.read import is_sparse, read
+from .._ops.algebra import arithmetic, statistics
 from .._ops.algebra import matmul as products
 from .._ops.algebra import reduce as reductions
 from .._tensor.tensor import SparseTensor
-from .adapter import AnySciPy, Same, apply, in_class_of, keeps_class
+from .adapter import AnySciPy, Same, apply, first_sparse, in_class_of, keeps_class
 
 
 @overload
@@ -33,19 +34,83 @@ def add(x: Any, y: Any, *, threshold: float = 0) -> Any:
     return in_class_of(x, arithmetic.add(x, y, threshold))
 
 
-def matmul(a: Any, b: Any) -> Array:
-    """Return ``a @ b`` as a dense array, where one of the two is sparse.
+def multiply(x: Any, y: Any) -> Any:
+    """Return ``x * y``, cell by cell, as a sparse array.
+
+    Of two sparse operands, which must have one shape, repeats add up first and absent cells are 0.
+    The result is sorted and stores no zeros. A dense operand, or a scalar, must broadcast to the
+    shape of the sparse one, whose entries it scales.
+
+    Examples
+    --------
+    >>> x, y = js.from_dense([[1, 0], [2, 3]]), js.from_dense([[0, 5], [4, 0]])
+    >>> js.multiply(x, y).values.tolist(), js.multiply(x, [10, 100]).values.tolist()
+    ([8], [10, 20, 300])
+    """
+    result, first = arithmetic.multiply(x, y), first_sparse(x, y)
+    return in_class_of(first, result, None if is_sparse(x) and is_sparse(y) else read(first))
+
+
+def maximum(x: Any, y: Any) -> Any:
+    """Return the greater of `x` and `y` in each cell, as NumPy would on the dense arrays.
+
+    Of two sparse operands, or of one and a scalar of at most 0, the result is sparse, sorted and
+    without zeros. Otherwise it is dense.
+
+    Examples
+    --------
+    >>> js.maximum(js.from_dense([-1, 0, 2]), js.from_dense([0, 5, 1])).to_dense().tolist()
+    [0, 5, 2]
+    """
+    return in_class_of(first_sparse(x, y), arithmetic.extreme(np.maximum, x, y))
+
+
+def minimum(x: Any, y: Any) -> Any:
+    """Return the lesser of `x` and `y` in each cell. See `maximum`."""
+    return in_class_of(first_sparse(x, y), arithmetic.extreme(np.minimum, x, y))
+
+
+def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
+    """Return ``a @ b``: dense if one operand is dense, and sparse if both are sparse.
 
     `b` is a vector or a matrix, and `a` has any rank. The dtype is NumPy's, and floats add up in
-    float64. Cells with no entry are skipped, so they do not make NaN of an infinity.
+    float64. Cells with no entry are skipped, so they do not make NaN of an infinity. As in SciPy,
+    a product of two sparse operands drops sums of 0, and its rows may be unsorted.
+
+    Parameters
+    ----------
+    a, b : sparse or dense
+    mask : sparse, optional
+        Compute only its stored positions, whatever their values; the result is sparse and sorted.
+        Both operands may then be dense. If either is, a sum of 0 stays stored.
 
     Examples
     --------
     >>> x = js.SparseTensor([[1, 0], [0, 1]], [5, 7], [2, 2])
-    >>> js.matmul(x, [1, 10]).tolist(), js.matmul([[1, 10]], x).tolist()
-    ([70, 5], [[50, 7]])
+    >>> js.matmul(x, [1, 10]).tolist(), js.matmul(x, x).to_dense().tolist()
+    ([70, 5], [[35, 0], [0, 35]])
+    >>> js.matmul([[1], [2]], [[3, 4]], mask=x).values.tolist()
+    [4, 6]
     """
-    return products.matmul(a, b)
+    result = products.matmul(a, b, mask)
+    if type(result) is np.ndarray:
+        return result
+    source = None if mask is None else read(mask, "mask")
+    return in_class_of(first_sparse(a, b, mask), result, source, sort=False)
+
+
+@keeps_class
+def normalize(x: Any, norm: str = "l2", axis: int = -1) -> Any:
+    """Divide each line along `axis` by its norm: "l1", "l2" or "max", the greatest magnitude.
+
+    Repeats add up first, and a line of zeros stays so. Integers and bools become float64.
+
+    Examples
+    --------
+    >>> js.normalize(js.from_dense([[3, 0, -4], [0, 0, 0]])).values.tolist()
+    [0.6, -0.8]
+    """
+    return apply(statistics.normalize, x, norm, axis)
 
 
 def reduce(
@@ -55,10 +120,11 @@ def reduce(
     *,
     keepdims: bool = False,
     sparse: bool = False,
+    zeros: bool = False,
 ) -> Any:
-    """Reduce the stored entries of `x` over some axes. Cells with no entry take no part.
+    """Reduce `x` over some axes: its stored entries, or with `zeros` all its cells.
 
-    Each repeat of an index counts as an entry of its own; `coalesce` merges them first.
+    By default cells with no entry take no part, and each repeat counts as an entry of its own.
 
     Parameters
     ----------
@@ -73,14 +139,19 @@ def reduce(
         Keep the reduced axes, with size 1.
     sparse : bool
         Return a sorted tensor with an entry wherever `x` has any, in place of a dense array.
+    zeros : bool
+        Give NumPy's answer on the dense array: repeats add up first, and absent cells count as 0.
+        For sum, mean, var, std, max, min, argmax and argmin.
 
     Examples
     --------
     >>> x = js.SparseTensor([[0, 2], [2, 1], [0, 0]], [-2, 7, -3], [3, 3])
     >>> js.reduce(x, "max", axis=1).tolist(), js.reduce(x, "argmax", axis=1).tolist()
     ([-2, 0, 7], [2, -1, 1])
+    >>> js.reduce(x, "max", axis=1, zeros=True).tolist()
+    [0, 0, 7]
     """
-    result = reductions.reduce(x, op, axis, keepdims, sparse)
+    result = reductions.reduce(x, op, axis, keepdims, sparse, zeros)
     return in_class_of(x, result, read(x)) if sparse else result
 
 

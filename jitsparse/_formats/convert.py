@@ -27,7 +27,7 @@ def shares_memory(array: Array, x: Sparse) -> bool:
 def to_coo(x: Sparse) -> Coo:
     if isinstance(x, Coo):
         return x
-    # SORTED is a promise of repeats for a `Coo`, and so is not handed on.
+    # SORTED means that a `Compressed` may have repeats, but that a `Coo` has some.
     order = Order.CANONICAL if x.order is Order.CANONICAL and x.major_axis == 0 else None
     return Coo(x.coords(), x.data, x.shape, order, in_bounds=x.order is not None)
 
@@ -42,3 +42,15 @@ def to_compressed(x: Sparse, major_axis: int) -> Compressed:
 def has_row_kernels(dtype: np.dtype[Any]) -> bool:
     """Whether the CSR kernels can move and add such values. The COO ones take the others."""
     return total_type(dtype) is not None
+
+
+def to_rows(x: Sparse) -> Compressed:
+    """A matrix as CSR with checked bounds. Its rows may be unsorted."""
+    if isinstance(x, Compressed) and x.major_axis == 0:
+        return x.check()
+    return to_compressed(x, 0)
+
+
+def computable(x: Sparse) -> Sparse:
+    """With float16, which kernels do not read, as float32."""
+    return x.astype(np.float32) if x.dtype == np.float16 else x

@@ -14,12 +14,18 @@ from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order, check_bounds
 from .._kernels.base.move import copy
 from .._kernels.csr import sum_duplicates
-from .convert import Sparse, has_row_kernels, shares_memory, to_compressed, to_coo
+from .convert import Sparse, computable, has_row_kernels, shares_memory, to_compressed, to_coo
 from .inputs import MOST_AXES, check_choice
 from .order import canonical, in_order
 from .read import read, read_to_keep
 
-_FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
+OWN_CLASSES = frozenset(
+    getattr(scipy.sparse, f"{format}_{kind}")
+    for format in ("csr", "csc", "coo")
+    for kind in ("array", "matrix")
+)
+"""SciPy's writable, unlike a subclass, are known to do nothing else in their constructors."""
+FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 
 
 def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
@@ -35,26 +41,35 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
     >>> m.indptr.tolist(), m.indices.tolist(), m.data.tolist()
     ([0, 1, 2], [1, 0], [7, 6])
     """
-    check_choice(format, "format", _FORMATS)
+    check_choice(format, "format", FORMATS)
     source = read_to_keep(x) if format == "coo" else read(x)
-    name = f"{format}_{'matrix' if matrix else 'array'}"
-    if source.ndim not in _ranks(format, matrix):
-        raise ValueError(f"x has {source.ndim} axes, which SciPy's {name} cannot hold")
-    cls, record = getattr(scipy.sparse, name), _storable(source)
+    cls, record = _class_for(source, format, matrix), _storable(source)
     if format == "coo":
         return _write_coo(cls, to_coo(record), np.ndarray.view)
     if format in ("csr", "csc") and record.ndim == 2 and has_row_kernels(record.dtype):
         m = sum_duplicates(to_compressed(record, int(format == "csc")))
         is_new = isinstance(record, Compressed) and record.major_axis != m.major_axis
-        own = functools.partial(_writable, source=None if is_new else source)
-        return write_compressed(cls, m, m.shape, own)
+        writable = functools.partial(_writable, source=None if is_new else source)
+        return write_compressed(cls, m, m.shape, writable)
     return _write(cls, format, canonical(record), source)
 
 
-def write_in_class_of(template: Any, result: Sparse, source: Sparse | None) -> Any:
+def _class_for(x: Sparse, format: str, matrix: bool) -> Any:
+    name = f"{format}_{'matrix' if matrix else 'array'}"
+    if x.ndim not in _ranks(format, matrix):
+        raise ValueError(f"x has {x.ndim} axes, which SciPy's {name} cannot hold")
+    return getattr(scipy.sparse, name)
+
+
+def write_as(format: str, result: Sparse, source: Sparse) -> Any:
+    """A canonical `result` as a SciPy array that shares no memory with `source`."""
+    return _write(_class_for(result, format, False), format, result, source)
+
+
+def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort: bool) -> Any:
     """`result` in the class of `template`, or as `coo_array` where that cannot hold it.
 
-    Rows of CSR and CSC come out sorted. The result shares no memory with `source`.
+    With `sort`, rows of CSR and CSC come out sorted. The result shares no memory with `source`.
     """
     cls, format = type(template), template.format
     fits = result.ndim in _ranks(format, isinstance(template, scipy.sparse.spmatrix))
@@ -62,7 +77,11 @@ def write_in_class_of(template: Any, result: Sparse, source: Sparse | None) -> A
         fits = in_order(to_coo(result)).find_order() is Order.CANONICAL
     if not fits:
         cls, format = scipy.sparse.coo_array, "coo"
-    return _write(cls, format, _storable(result), source)
+    result = _storable(result)
+    if not sort and isinstance(result, Compressed) and format == ("csr", "csc")[result.major_axis]:
+        writable = functools.partial(_writable, source=source)
+        return write_compressed(cls, result, result.shape, writable)
+    return _write(cls, format, result, source)
 
 
 def _ranks(format: str, matrix: bool) -> range:
@@ -74,35 +93,36 @@ def _ranks(format: str, matrix: bool) -> range:
 def _storable(x: Sparse) -> Sparse:
     if x.dtype.kind == "O":
         raise TypeError("x holds strings, which SciPy cannot hold")
-    return x.astype(np.float32) if x.dtype == np.float16 else x
+    return computable(x)
 
 
 def _write(cls: Any, format: str, x: Sparse, source: Sparse | None) -> Any:
-    own = functools.partial(_writable, source=source)
+    writable = functools.partial(_writable, source=source)
     if format == "coo":
-        return _write_coo(cls, to_coo(x), own)
+        return _write_coo(cls, to_coo(x), writable)
     if format not in ("csr", "csc"):
-        return cls(_write_coo(scipy.sparse.coo_array, in_order(to_coo(x)), own))
+        return cls(_write_coo(scipy.sparse.coo_array, in_order(to_coo(x)), writable))
     shape = x.shape
     if isinstance(x, Coo) and x.ndim == 1:
         coords = np.zeros_like(x.coords[0]), *x.coords
         x = Coo(coords, x.values, (1, *shape), x.order, in_bounds=x.in_bounds)
-    return write_compressed(cls, to_compressed(x, int(format == "csc")), shape, own)
+    return write_compressed(cls, to_compressed(x, int(format == "csc")), shape, writable)
 
 
-def _write_coo(cls: Any, x: Coo, own: Callable[[Array], Array]) -> Any:
+def _write_coo(cls: Any, x: Coo, writable: Callable[[Array], Array]) -> Any:
     check_bounds(x.coords, x.shape)  # SciPy's loops trust them, and they may have been changed.
-    m = blank(cls, x.shape)
-    m.coords, m.data = tuple(map(own, x.coords)), own(x.values)
+    m = _blank(cls, x.shape) if cls in OWN_CLASSES else cls(x.shape, dtype=x.dtype)
+    m.coords, m.data = tuple(map(writable, x.coords)), writable(x.values)
     m.has_canonical_format = x.order is Order.CANONICAL
     return m
 
 
-def write_compressed(cls: Any, x: Compressed, shape: Shape, own: Callable[[Array], Array]) -> Any:
+def write_compressed(
+    cls: Any, x: Compressed, shape: Shape, writable: Callable[[Array], Array]
+) -> Any:
     dtype = index_dtype(max(x.nnz, *shape))  # scikit-learn's trees refuse int64.
-    m = blank(cls, shape)
-    m.indices = own(x.indices) if x.indices.dtype == dtype else concatenate([x.indices], dtype)
-    m.indptr, m.data = x.indptr.astype(dtype), own(x.data)
+    indices = writable(x.indices) if x.indices.dtype == dtype else concatenate([x.indices], dtype)
+    m = new_compressed(cls, shape, x.indptr.astype(dtype), indices, writable(x.data))
     if x.order is Order.CANONICAL:
         m.has_canonical_format = True
     elif x.order is Order.SORTED:
@@ -110,7 +130,15 @@ def write_compressed(cls: Any, x: Compressed, shape: Shape, own: Callable[[Array
     return m
 
 
-def blank(cls: Any, shape: Shape) -> Any:
+def new_compressed(cls: Any, shape: Shape, indptr: Array, indices: Array, data: Array) -> Any:
+    if cls not in OWN_CLASSES:
+        return cls((data, indices, indptr), shape)
+    m = _blank(cls, shape)
+    m.indptr, m.indices, m.data = indptr, indices, data
+    return m
+
+
+def _blank(cls: Any, shape: Shape) -> Any:
     """A matrix whose arrays are yet to be set. The constructor would outlast a small operation."""
     m = cls.__new__(cls)
     vars(m).update(_attributes(cls, shape))

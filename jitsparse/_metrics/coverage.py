@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._api.segments import segment_min
 from .._formats.order import canonical
 from .._kernels.base.arrays import Array, Shape, index_dtype
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._kernels.base.move import compress
-from .._ops.segments.reductions import segment_min
 from .batch import Batch
 
 _BLOCKS = 8  # Blocks of rows whose tied items are held at once.

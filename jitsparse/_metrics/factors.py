@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_numbers, as_vector
-from .._kernels.base.arrays import Array, frozen
+from .._kernels.base.arrays import Array, Shape, frozen
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.intrinsics import LANES
 from .._kernels.topk import Operands, Ranking, Selection, panel_width, rescore_from, workspace
@@ -29,9 +29,10 @@ class Factors:
 
     Parameters
     ----------
-    rows : (..., d) array
+    rows : (..., d) array, dense or sparse
         A vector for each user or query.
-    items : (n_items, d) array
+    items : (n_items, d) array, dense or sparse
+        If both are sparse, a row's candidates are only the items whose product with it is not 0.
     bias : (n_items,) array, optional
 
     Examples
@@ -40,8 +41,8 @@ class Factors:
     [[1, 0]]
     """
 
-    rows: ArrayLike
-    items: ArrayLike
+    rows: Any
+    items: Any
     bias: ArrayLike | None = None
 
 
@@ -57,16 +58,11 @@ class Product(Scored):
     def __init__(self, factors: Factors) -> None:
         rows = as_numbers(factors.rows, "Factors.rows", "biuf")
         items = as_numbers(factors.items, "Factors.items", "biuf")
-        if items.ndim != 2 or rows.shape[-1:] != items.shape[1:]:
-            raise ValueError(
-                "Factors needs rows of shape (..., d) and items of shape (n_items, d), "
-                f"got {rows.shape} and {items.shape}; the items may need a transpose"
-            )
+        check_shapes(rows.shape, items.shape)
         self.rows, self.items, self.longest = rows.shape[:-1], len(items), len(items)
         self._vectors, self._items = rows.reshape(self.n_rows, items.shape[1]), items
-        bias = _read_bias(factors.bias, len(items))
-        dtype = np.result_type(rows, items, bias)
-        self.dtype = np.promote_types(dtype, np.float32 if dtype.kind == "f" else np.float64)
+        bias = read_bias(factors.bias, len(items))
+        self.dtype = score_dtype(rows.dtype, items.dtype, bias.dtype)
         self._bias, self._has_bias = frozen(bias, self.dtype), bias.any()
         self._row_norms, self._norms = _norms(self._vectors, "rows"), _norms(items, "items")
         self._by_norm = self._sort_by_norm()
@@ -152,7 +148,21 @@ class Product(Scored):
         return np.where(reach < limits.max / 2, errors * vectors.any(axis=1), np.inf)
 
 
-def _read_bias(bias: Any, items: int) -> Array:
+def check_shapes(rows: Shape, items: Shape) -> None:
+    if len(items) != 2 or rows[-1:] != items[1:]:
+        raise ValueError(
+            "Factors needs rows of shape (..., d) and items of shape (n_items, d), "
+            f"got {rows} and {items}; the items may need a transpose"
+        )
+
+
+def score_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    """Products of integers and bools are float64, so that they neither wrap nor stop at True."""
+    dtype = np.result_type(*dtypes)
+    return np.promote_types(dtype, np.float32 if dtype.kind == "f" else np.float64)
+
+
+def read_bias(bias: Any, items: int) -> Array:
     if bias is None:
         return np.zeros(items, bool)
     vector = as_vector(as_numbers(bias, "Factors.bias", "biuf"), "Factors.bias", items, "item")

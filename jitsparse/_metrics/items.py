@@ -14,10 +14,9 @@ from .._formats.read import is_sparse, read, read_coo
 from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
-from .._kernels.base.coords import check_bounds, flatten, min_max
+from .._kernels.base.coords import Order, check_bounds, flatten, min_max
 from .._kernels.base.move import compress
 from .._kernels.base.offsets import row_offsets
-from .._kernels.csr import without_repeats
 from .._kernels.topk import item_lists, no_items
 from .._ops.tensors.dense import from_dense
 from .._ops.tensors.ragged import read_ragged
@@ -124,15 +123,17 @@ def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
     check_bounds(tensor.coords, tensor.shape)  # Again, since ids index the propensities.
     rows = _row_offsets(tensor)
     shape = len(rows) - 1, tensor.shape[-1]
-    return Compressed(rows, tensor.coords[-1], tensor.values, shape), tensor.shape
+    return Compressed(
+        rows, tensor.coords[-1], tensor.values, shape, 0, Order.CANONICAL
+    ), tensor.shape
 
 
 def read_candidates(scores: Any) -> tuple[Compressed, Shape]:
-    """Sparse scores with their repeats added up. The ids of a row may be in any order."""
+    """Sparse scores. CSR stays as it is: unchecked, perhaps unsorted and with repeats."""
     record = read(scores, "scores")
     if isinstance(record, Compressed) and record.major_axis == 0:
         check_computable(record.dtype, "scores", "biuf")
-        return without_repeats(record), record.shape
+        return record, record.shape
     return read_sparse(record, "scores", "sum")
 
 

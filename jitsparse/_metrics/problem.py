@@ -12,6 +12,7 @@ from .factors import Factors, Product
 from .items import Ids, RowLists, read_candidates, read_exclude
 from .labels import Labels, read_labels, read_weights
 from .sources import Candidates, Dense, Ranked, Source
+from .sparse_factors import read_sparse_factors
 
 # What a batch holds at most, and so the bound on memory.
 _ROWS, _RANKED = 1 << 15, 1 << 20
@@ -37,7 +38,8 @@ def read_source(scores: Any) -> Source:
     if isinstance(scores, Ids):
         return Ranked(scores)
     if isinstance(scores, Factors):
-        return Product(scores)
+        is_any_sparse = is_sparse(scores.rows) or is_sparse(scores.items)
+        return read_sparse_factors(scores) if is_any_sparse else Product(scores)
     return Candidates(*read_candidates(scores)) if is_sparse(scores) else Dense(scores)
 
 

@@ -12,6 +12,7 @@ from .._formats.inputs import as_numbers
 from .._kernels.base.arrays import Array, Shape, frozen, native
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import min_max
+from .._kernels.csr import without_repeats
 from .._kernels.topk import (
     DEEPEST,
     STEP,
@@ -105,7 +106,29 @@ class Scored(Source):
         """The candidates of rows ``lo:hi`` that score exactly their threshold, part by part."""
 
 
-class Dense(Scored):
+class Tiled(Scored):
+    """Scores for all items, which come as dense tiles."""
+
+    _cells: int
+    """In a tile, at most."""
+
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
+        selection = Selection(ranking, exclude, ties == "last")
+        is_shallow = ranking.ids.shape[1] <= _HEAP_WORK
+        for tile, first in self._tiles(lo, hi, self._cells if is_shallow else STEP):
+            self.check(lo, selection.offer_tile(tile, first))
+        selection.finish()
+
+    def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
+        for tile, first in self._tiles(lo, hi, self._cells):
+            yield TiedInTile(tile, first, exclude, thresholds)
+
+    @abc.abstractmethod
+    def _tiles(self, lo: int, hi: int, width: int) -> Iterator[tuple[Array, int]]:
+        """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
+
+
+class Dense(Tiled):
     """An array, which may be a memory map."""
 
     def __init__(self, scores: Any) -> None:
@@ -120,19 +143,7 @@ class Dense(Scored):
         if is_ready or array.ndim == 1:
             self._array = array.reshape(self.n_rows, self.longest)
 
-    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
-        selection = Selection(ranking, exclude, ties == "last")
-        is_shallow = ranking.ids.shape[1] <= _HEAP_WORK
-        for tile, first in self._tiles(lo, hi, self._cells if is_shallow else STEP):
-            self.check(lo, selection.offer_tile(tile, first))
-        selection.finish()
-
-    def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
-        for tile, first in self._tiles(lo, hi, self._cells):
-            yield TiedInTile(tile, first, exclude, thresholds)
-
     def _tiles(self, lo: int, hi: int, width: int) -> Iterator[tuple[Array, int]]:
-        """Scores of rows ``lo:hi`` for one range of items after another, with its first id."""
         is_matrix = self._array.ndim == 2
         rows = [slice(lo, hi)] if is_matrix else np.unravel_index(range(lo, hi), self.rows)
         for first in range(0, self.longest, width):
@@ -140,17 +151,12 @@ class Dense(Scored):
             yield frozen(tile, comparable(self.dtype)), first
 
 
-class Candidates(Scored):
-    """Scores for only some items of each row: the lists' values."""
+class Listed(Scored):
+    """Scores for only some items of each row."""
 
-    def __init__(self, lists: Compressed, shape: Shape) -> None:
-        self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
-        self.dtype, self.longest = lists.data.dtype, int(lists.lengths().max(initial=0))
-        self.rows_per_task = rows_holding(lists, CHUNK)
-
+    @abc.abstractmethod
     def _block(self, lo: int, hi: int) -> Compressed:
-        block = self._lists.block(lo, hi)
-        return block._replace(data=frozen(block.data, comparable(self.dtype)))
+        """Rows ``lo:hi``, with no item repeated."""
 
     def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
         self.check(lo, rank_lists(self._block(lo, hi), exclude, ties == "last", ranking))
@@ -162,6 +168,22 @@ class Candidates(Scored):
 
     def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         yield TiedInLists(self._block(lo, hi), exclude, thresholds)
+
+
+class Candidates(Listed):
+    """The stored entries of a sparse array."""
+
+    def __init__(self, lists: Compressed, shape: Shape) -> None:
+        self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
+        self.dtype, self.longest = lists.data.dtype, int(lists.lengths().max(initial=0))
+        self.rows_per_task = rows_holding(lists, CHUNK)
+
+    def _block(self, lo: int, hi: int) -> Compressed:
+        try:
+            block = without_repeats(self._lists.block(lo, hi))
+        except ValueError:
+            self._lists.raise_outside()  # This numbers the entry among those of all rows.
+        return block._replace(data=frozen(block.data, comparable(self.dtype)))
 
 
 class Ranked(Source):

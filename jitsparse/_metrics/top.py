@@ -3,12 +3,23 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike
 
+from .._api.adapter import in_class_of
+from .._formats.convert import to_coo
 from .._formats.inputs import as_int, as_integers
-from .._kernels.base.arrays import Array, allocate
+from .._formats.order import canonical
+from .._kernels.base.arrays import Array, allocate, frozen, index_dtype
+from .._kernels.base.compressed import Compressed
+from .._kernels.base.concatenate import concatenate
+from .._kernels.base.move import compress
+from .._kernels.base.offsets import offsets_of_lengths
 from .._kernels.topk import lowest
+from .._ops.arguments import as_real
+from .._ops.structure.axes import reshape
 from .at_k import chance_of_ranking
+from .factors import Factors
 from .items import Ids, read_exclude
 from .labels import read_labels_alone
 from .problem import batch_ranges, read_source
@@ -46,6 +57,47 @@ def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     values[:, depth:] = lowest(comparable(source.dtype)) if has_scores else np.nan
     ids[:, depth:] = -1
     return TopK(values.reshape(*source.rows, k), ids.reshape(*source.rows, k))
+
+
+def keep_top_k(scores: Any, k: int, *, exclude: Any = None, threshold: float | None = None) -> Any:
+    """Return each row's `k` highest scores as a sparse array, sorted and without repeats.
+
+    It has the class of the first SciPy matrix among the arguments, and is otherwise a
+    `SparseTensor`. `scores` and `exclude` are as in `top_k`, and scores below `threshold` are left
+    out. Ranked `Ids` have no scores, and get 1 over their rank.
+
+    Examples
+    --------
+    The nearest other row, by the dot product:
+
+    >>> x = scipy.sparse.csr_array([[1.0, 1.0, 0.0], [2.0, 1.0, 0.0], [0.0, 0.0, 1.0]])
+    >>> js.keep_top_k(js.Factors(x, x), 1, exclude=scipy.sparse.eye_array(3)).toarray().tolist()
+    [[0.0, 3.0, 0.0], [3.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
+    """
+    k, source = as_int(k, "k"), read_source(scores)
+    least = None if threshold is None else as_real(threshold, "threshold", -np.inf)
+    skipped, items = read_exclude(exclude, source.extent)
+    width = source.greatest_id + 1 if items is None else items
+    dtype = source.dtype if isinstance(source, Scored) else np.dtype(np.float64)
+    lengths = allocate((source.n_rows,), np.int64, zeroed=True)
+    ids, values = [np.empty(0, index_dtype(width))], [np.empty(0, comparable(dtype))]
+    for lo, hi in batch_ranges(source, k) if min(k, source.longest) else ():
+        best, best_ids, _ = source.rank(lo, hi, k, skipped)
+        if not isinstance(source, Scored):
+            best = np.broadcast_to(1 / np.arange(1, best.shape[1] + 1), best.shape)
+        kept = best_ids >= 0 if least is None else (best_ids >= 0) & (best >= least)
+        lengths[lo:hi] = kept.sum(axis=1)
+        some_ids, some_values = compress(kept.ravel(), best_ids.ravel(), best.ravel())
+        ids.append(some_ids.astype(ids[0].dtype))
+        values.append(some_values)
+    arrays = offsets_of_lengths(lengths), concatenate(ids), concatenate(values)
+    indptr, indices, data = map(frozen, arrays)
+    result = canonical(Compressed(indptr, indices, data, (source.n_rows, width)), "max")
+    result = result.astype(dtype) if dtype.char != "e" else to_coo(result).astype(dtype)
+    if len(source.rows) != 1:
+        result = reshape(result, (*source.rows, width))
+    given = (scores.rows, scores.items) if isinstance(scores, Factors) else (scores,)
+    return in_class_of(next(filter(scipy.sparse.issparse, (*given, exclude)), None), result)
 
 
 def in_top_k(targets: ArrayLike, scores: Any, k: int) -> Array:

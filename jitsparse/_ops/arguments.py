@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.inputs import MOST_AXES, as_array, as_int, as_vector
+from .._formats.convert import Sparse
+from .._formats.inputs import MOST_AXES, as_array, as_int, as_numbers, as_vector, check_computable
 from .._formats.order import in_order
-from .._formats.read import is_sparse, read_coo
+from .._formats.read import is_sparse, read, read_coo
 from .._kernels.base.arrays import Array, allocate
 from .._kernels.base.coo import Coo
+
+Operand = Sparse | Array
 
 
 def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:
@@ -58,13 +61,12 @@ def check_room(count: int, objects: str, bytes_each: int) -> None:
         raise MemoryError(f"{count} {objects} need {size:,.1f} GiB, even if empty") from None
 
 
-def as_real(x: Any, name: str) -> float:
-    """A number that is not negative."""
+def as_real(x: Any, name: str, least: float = 0) -> float:
     array = as_array(x, name)
     if array.ndim or array.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be a real number, got {x!r:.80}")
-    if not array >= 0:
-        raise ValueError(f"{name} must be at least 0, got {x!r}")
+    if not array >= least:
+        raise ValueError(f"{name} must be at least {least}, got {x!r}")
     return float(array)
 
 
@@ -87,3 +89,12 @@ def paired_values(ids: Coo, other: Any, name: str) -> Array:
     values = np.empty_like(other.values)
     values[ours.values] = theirs.values
     return values
+
+
+def as_operand(x: Any, name: str) -> Operand:
+    """A record or a dense array, of numbers that kernels can compute on."""
+    if not is_sparse(x):
+        return as_numbers(x, name)
+    record = read(x, name)
+    check_computable(record.dtype, name)
+    return record

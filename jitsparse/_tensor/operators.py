@@ -41,11 +41,11 @@ class Operators:
         return self.__from_coo__(read_coo(result)) if isinstance(result, Sparse) else result
 
     @overload
-    def __getitem__(self, key: int | tuple[int, ...]) -> Any: ...
+    def __getitem__(self, key: int | tuple[int | Sequence[int] | Array, ...]) -> Any: ...
     @overload
     def __getitem__(self, key: "_Key | tuple[_Key, ...]") -> Self: ...
     def __getitem__(self, key: Any) -> Any:
-        """Index as NumPy does, with at most one array of ids or bools."""
+        """Index as NumPy does, with one array of ids or bools; or with ids for every axis."""
         return self._adapt(indexing.index(self.__coo__(), key))
 
     @property
@@ -90,20 +90,26 @@ class Operators:
     def __neg__(self) -> Self:
         return self._adapt(arithmetic.negative(self.__coo__()))
 
-    def __mul__(self, other: ArrayLike) -> Self:
-        return self._adapt(arithmetic.multiply(self.__coo__(), other))
+    def __mul__(self, other: object) -> Self:
+        return self._adapt(arithmetic.multiply(self, other))
 
-    def __rmul__(self, other: ArrayLike) -> Self:
-        return self._adapt(arithmetic.multiply(self.__coo__(), other))
+    def __rmul__(self, other: object) -> Self:
+        return self._adapt(arithmetic.multiply(other, self))
 
     def __truediv__(self, other: ArrayLike) -> Self:
         return self._adapt(arithmetic.divide(self.__coo__(), other))
 
-    def __matmul__(self, other: ArrayLike) -> Array:
-        return matmul(self, other)
+    @overload
+    def __matmul__(self, other: "Operators") -> Any: ...
+    @overload
+    def __matmul__(self, other: ArrayLike) -> Array: ...
+    @overload
+    def __matmul__(self, other: object) -> Any: ...
+    def __matmul__(self, other: Any) -> Any:
+        return self._adapt(matmul(self, other))
 
     def __rmatmul__(self, other: ArrayLike) -> Array:
-        return matmul(other, self)
+        return self._adapt(matmul(other, self))
 
     # `scipy.sparse.linalg.aslinearoperator` looks for these three.
 

@@ -245,7 +245,7 @@ def test_float32_sums_do_not_drift():
         (lambda: js.reduce(X, "sum", sparse=True), ValueError, "keepdims=True"),
         (lambda: X @ [1, 2], ValueError, r"got shapes \(2, 3\) and \(2,\)"),
         (lambda: X @ 2, ValueError, "b one or two"),
-        (lambda: X @ X.T, TypeError, "both sparse"),
+        (lambda: X @ X, ValueError, "last axis of a must match"),
         (lambda: js.matmul([1], [1]), TypeError, "a or b must be sparse"),
         (lambda: js.resize(X, (2**50, 3)) @ np.ones((3, 2)), MemoryError, rf"\({2**50}, 2\)"),
     ],

@@ -198,3 +198,20 @@ def test_a_damaged_matrix_is_refused(name, cls):
     for damage in DAMAGES.values():
         with pytest.raises(ValueError, match=r"indptr|indices"):
             OPERATIONS[name](assemble(cls, m.shape, *damage(m.indptr, np.int64(m.indices), m.data)))
+
+
+def test_a_subclass_is_made_by_its_own_constructor():
+    class Summed(scipy.sparse.csr_array):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            self.total = self.data.sum()
+
+    assert js.reorder(Summed(np.eye(2))).total == 2
+
+
+def test_an_error_names_the_axis_as_the_user_has_it():
+    m = scipy.sparse.csr_array(np.ones((2, 3)))
+    m.indices[4] = 9
+    for call in OPERATIONS["Y @ A"], OPERATIONS["top_k"], js.transpose:
+        with pytest.raises(ValueError, match=r"entry 4 has index 9 on axis 1.*\(2, 3\)"):
+            call(m)

@@ -85,7 +85,7 @@ def test_large_input(threads):
         ([True], IndexError, "mask on axis 0"),
         ((0, 0, 0), IndexError, "3 parts"),
         ((..., ...), IndexError, "only once"),
-        (([0], [0]), IndexError, "only one array"),
+        (([0, 0], [0, 0, 0]), IndexError, "must broadcast"),
         ([[0]], ValueError, "one-dimensional"),
         (0.0, TypeError, "must be an integer"),
         (True, TypeError, "must be an integer"),

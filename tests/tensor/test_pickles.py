@@ -69,6 +69,11 @@ def test_pickles_name_only_public_modules():
     assert {name for name in modules if "jitsparse" in name} == {"jitsparse", "jitsparse.io"}
 
 
+def test_a_stored_pattern_opens():
+    stored = pickle.loads(Path(__file__).with_name("pattern.pickle").read_bytes())
+    assert stored.assemble([5, 7, 1]).toarray().tolist() == [[0, 7], [6, 0]]
+
+
 def test_functions_pickle_by_public_name_and_released_names_still_open():
     assert b"_ops" not in pickle.dumps(js.segment_sum)
     assert pickle.loads(pickle.dumps(js.reorder)) is js.reorder

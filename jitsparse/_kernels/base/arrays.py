@@ -15,7 +15,7 @@ Shape = tuple[int, ...]
 INT32_MAX = 2**31 - 1
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _TOTALS = {"f": np.float64, "d": np.float64, "F": np.complex128, "D": np.complex128}
-_MEMORY = (
+MEMORY = (
     os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if hasattr(os, "sysconf")
     else sys.maxsize
@@ -51,7 +51,7 @@ def as_unsigned(array: Array) -> Array:
 
 
 def total_type(dtype: np.dtype[Any]) -> type[np.number[Any]] | None:
-    """What kernels add up values of this dtype in, if they can. Signs make no odds to a sum."""
+    """What kernels add up values of this dtype in, if they can. Signed sums wrap alike."""
     return np.uint64 if dtype.kind in "biu" else _TOTALS.get(dtype.char)
 
 
@@ -64,10 +64,10 @@ def allocate(shape: Shape, dtype: DTypeLike, *, zeroed: bool = False) -> Array:
     dtype = np.dtype(dtype)
     size = math.prod(shape) * dtype.itemsize
     # The system may grant more than it has, and kill the process when the pages are touched.
-    if size > _MEMORY:
+    if size > MEMORY:
         raise MemoryError(
             f"a dense {dtype} array of shape {shape} needs {size // 2**20 / 1024:,.1f} GiB, "
-            f"and this machine has {_MEMORY / 2**30:,.1f} GiB"
+            f"and this machine has {MEMORY / 2**30:,.1f} GiB"
             if size < 2**1000
             else f"a dense {dtype} array of shape {shape} needs over 2^1000 bytes"
         )

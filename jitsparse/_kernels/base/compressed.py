@@ -9,6 +9,9 @@ from .arrays import Array, Coords, Shape, frozen, index_dtype
 from .coords import Order, in_bounds, raise_outside
 from .offsets import expand_runs
 
+Arrays = tuple[Array, Array, Array]
+"""`indptr`, `indices` and `data`."""
+
 
 class Compressed(NamedTuple):
     """A matrix as SciPy holds it: CSR if the major axis is 0, and CSC if it is 1.
@@ -75,6 +78,10 @@ class Compressed(NamedTuple):
         own, shape = slice(self.indptr[lo], self.indptr[hi]), self.shape_for(hi - lo, self.n_minor)
         indptr = frozen(self.indptr[lo : hi + 1] - own.start)
         return Compressed(indptr, self.indices[own], self.data[own], shape, *self[4:])
+
+    def rows(self, lo: int, hi: int) -> "Arrays":
+        """Rows ``lo:hi`` as a kernel takes them: their part of `indptr`, and all entries."""
+        return self.indptr[lo : hi + 1], self.indices, self.data
 
     def lengths(self) -> Array:
         return self.indptr[1:] - self.indptr[:-1]

@@ -173,3 +173,18 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return builder.bitcast(chosen, args[1].type)
 
     return if_true(types.boolean, if_true, if_true), build
+
+
+@intrinsic
+def or_zero(typing: Any, total: Any, keep: Any) -> Any:
+    """``total if keep else 0``. Written out for a float64, it becomes a branch before AVX-512."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if total != types.float64:
+            return builder.select(args[1], args[0], args[0].type(None))
+        totals = splat(builder, args[0], 2)
+        mask = splat(builder, builder.sext(args[1], ir.IntType(64)), 2)
+        kept = builder.and_(builder.bitcast(totals, mask.type), mask)
+        return builder.extract_element(builder.bitcast(kept, totals.type), cgutils.int32_t(0))
+
+    return total(total, types.boolean), build

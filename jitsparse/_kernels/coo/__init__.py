@@ -1,5 +1,6 @@
 """Operations on COO of any rank. Each function here is one job, and picks among its loops."""
 
+from .assemble import Assembly
 from .coalesce import RepeatedIndex, merge_repeats, merged_dtype
 from .dense import densify, filled, stored_entries
 from .gaps import fill_gaps, find_empty
@@ -7,6 +8,7 @@ from .product import coo_times_dense, sum_into
 from .union import Entries, add_canonical
 
 __all__ = [
+    "Assembly",
     "Entries",
     "RepeatedIndex",
     "add_canonical",

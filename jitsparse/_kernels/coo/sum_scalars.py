@@ -10,30 +10,14 @@ products. If it answers False, `out` is spoilt and the job is the reducer's, as 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types, uint64
-from numba.core import cgutils
+from numba import uint64
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
 from ..base.arrays import Array, total_type
 from ..base.coords import looks_shuffled
-from ..base.intrinsics import intrinsic, splat
+from ..base.intrinsics import or_zero
 
 _TASK = CHUNK // 2
-
-
-@intrinsic
-def _or_zero(typing: Any, total: Any, keep: Any) -> Any:
-    """``total if keep else 0.0`` by a mask. Written out, it becomes a branch before AVX-512."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        totals, mask = (
-            splat(builder, x, 2) for x in (args[0], builder.sext(args[1], ir.IntType(64)))
-        )
-        kept = builder.and_(builder.bitcast(totals, mask.type), mask)
-        return builder.extract_element(builder.bitcast(kept, totals.type), cgutils.int32_t(0))
-
-    return types.float64(types.float64, types.boolean), build
 
 
 @helper
@@ -80,7 +64,7 @@ def _sum_sorted(
         row, (term, outside) = uint64(ids[uint64(i)]), _term(values, columns, vector, i, total)
         if outside or row < previous or row >= uint64(len(out)):
             return False, head, total
-        total = _or_zero(total, row == previous) + term
+        total = or_zero(total, row == previous) + term
         if row == first:
             head = total
         out[row], previous = total, row

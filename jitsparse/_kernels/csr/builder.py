@@ -12,11 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, over_chunks
-from ..base.arrays import Array
+from ..base.arrays import MEMORY, Array
+from ..base.compressed import Arrays
 from ..base.offsets import cut_runs
-
-Arrays = tuple[Array, Array, Array]
-"""`indptr`, `indices` and `data`."""
 
 
 def build_counted(
@@ -32,14 +30,14 @@ def build_counted(
     """
     indices, data = np.empty(indptr[-1], index_type), np.empty(indptr[-1], dtype)
 
-    def task(lo: int, hi: int) -> None:
-        own = slice(indptr[lo], indptr[hi])
-        fill(lo, hi, indices[own], data[own])
+    def task(first: int, last: int) -> None:
+        for lo, hi in ranges[first:last]:
+            own = slice(indptr[lo], indptr[hi])
+            fill(lo, hi, indices[own], data[own])
 
     # Threads that touch a fresh huge page together would both clear it, so each takes neighbours.
-    tasks = cut_runs(indptr if costs is None else costs)
-    together = min(max(len(tasks) // 8, 1), 16)
-    over_chunks(lambda lo, hi: [task(*rows) for rows in tasks[lo:hi]], len(tasks), together)
+    ranges = cut_runs(indptr if costs is None else costs)
+    over_chunks(task, len(ranges), min(max(len(ranges) // 8, 1), 16))
     return indptr, indices, data
 
 
@@ -58,22 +56,28 @@ def build_bounded(
     """
     tasks = cut_runs(room if costs is None else costs, CHUNK // 2)
     indptr = np.zeros(len(room), np.int64)
-    indices, data = np.empty(room[-1] + 1, index_type), np.empty(room[-1] + 1, dtype)
+    size = min(room[-1], most_entries(index_type, dtype)) + 1
+    indices, data = np.empty(size, index_type), np.empty(size, dtype)
     placer = _Placer(indptr, indices, data)
 
     def task(rows: tuple[int, int]) -> None:
         lo, hi = rows
         own = [np.empty(room[hi] - room[lo] + 1, out.dtype) for out in (indices, data)]
         fill(lo, hi, indptr[lo + 1 : hi + 1], *own)
-        placer.hand_in(lo, hi, *own)
+        placer.place(lo, hi, *own)
 
-    if len(tasks) == 1:
+    if len(tasks) == 1 and size > room[-1]:
         fill(*tasks[0], indptr[1:], indices, data)
     else:
         each(task, tasks)
     for out in indices, data:
         out.resize(indptr[-1], refcheck=False)  # No view of it is left.
     return indptr, indices, data
+
+
+def most_entries(index_type: DTypeLike, dtype: DTypeLike) -> int:
+    """Of a matrix that fills the machine's memory."""
+    return MEMORY // (np.dtype(index_type).itemsize + np.dtype(dtype).itemsize)
 
 
 class _Placer:
@@ -89,7 +93,7 @@ class _Placer:
         self._early: dict[int, tuple[int, Array, Array]] = {}
         self._next_row = self._next_entry = 0
 
-    def hand_in(self, lo: int, hi: int, indices: Array, data: Array) -> None:
+    def place(self, lo: int, hi: int, indices: Array, data: Array) -> None:
         count, ready = int(self._indptr[hi]), []
         with self._lock:
             self._early[lo] = hi, indices[:count], data[:count]
@@ -97,6 +101,8 @@ class _Placer:
                 self._next_row, indices, data = self._early.pop(first)
                 ready.append((first, self._next_row, self._next_entry, (indices, data)))
                 self._next_entry += len(data)
+        if self._next_entry > len(self._outs[0]):
+            raise MemoryError(f"the result has over {len(self._outs[0]):,} entries")
         for first, last, at, arrays in ready:
             self._indptr[first + 1 : last + 1] += at
             for out, own in zip(self._outs, arrays, strict=True):

@@ -47,7 +47,7 @@ def order_within(indptr: Array, indices: Array, n_minor: int) -> Order | None:
     return Order.UNSORTED if falls else Order.SORTED if repeats else Order.CANONICAL
 
 
-def weakest(m: Compressed, orders: Sequence[Order | None]) -> Order:
+def order_or_raise(m: Compressed, orders: Sequence[Order | None]) -> Order:
     """The order of `m`, from that of each of its parts."""
     if None in orders:
         m.raise_outside()
@@ -59,13 +59,13 @@ def with_order(m: Compressed) -> Compressed:
     if m.order is not None:
         return m
     if m.nnz <= 2 * CHUNK:
-        return Compressed(*m[:5], weakest(m, [order_within(m.indptr, m.indices, m.n_minor)]))
+        return m._replace(order=order_or_raise(m, [order_within(m.indptr, m.indices, m.n_minor)]))
     orders = over_runs(
         lambda lo, hi: order_within(m.indptr[lo : hi + 1], m.indices, m.n_minor),
         m.indptr,
         2 * CHUNK,
     )
-    return Compressed(*m[:5], weakest(m, orders))
+    return m._replace(order=order_or_raise(m, orders))
 
 
 @kernel
@@ -107,9 +107,7 @@ def sort_in_place(indptr: Array, indices: Array, data: Array, n_minor: int) -> O
 
 def sort_indices(m: Compressed) -> Compressed:
     """Sort each row, stably. A matrix that is sorted already is not copied."""
-    if m.order is None and not looks_unsorted(m):
-        m = with_order(m)
-    if m.order:
+    if is_sorted(m := _unless_unsorted(m)):
         return m
     orders = []
 
@@ -119,7 +117,16 @@ def sort_indices(m: Compressed) -> Compressed:
         orders.append(sort_in_place(own.indptr, indices, data, m.n_minor))
 
     arrays = build_counted(fill, m.indptr, m.indices.dtype, m.dtype)
-    return m.with_arrays(*arrays, weakest(m, orders))
+    return m.with_arrays(*arrays, order_or_raise(m, orders))
+
+
+def is_sorted(m: Compressed) -> bool:
+    return m.order in (Order.SORTED, Order.CANONICAL)
+
+
+def _unless_unsorted(m: Compressed) -> Compressed:
+    """`with_order`, but a matrix that is plainly unsorted is spared the pass."""
+    return m if m.order is not None or looks_unsorted(m) else with_order(m)
 
 
 def looks_unsorted(m: Compressed) -> bool:
@@ -146,13 +153,16 @@ def _add_repeats(
 
 def sum_duplicates(m: Compressed) -> Compressed:
     """Sort each row and add up its repeats. The values must have a `total_type`."""
-    m = sort_indices(m)
-    if m.order is Order.CANONICAL:
+    if (m := _unless_unsorted(m)).order is Order.CANONICAL:
         return m
     zero = zero_total(m.dtype)
 
     def fill(lo: int, hi: int, *outs: Array) -> None:
-        _add_repeats(m.indptr[lo : hi + 1], m.indices, m.data, zero, *outs)
+        indptr, indices, data = m.rows(lo, hi) if is_sorted(m) else m.block(lo, hi)[:3]
+        if not is_sorted(m):
+            indices, data = indices.copy(), data.copy()
+            order_or_raise(m, [sort_in_place(indptr, indices, data, m.n_minor)])
+        _add_repeats(indptr, frozen(indices), frozen(data), zero, *outs)
 
     return m.with_arrays(*build_bounded(fill, m.indptr, m.indices.dtype, m.dtype), Order.CANONICAL)
 
@@ -171,8 +181,7 @@ def _is_distinct(indptr: Array, indices: Array, last_row: Array) -> bool:
 
 def without_repeats(m: Compressed) -> Compressed:
     """As `sum_duplicates`, but a matrix that has no repeats may stay unsorted."""
-    if m.order is None and not looks_unsorted(m):
-        m = with_order(m)
+    m = _unless_unsorted(m)
 
     def is_distinct(lo: int, hi: int) -> bool:
         return all(
@@ -181,7 +190,7 @@ def without_repeats(m: Compressed) -> Compressed:
         )
 
     # Marking columns costs a fraction of a sort, as long as there are not too many to clear.
-    can_mark = not m.order and m.n_minor <= min(4 * m.nnz, 16 * CHUNK)
+    can_mark = not is_sorted(m) and m.n_minor <= min(4 * m.nnz, 16 * CHUNK)
     if can_mark and all(over_runs(is_distinct, m.indptr, 4 * CHUNK)):
         return m._replace(order=Order.UNSORTED)
     return sum_duplicates(m)

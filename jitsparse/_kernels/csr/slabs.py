@@ -10,7 +10,7 @@ SLAB_BYTES = 1 << 19
 """Of dense rows, or of their totals: half of a small second-level cache."""
 SOON = 4
 """Rows whose next entries are asked for before their turn."""
-_STREAK = 12  # Entries that a row should have in a slab, to pay for coming back to it.
+_LEAST_PER_SLAB = 12  # Entries that a row should have in a slab, to pay for coming back to it.
 
 
 @helper
@@ -22,5 +22,5 @@ def prefetch_entries(indices: Array, data: Array, at: int) -> None:
 
 def has_long_rows(m: Compressed, slab: int) -> bool:
     """Whether there are several slabs, and a row has a streak of entries in each."""
-    is_long = m.nnz * slab >= _STREAK * m.n_major * m.n_minor and m.n_major >= 64
+    is_long = m.nnz * slab >= _LEAST_PER_SLAB * m.n_major * m.n_minor and m.n_major >= 64
     return m.n_minor > 2 * slab and is_long and not looks_unsorted(m)

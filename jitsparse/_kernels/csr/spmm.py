@@ -26,7 +26,7 @@ from ..reduce.dense_rows import (
 )
 from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
 
-_ROWS = 512  # In a task that walks the slabs. Its totals share the cache with one.
+_ROWS = 512  # Rows in a task, whose totals must fit the cache beside one slab.
 _AHEAD = 24  # Entries whose dense rows are asked for before their turn.
 
 
@@ -47,12 +47,12 @@ def _row_loop(blocks: int, lanes: int) -> Callable[..., bool]:
         height, width = dense.shape
         for row in range(len(out)):
             start, stop = uint64(indptr[row]), uint64(indptr[row + 1])
-            soon = uint64(min(ahead, len(indices) - indptr[row + 1]))
+            distance = uint64(min(ahead, len(indices) - indptr[row + 1]))
             for step in range(0, width, panel):
                 first, sums = min(step, width - panel), zero_panel(zero, blocks, lanes)
                 for i in range(start, stop):
-                    if soon:
-                        at = indices[i + soon] * width + first
+                    if distance:
+                        at = indices[i + distance] * width + first
                         prefetch_panel(dense, at, panel, blocks, lanes)
                     column = uint64(indices[i])
                     if column >= uint64(height):
@@ -116,12 +116,12 @@ def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -
     if has_long_rows(m, slab := SLAB_BYTES // (panel * dense.itemsize)):
         _gather_in_slabs(m.check(), dense, layout, slab, total, out)
         return
-    # The processor itself looks far enough ahead where a row is one cache line, and not far away.
+    # Prefetching does not pay for a small table, nor for narrow rows in the last-level cache.
     near = (32 if dense[0].nbytes <= 64 else 2) * SLAB_BYTES
     loop, ahead = _row_loop(blocks, lanes), _AHEAD if dense.nbytes > near else 0
 
     def task(lo: int, hi: int) -> bool:
-        rows = m.indptr[lo : hi + 1], m.indices, m.data
+        rows = m.rows(lo, hi)
         return loop(*rows, dense, panel, ahead, total.type(0), out[lo:hi])
 
     if not all(over_runs(task, m.indptr, max(4 * CHUNK // (dense.shape[1] + 8), 64))):
@@ -136,7 +136,7 @@ def _gather_in_slabs(
 
     def task(tile: tuple[tuple[int, int], int]) -> None:
         (lo, hi), first = tile
-        rows = m.indptr[lo : hi + 1], m.indices, m.data
+        rows = m.rows(lo, hi)
         scratch = np.empty(hi - lo, np.int64), aligned_empty((hi - lo) * blocks * lanes, total)
         loop(*rows, dense, first, panel, slab, *scratch, out[lo:hi])
 

@@ -67,7 +67,7 @@ def _scatter_loops(blocks: int, lanes: int) -> tuple[Callable[..., bool], Callab
 
 @kernel
 def _find_cuts(indptr: Array, indices: Array, columns: Array, first: int, cuts: Array) -> None:
-    """Where in each row the indices reach each of the rising `columns`. Cuts never fall."""
+    """Where in each row the indices reach each of the rising `columns`. A row's cuts rise too."""
     for row in range(len(indptr) - 1):
         at, stop = indptr[row], indptr[row + 1]
         for c in range(len(columns)):
@@ -86,8 +86,8 @@ def _scatter_in_slabs(
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
     scatter, finish = _scatter_loops(blocks, lanes)
     sample = m.indices[np.arange(_SAMPLE) * (m.nnz // _SAMPLE | 1) % m.nnz].clip(0, m.n_minor)
-    crowded = np.sort(sample)[:: _SAMPLE // 4].tolist()[1:]
-    bounds = sorted({*range(0, m.n_minor, slab), *crowded, m.n_minor})
+    quartiles = np.sort(sample)[:: _SAMPLE // 4].tolist()[1:]
+    bounds = sorted({*range(0, m.n_minor, slab), *quartiles, m.n_minor})
     cuts, inner = np.empty((len(bounds), m.n_major), np.int64), np.array(bounds[1:-1])
     cuts[0], cuts[-1] = m.indptr[:-1], m.indptr[1:]
     over_runs(

@@ -106,7 +106,7 @@ def sum_major(m: Compressed, vector: Array | None, out: Array) -> bool:
     loop, zero = _gather_loop(_add_in_lanes if are_floats else _add_each), zero_total(out.dtype)
 
     def task(lo: int, hi: int) -> bool:
-        return loop(m.indptr[lo : hi + 1], m.indices, m.data, vector, m.n_minor, zero, out[lo:hi])
+        return loop(*m.rows(lo, hi), vector, m.n_minor, zero, out[lo:hi])
 
     return all(over_runs(task, m.indptr, _task_size(m.nnz)))
 
@@ -157,7 +157,7 @@ def _scatter(
             factor = totals.dtype.type(vector[row])
             if not add_to_columns(indices, data, start, stop, factor, totals):
                 return False
-    if vector is None:  # Rows make no odds then, and their ends would be mispredicted.
+    if vector is None:  # One loop over all entries then saves a mispredicted end in each row.
         start, stop = max(int64(indptr[0]), 0), min(int64(indptr[-1]), len(data))
         return add_to_columns(indices, data, start, stop, None, totals)
     return True
@@ -200,15 +200,11 @@ def sum_minor(m: Compressed, vector: Array | None, out: Array, total: DTypeLike 
     def task(number: int) -> bool:
         (lo, hi), totals[number] = tasks[number], 0
         own = None if vector is None else vector[lo:hi]
-        return _scatter(m.indptr[lo : hi + 1], m.indices, m.data, own, totals[number])
+        return _scatter(*m.rows(lo, hi), own, totals[number])
 
     if not all(each(task, range(len(tasks)))):
         return False
-    over_chunks(
-        lambda lo, hi: _add_up_tasks(totals, lo, out[lo:hi]),
-        len(out),
-        max(2 * CHUNK // len(tasks), 1 << 12),
-    )
+    _merge_tasks(totals, out)
     return True
 
 
@@ -222,3 +218,39 @@ def sum_along(
     if axis == m.major_axis:
         return sum_minor(m, vector, out, total)
     return sum_major(m, vector, out)
+
+
+@kernel
+def _scatter_ranges(
+    starts: Array, stops: Array, indices: Array, data: Array, weights: Array, totals: Array
+) -> bool:
+    for r in range(len(starts)):
+        factor = totals.dtype.type(weights[r])
+        if not add_to_columns(indices, data, starts[r], stops[r], factor, totals):
+            return False
+    return True
+
+
+def sum_of_rows(m: Compressed, rows: Array, weights: Array, dtype: np.dtype[Any]) -> Array:
+    """``weights @ m[rows]`` as a dense vector. The tasks take equal shares of the entries."""
+    rows = rows.clip(0, m.n_major - 1)
+    starts, lengths = m.indptr[rows], m.indptr[rows + 1] - m.indptr[rows]
+    before, work = lengths.cumsum() - lengths, int(lengths.sum())
+    tasks = max(count_private_tasks(work, m.n_minor), 2)
+    totals, out = np.zeros((tasks, m.n_minor), total_type(dtype)), np.empty(m.n_minor, dtype)
+
+    def task(number: int) -> bool:
+        cuts = (
+            starts + (n * work // tasks - before).clip(0, lengths) for n in (number, number + 1)
+        )
+        return _scatter_ranges(*cuts, m.indices, m.data, weights, totals[number])
+
+    if not all(each(task, range(tasks))):
+        m.raise_outside()
+    _merge_tasks(totals, out)
+    return out
+
+
+def _merge_tasks(totals: Array, out: Array) -> None:
+    step = max(2 * CHUNK // len(totals), 1 << 12)
+    over_chunks(lambda lo, hi: _add_up_tasks(totals, lo, out[lo:hi]), len(out), step)

@@ -15,7 +15,7 @@ from ..base.concatenate import concatenate
 from ..base.coords import Order
 from ..base.intrinsics import copy_range
 from .builder import build_counted
-from .order import order_within, weakest
+from .order import order_or_raise, order_within
 
 
 def stack_major(parts: Sequence[Compressed], n_minor: int, dtype: np.dtype[Any]) -> Compressed:
@@ -36,7 +36,7 @@ def stack_major(parts: Sequence[Compressed], n_minor: int, dtype: np.dtype[Any])
             own = m.indptr[max(lo - rows[p], 0) : hi - rows[p] + 1]
             source, to = slice(own[0], own[-1]), slice(at, at := at + own[-1] - own[0])
             indices[to], data[to] = m.indices[source], m.data[source]
-            orders.append(weakest(m, [order_within(own, m.indices, m.n_minor)]))
+            orders.append(order_or_raise(m, [order_within(own, m.indices, m.n_minor)]))
 
     arrays = build_counted(fill, indptr, _index_type(parts, n_minor), dtype)
     shape = parts[0].shape_for(rows[-1], n_minor)
@@ -67,7 +67,7 @@ def stack_minor(parts: Sequence[Compressed], dtype: np.dtype[Any]) -> Compressed
         cursors = indptr[lo:hi] - indptr[lo]
         for m, shift in zip(parts, shifts, strict=True):
             own = m.indptr[lo : hi + 1]
-            orders.append(weakest(m, [order_within(own, m.indices, m.n_minor)]))
+            orders.append(order_or_raise(m, [order_within(own, m.indices, m.n_minor)]))
             columns, values = m.indices[own[0] : own[-1]], m.data[own[0] : own[-1]]
             columns = np.add(columns, shift, dtype=indices.dtype) if shift else columns
             sources = frozen(columns, indices.dtype), as_unsigned(frozen(values, dtype))

@@ -15,16 +15,15 @@ from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
 from ..base.arrays import INT32_MAX, Array, Coords, Shape, as_unsigned, frozen, index_dtype
-from ..base.compressed import Compressed
+from ..base.compressed import Arrays, Compressed
 from ..base.coords import Order, raise_outside
 from ..base.intrinsics import prefetch, prefetch_near
 from ..base.offsets import empty_offsets, over_runs
-from .builder import Arrays
 from .order import sort_in_place, with_order
 
 _BUCKET = 1 << 15  # Entries that fit the second-level cache together with their spare copy.
 _MOST_BUCKETS = 1 << 10  # Groups that can be written to in turn.
-_LOW_BITS = 16  # Of an index, which wait in the bucket for its own sort.
+_LOW_BITS = 16  # At most so many low bits of an index are kept, to sort its bucket by.
 _AHEAD = 24  # Entries past a bucket's cursor that are asked for early.
 _SOON = 12  # Without buckets, entries whose place is asked for before their turn.
 _SAMPLE = 1 << 10  # Neighbouring entries that show whether their groups are neighbours too.
@@ -68,23 +67,25 @@ _Targets = tuple[int, Array, Array, Array]
 
 @helper
 def _put(
-    keys: Array, i: Any, index: int, value: Any, targets: _Targets, lows: Array | None
+    keys: Array, i: Any, index: int, value: Any, targets: _Targets, low_bits: Array | None
 ) -> None:
     """The keys may have changed since they were counted, so every position is clamped."""
     shift, cursors, indices, data = targets
     last, last_group = uint64(len(data) - 1), uint64(len(cursors) - 1)
-    if lows is None:
+    if low_bits is None:
         soon = cursors[min(uint64(keys[min(i + uint64(_SOON), last)]), last_group)]
         prefetch_near(indices, soon)
         prefetch_near(data, soon)
-    group = min(uint64(keys[i]) if lows is None else uint64(keys[i]) >> uint64(shift), last_group)
+    group = min(
+        uint64(keys[i]) if low_bits is None else uint64(keys[i]) >> uint64(shift), last_group
+    )
     at = min(uint64(cursors[group]), last)
     cursors[group], indices[at], data[at] = at + uint64(1), index, value
-    if lows is not None:
-        lows[at] = keys[i]
+    if low_bits is not None:
+        low_bits[at] = keys[i]
         prefetch(indices, int64(at) + _AHEAD)
         prefetch(data, int64(at) + _AHEAD)
-        prefetch(lows, int64(at) + 2 * _AHEAD)
+        prefetch(low_bits, int64(at) + 2 * _AHEAD)
 
 
 @kernel
@@ -96,13 +97,13 @@ def _place_rows(
     start: int,
     stop: int,
     targets: _Targets,
-    lows: Array | None,
+    low_bits: Array | None,
 ) -> None:
     """Place entries ``start:stop``, of which the first is in `row`."""
     while start < stop:
         end = min(indptr[row + 1], stop)
         for i in range(uint64(start), uint64(end)):
-            _put(keys, i, row, data[i], targets, lows)
+            _put(keys, i, row, data[i], targets, low_bits)
         start, row = end, row + 1
 
 
@@ -114,25 +115,25 @@ def _place_entries(
     start: int,
     stop: int,
     targets: _Targets,
-    lows: Array | None,
+    low_bits: Array | None,
 ) -> None:
     for i in range(uint64(start), uint64(stop)):
-        _put(keys, i, others[i], data[i], targets, lows)
+        _put(keys, i, others[i], data[i], targets, low_bits)
 
 
 @kernel
 def _sort_bucket(
-    lows: Array, indices: Array, data: Array, cursors: Array, to_indices: Array, to: Array
+    low_bits: Array, indices: Array, data: Array, cursors: Array, to_indices: Array, to: Array
 ) -> None:
     """`cursors` are a power of two of zeros, and are left at the end of each group."""
     mask, total = uint64(len(cursors) - 1), 0
-    for i in range(len(lows)):
-        cursors[lows[i] & mask] += 1
+    for i in range(len(low_bits)):
+        cursors[low_bits[i] & mask] += 1
     for key in range(len(cursors)):
         cursors[key], total = total, total + cursors[key]
-    for i in range(len(lows)):
-        at = uint64(cursors[lows[i] & mask])
-        cursors[lows[i] & mask], to_indices[at], to[at] = at + uint64(1), indices[i], data[i]
+    for i in range(len(low_bits)):
+        at = uint64(cursors[low_bits[i] & mask])
+        cursors[low_bits[i] & mask], to_indices[at], to[at] = at + uint64(1), indices[i], data[i]
 
 
 def are_local(keys: Array) -> bool:
@@ -171,21 +172,23 @@ def _counting_sort(
     if not all(over_chunks(count, n, step)):
         return None
     _to_cursors(cursors, bounds)
-    lows = np.empty(n, np.uint16) if shift else None
-    over_chunks(lambda lo, hi: place(lo, hi, (shift, cursors[lo // step], *outs), lows), n, step)
-    if lows is not None:
-        _sort_buckets(bounds, shift, lows, outs, indptr)
+    low_bits = np.empty(n, np.uint16) if shift else None
+    over_chunks(
+        lambda lo, hi: place(lo, hi, (shift, cursors[lo // step], *outs), low_bits), n, step
+    )
+    if low_bits is not None:
+        _sort_buckets(bounds, shift, low_bits, outs, indptr)
     return indptr, indices, data
 
 
 def _sort_buckets(
-    bounds: Array, shift: int, lows: Array, outs: tuple[Array, Array], indptr: Array
+    bounds: Array, shift: int, low_bits: Array, outs: tuple[Array, Array], indptr: Array
 ) -> None:
     def task(lo: int, hi: int) -> None:
         for bucket in range(lo, hi):
             own, ends = slice(*bounds[bucket : bucket + 2]), np.zeros(1 << shift, np.int64)
             indices, data = outs[0][own], outs[1][own]
-            _sort_bucket(lows[own], indices.copy(), data.copy(), ends, indices, data)
+            _sort_bucket(low_bits[own], indices.copy(), data.copy(), ends, indices, data)
             pointers = indptr[1:][bucket << shift : bucket + 1 << shift]
             np.add(ends[: len(pointers)], own.start, out=pointers)
 

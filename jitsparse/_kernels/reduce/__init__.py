@@ -1,12 +1,15 @@
 """Reductions within segments. `group` finds the segments, and `reduce` picks the loop."""
 
 from .fold import Rows
+from .norms import normalize_within
 from .quantile import quantiles
 from .reductions import REDUCTIONS, as_factors, inexact, reduce
-from .segments import Runs, Segments, group
+from .segments import Runs, Segments, group, raise_past_end
 from .softmax import softmax_of_runs, softmax_within
+from .zeros import EXTREMES, reduce_with_zeros
 
 __all__ = [
+    "EXTREMES",
     "REDUCTIONS",
     "Rows",
     "Runs",
@@ -14,8 +17,11 @@ __all__ = [
     "as_factors",
     "group",
     "inexact",
+    "normalize_within",
     "quantiles",
+    "raise_past_end",
     "reduce",
+    "reduce_with_zeros",
     "softmax_of_runs",
     "softmax_within",
 ]

@@ -1,10 +1,17 @@
-"""Sums of tensors, and products with dense factors, entry by entry."""
+"""Arithmetic on tensors, cell by cell."""
 
 from typing import Any, cast
 
 import numpy as np
 
-from ..._formats.convert import Sparse, has_row_kernels, to_compressed, to_coo
+from ..._formats.convert import (
+    Sparse,
+    computable,
+    has_row_kernels,
+    to_compressed,
+    to_coo,
+    values_of,
+)
 from ..._formats.inputs import as_numbers, check_computable
 from ..._formats.order import canonical
 from ..._formats.read import is_sparse, read
@@ -14,11 +21,11 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds
 from ..._kernels.base.move import compress, take
 from ..._kernels.coo import Entries, add_canonical
-from ..._kernels.csr import add_rows, sum_duplicates
-from ..arguments import as_real
+from ..._kernels.csr import merge_rows, sum_duplicates
+from ..arguments import Operand, as_operand, as_real
+from ..numbering import Numbering, are_plain_matrices, as_matrix, major_axis_of, restored
+from ..structure.indexing import retain
 from ..tensors.dense import to_dense
-
-_Operand = Sparse | Array
 
 
 def add(x: Any, y: Any, threshold: float = 0) -> Sparse | Array:
@@ -41,27 +48,17 @@ def subtract(x: Any, y: Any) -> Any:
     return _add(a, negated, 0)
 
 
-def _operands(x: Any, y: Any) -> tuple[_Operand, _Operand]:
+def _operands(x: Any, y: Any) -> tuple[Operand, Operand]:
     if not (is_sparse(x) or is_sparse(y)):
         raise TypeError(f"x or y must be sparse, got {type(x).__name__} and {type(y).__name__}")
-    a, b = (
-        _as_numeric(given, name) if is_sparse(given) else as_numbers(given, name)
-        for given, name in ((x, "x"), (y, "y"))
-    )
+    a, b = as_operand(x, "x"), as_operand(y, "y")
     if a.shape != b.shape:
         hint = "" if a.shape and b.shape else "; with_values changes the stored values"
         raise ValueError(f"x and y must have one shape, got {a.shape} and {b.shape}{hint}")
     return a, b
 
 
-def _as_numeric(x: Any, name: str) -> Sparse:
-    """A record that kernels can compute on."""
-    record = read(x, name)
-    check_computable(record.dtype, name)
-    return record
-
-
-def _add(a: _Operand, b: _Operand, least: float) -> Any:
+def _add(a: Operand, b: Operand, least: float) -> Any:
     dtype = np.result_type(a.dtype, b.dtype)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         sparse, dense = (b, a) if isinstance(a, np.ndarray) else (a, b)
@@ -70,7 +67,7 @@ def _add(a: _Operand, b: _Operand, least: float) -> Any:
     if isinstance(a, Compressed) and not least and has_row_kernels(b.dtype):
         # Repeats add up in their own dtype first.
         a, b = (sum_duplicates(to_compressed(x, a.major_axis)).astype(dtype) for x in (a, b))
-        return add_rows(a, b)
+        return merge_rows(np.add, a, b, keeps_zeros=True)
     a, b = to_coo(a).check(), to_coo(b).check()
     indices = np.promote_types(a.coords[0].dtype, b.coords[0].dtype)
     numbers = np.float32 if dtype == np.float16 else dtype  # Kernels do not read float16.
@@ -93,23 +90,61 @@ def negative(x: Coo) -> Coo:
     return x.with_values(-x.values)
 
 
-def multiply(x: Coo, factor: Any) -> Coo:
-    """``x * factor``"""
-    return _scale(np.multiply, x, factor, "the factor")
+def multiply(x: Any, y: Any) -> Sparse:
+    """``x * y``. Beside a dense factor, the sparse one keeps its entries."""
+    if is_sparse(x) == is_sparse(y):
+        return _merge(np.multiply, *cast("tuple[Sparse, Sparse]", _operands(x, y)))
+    sparse, factor = (read(x), y) if is_sparse(x) else (read(y, "y"), x)
+    return _scale(np.multiply, sparse, factor, "the factor")
 
 
-def divide(x: Coo, divisor: Any) -> Coo:
+def extreme(ufunc: np.ufunc, x: Any, y: Any) -> Operand:
+    """``np.maximum`` or ``np.minimum``. It is dense unless absent cells stay 0."""
+    sparse, other = (x, y) if is_sparse(x) else (y, x)
+    if is_sparse(sparse) and not is_sparse(other) and as_numbers(other, "y").ndim == 0:
+        record = cast("Sparse", as_operand(sparse, "x"))
+        if ufunc(0, other) != 0:
+            return ufunc(to_dense(record), other)
+        result = _scale(ufunc, canonical(record), other, "the bound")
+        return retain(result, values_of(result) != 0)
+    a, b = _operands(x, y)
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return ufunc(*(z if isinstance(z, np.ndarray) else to_dense(z) for z in (a, b)))
+    return _merge(ufunc, a, b)
+
+
+def _merge(ufunc: np.ufunc, a: Sparse, b: Sparse) -> Sparse:
+    """``ufunc(a, b)`` without its zeros."""
+    dtype = np.result_type(a.dtype, b.dtype)
+    if isinstance(a, Compressed) or are_plain_matrices(a, b):
+        # Repeats add up in their own dtype first.
+        left, right = (canonical(x) if x.dtype == np.float16 else x for x in (a, b))
+        rows = [
+            sum_duplicates(to_compressed(computable(x), major_axis_of(a))) for x in (left, right)
+        ]
+        numbers = np.float32 if dtype == np.float16 else dtype
+        merged = merge_rows(ufunc, rows[0].astype(numbers), rows[1].astype(numbers), False)
+        return merged.astype(dtype)
+    pair = to_coo(a).check(), to_coo(b).check()
+    leading = Numbering(*((x, range(x.ndim - 1)) for x in pair))
+    last = Numbering(*((x, [x.ndim - 1]) for x in pair))
+    matrices = [as_matrix(x, leading, last, (i, i)) for i, x in enumerate(pair)]
+    return restored(_merge(ufunc, *matrices), leading, last)
+
+
+def divide(x: Coo, divisor: Any) -> Sparse:
     """``x / divisor``"""
     return _scale(np.divide, x, divisor, "the divisor")
 
 
-def _scale(ufunc: np.ufunc, x: Coo, other: Any, name: str) -> Coo:
+def _scale(ufunc: np.ufunc, x: Sparse, other: Any, name: str) -> Sparse:
     check_computable(x.dtype, "x")
     dense = as_numbers(other, name)
     # As in NumPy, Python's own numbers do not widen the dtype.
-    factors = other if type(other) in (int, float, complex) else _at_entries(dense, x, name)
+    is_weak = type(other) in (int, float, complex)
+    factors = other if is_weak else _at_entries(dense, to_coo(x), name)
     try:
-        return x.with_values(ufunc(x.values, factors))
+        return x.with_values(ufunc(values_of(x), factors))
     except OverflowError:
         raise ValueError(f"{name} is {other}, which dtype {x.dtype} cannot hold") from None
 

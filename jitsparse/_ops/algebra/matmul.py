@@ -1,4 +1,4 @@
-"""Products of a sparse tensor and a dense array: for each row, a weighted sum of dense rows."""
+"""Matrix products. With one dense operand, each row of the result is a sum of dense rows."""
 
 from typing import Any
 
@@ -12,17 +12,30 @@ from ..._kernels.base.arrays import Array, Shape, allocate
 from ..._kernels.base.coo import Coo
 from ..._kernels.coo import coo_times_dense
 from ..._kernels.csr import times_dense, times_vector
+from ..arguments import as_operand
 from ..structure.axes import transpose
+from .sparse_product import dense_product_at, sparse_product
 
 
-def matmul(a: Any, b: Any) -> Array:
-    """``a @ b``"""
-    if is_sparse(a) == (on_right := is_sparse(b)):
+def matmul(a: Any, b: Any, mask: Any = None) -> Any:
+    """``a @ b``: dense if one operand is, unless there is a mask."""
+    if mask is None and is_sparse(a) != (on_right := is_sparse(b)):
+        return _dense_result(a, b, on_right)
+    if mask is None and not on_right:
         raise TypeError(
-            "a and b are both sparse; make one dense, or multiply their to_scipy('csr')"
-            if on_right
-            else f"a or b must be sparse, got {type(a).__name__} and {type(b).__name__}"
+            f"a or b must be sparse, or mask given, got {type(a).__name__} and {type(b).__name__}"
         )
+    left, right = as_operand(a, "a"), as_operand(b, "b")
+    shape, dtype = _result_shape(left.shape, right.shape), np.promote_types(left.dtype, right.dtype)
+    if mask is not None and (mask := read(mask, "mask")).shape != shape:
+        raise ValueError(f"mask must have the shape of the product, {shape}, got {mask.shape}")
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return dense_product_at(left, right, mask, dtype)
+    return sparse_product(left, right, mask, dtype)
+
+
+def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
+    """The sparse operand is `b` if `on_right`, and else `a`."""
     given, name = (b, "b") if on_right else (a, "a")
     x = (scipy.sparse.issparse(given) and borrow_compressed(given)) or read(given, name)
     check_computable(x.dtype, name)

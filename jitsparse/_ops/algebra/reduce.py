@@ -23,14 +23,19 @@ from ..._kernels.csr import sum_along, with_order
 from ..._kernels.reduce import Rows, Runs, Segments, group, softmax_of_runs, softmax_within
 from ..._kernels.sort import positions, sort_entries
 from ..arguments import as_axes
+from .statistics import WITH_ZEROS, reduce_cells, reduce_cells_sparsely
 
 _POSITIONS = ("argmax", "argmin")
 _BY_ORDER = ("first", "last", *_POSITIONS)
 
 
-def reduce(x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False) -> Any:
-    """Reduce the stored entries of `x` over some axes. Cells with no entry take no part."""
+def reduce(
+    x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False, zeros: bool = False
+) -> Any:
+    """Reduce `x` over some axes. Cells with no entry take part only with `zeros`."""
     check_choice(op, "op", reducer.REDUCTIONS)
+    if zeros:
+        check_choice(op, "op, with zeros=True,", WITH_ZEROS)
     record = (scipy.sparse.issparse(x) and borrow_compressed(x)) or read(x)
     if kinds := reducer.REDUCTIONS[op].kinds:
         check_computable(record.dtype, f"x, for op={op!r},", kinds)
@@ -39,6 +44,14 @@ def reduce(x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False) -> 
     kept = [a for a in every if a not in gone]
     shape = tuple(1 if a in gone else record.shape[a] for a in (every if keepdims else kept))
     dtype = reducer.REDUCTIONS[op].dtype(np.dtype(bool) if op == "count" else record.dtype)
+    if sparse and not shape:
+        raise ValueError("a sparse result needs an axis: pass keepdims=True, or sparse=False")
+    if zeros and sparse:
+        result = reduce_cells_sparsely(read(x), op, gone, dtype)
+        coords = tuple(result.coords[a] for a in (every if keepdims else kept))
+        return Coo(coords, result.values, shape, Order.CANONICAL)
+    if zeros:
+        return reduce_cells(read(x), op, gone, dtype).reshape(shape)[()]
 
     if isinstance(record, Compressed):
         if op == "sum" and len(gone) == 1 and not sparse:
@@ -60,8 +73,6 @@ def reduce(x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False) -> 
             return sum_into(ids, tensor.values, out.ravel()).reshape(shape)
         segments = group(ids, out.size, 1) if kept else Runs.between(np.array([0, tensor.nnz]))
         return _reduce(tensor, op, gone, segments, dtype).reshape(shape)[()]
-    if not shape:
-        raise ValueError("a sparse result needs an axis: pass keepdims=True, or sparse=False")
     if not kept:
         coords, sizes = (frozen(np.zeros(tensor.nnz, np.int32)),), (1,)
     is_sorted = kept == list(range(len(kept))) and tensor.find_order() is not Order.UNSORTED

@@ -81,7 +81,7 @@ def transpose(x: Sparse, axes: Sequence[int] | None = None) -> Sparse:
     if order == same:
         return x.check()
     if isinstance(x, Compressed):
-        return x.T
+        return x.check().T
     x.check()
     return Coo([x.coords[axis] for axis in order], x.values, tuple(x.shape[axis] for axis in order))
 

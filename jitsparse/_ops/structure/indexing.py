@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._formats.convert import Sparse
-from ..._formats.inputs import as_array, as_int, as_integers, as_vector
-from ..._formats.order import in_order
+from ..._formats.inputs import as_array, as_fill, as_int, as_integers, as_vector
+from ..._formats.order import canonical, in_order
 from ..._kernels.base.arrays import Array, frozen, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, min_max
 from ..._kernels.base.move import compress, take
-from ..._kernels.base.offsets import expand_runs, offsets_of_lengths, offsets_of_sorted
-from ..._kernels.csr import keep_entries
+from ..._kernels.base.offsets import expand_runs, offsets_of_lengths, offsets_of_sorted, row_offsets
+from ..._kernels.csr import keep_entries, look_up
 from ..._kernels.sort import positions, sort_entries
 from ..arguments import check_rank
 from ..tensors.dense import to_dense
@@ -71,6 +71,10 @@ def within(x: Coo, ranges: Sequence[range]) -> tuple[list[Array], Array]:
 def index(x: Coo, key: Any) -> Any:
     """``x[key]``"""
     keys = key if isinstance(key, tuple) else (key,)
+    if len(keys) == x.ndim > 1 and not any(map(_is_not_ids, keys)):
+        arrays = [as_array(k, f"the index on axis {axis}") for axis, k in enumerate(keys)]
+        if sum(array.ndim > 0 for array in arrays) > 1:
+            return _at_cells(x, arrays)
     parts = _as_parts(keys, x.check().shape)
     on_axes = [part for part in parts if part is not None]
     ranges = list(map(_as_range, on_axes, x.shape))
@@ -79,7 +83,7 @@ def index(x: Coo, key: Any) -> Any:
         x = Coo(*within(x, ranges), tuple(map(len, ranges)), order)
     for axis, ids in enumerate(on_axes):
         if isinstance(ids, np.ndarray):
-            x = _select(x, axis, ids)
+            x = select(x, axis, ids)
 
     old, order = zip(x.coords, x.shape, strict=True), x.order
     axes: list[tuple[Array, int]] = []
@@ -96,6 +100,35 @@ def index(x: Coo, key: Any) -> Any:
     return Coo(coords, x.values, shape, order)
 
 
+def _is_not_ids(key: Any) -> bool:
+    return key is None or key is ... or isinstance(key, slice)
+
+
+def _at_cells(x: Coo, keys: Sequence[Array]) -> Array:
+    """One value for each cell that the arrays name together. Repeats add up."""
+    shapes = [(np.count_nonzero(k),) if k.dtype == bool else k.shape for k in keys]
+    try:
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise _BadIndexError(
+            f"index arrays name one cell for each pair, so their shapes {shapes} must broadcast; "
+            "for a block, use x[rows][:, columns]"
+        ) from None
+    x, wanted = canonical(x.check()), []
+    for axis, key in enumerate(keys):
+        ids = np.reshape(_as_part(key.ravel(), axis, x.shape[axis]), shapes[axis])  # type: ignore[arg-type]
+        wanted.append(frozen(np.broadcast_to(ids, shape).ravel(), x.coords[0].dtype))
+    if (n := len(wanted[0])) * _SEARCH > x.nnz + x.shape[0]:
+        indptr = row_offsets(x.coords[0], x.shape[0])
+        values = look_up(indptr, wanted[0], x.coords[1:], tuple(wanted[1:]), x.values)
+    else:  # All entries count as one row.
+        indptr, rows = frozen(np.array([0, x.nnz])), frozen(np.zeros(n, wanted[0].dtype))
+        values = look_up(indptr, rows, x.coords, tuple(wanted), x.values)
+    if x.dtype == object:
+        values[values == 0] = as_fill(None, "fill", x.dtype, x.values)[()]
+    return values.reshape(shape)
+
+
 def _as_range(part: int | range | Array, size: int) -> range:
     if isinstance(part, int):
         return range(part, part + 1)
@@ -104,7 +137,7 @@ def _as_range(part: int | range | Array, size: int) -> range:
 
 def _are_apart(keys: tuple[Any, ...]) -> bool:
     """Whether a slice stands between an array and an integer. NumPy then puts the array first."""
-    at = [i for i, k in enumerate(keys) if not (k is None or k is ... or isinstance(k, slice))]
+    at = [i for i, k in enumerate(keys) if not _is_not_ids(k)]
     return at[-1] - at[0] >= len(at)
 
 
@@ -124,7 +157,8 @@ def _as_parts(keys: tuple[Any, ...], shape: tuple[int, ...]) -> list[_Part]:
     ]
     if sum(isinstance(part, np.ndarray) for part in parts) > 1:
         raise _BadIndexError(
-            "an index may hold only one array; for a block, use x[rows][:, columns]"
+            "an index may hold only one array, unless every axis has ids; "
+            "for a block, use x[rows][:, columns]"
         )
     return parts
 
@@ -153,7 +187,7 @@ def _as_part(key: Any, axis: int, size: int) -> _Part:
     return ids.astype(np.int64) % size if low < 0 else ids
 
 
-def _select(x: Coo, axis: int, ids: Array) -> Coo:
+def select(x: Coo, axis: int, ids: Array) -> Coo:
     """Put the slices `ids` of an axis side by side. Sorted entries stay sorted."""
     along, size = x.coords[axis], x.shape[axis]
     ids, is_sorted = frozen(ids, along.dtype), x.find_order() is not Order.UNSORTED

@@ -1,0 +1,1 @@
+"""Reductions and distributions over segments of rows."""

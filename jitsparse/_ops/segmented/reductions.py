@@ -1,0 +1,106 @@
+"""Reductions over segments of rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._formats.inputs import (
+    as_array,
+    as_fill,
+    as_int,
+    as_integers,
+    as_numbers,
+    as_offsets,
+    as_vector,
+    check_choice,
+    check_computable,
+    numbers_if_empty,
+)
+from ..._kernels.base.arrays import Array, frozen
+from ..._kernels.base.coords import min_max
+from ..._kernels.reduce import REDUCTIONS, Rows, Runs, Segments, as_factors, group, reduce
+
+
+def reduce_segments(
+    data: ArrayLike,
+    segment_ids: ArrayLike | None,
+    num_segments: int | None,
+    op: str,
+    offsets: ArrayLike | None,
+    indices: ArrayLike | None,
+    weights: ArrayLike | None,
+    fill_value: Any,
+) -> Array:
+    """`jitsparse.segment_reduce` of dense data."""
+    check_choice(op, "op", REDUCTIONS)
+    array = as_array(data, "data")
+    if kinds := REDUCTIONS[op].kinds:
+        array = numbers_if_empty(array)
+        check_computable(array.dtype, f"data, for op={op!r},", kinds)
+    if (segment_ids is None) == (offsets is None):
+        raise TypeError("give either segment_ids or offsets")
+    ids = None if segment_ids is None else as_integers(segment_ids, "segment_ids")
+    table, trailing = as_table(array, ids if indices is None else None)
+    rows = Rows(table, None if indices is None else as_row_indices(indices, len(table)))
+    dtype, factors = result_dtype(op, table.dtype, weights, rows.entries)
+    fill = None
+    if fill_value is not None or dtype.kind == "O":
+        fill = as_fill(fill_value, "fill_value", dtype, table)
+    segments = _as_segments(ids, offsets, num_segments, rows)
+    out = reduce(op, rows._replace(weights=factors), segments, dtype, fill)
+    return out.reshape(segments.size, *trailing)
+
+
+def as_table(data: Array, ids: Array | None) -> tuple[Array, tuple[int, ...]]:
+    """`data` as one flat row for each id, and the shape of a row."""
+    leading = 1 if ids is None else ids.ndim
+    if data.ndim == 0:
+        raise ValueError(f"data must have at least one axis, got the scalar {data}")
+    if ids is not None and data.shape[: max(leading, 1)] != ids.shape:
+        raise ValueError(
+            f"segment_ids must have one id per row of data, "
+            f"got shape {ids.shape} for data of shape {data.shape}"
+        )
+    trailing = data.shape[leading:]
+    return frozen(data).reshape(math.prod(data.shape[:leading]), math.prod(trailing)), trailing
+
+
+def as_row_indices(indices: ArrayLike, rows: int) -> Array:
+    vector = as_vector(as_integers(indices, "indices"), "indices")
+    low, high = min_max(vector)
+    if low < 0 or high >= rows:
+        entry = np.argmax((vector < 0) | (vector >= rows))
+        raise ValueError(f"indices[{entry}] is {vector[entry]}, but data has {rows} rows")
+    return vector
+
+
+def result_dtype(
+    op: str, dtype: np.dtype[Any], weights: ArrayLike | None, entries: int
+) -> tuple[np.dtype[Any], Array | None]:
+    """The result's dtype, and the weights as factors."""
+    reduction = REDUCTIONS[op]
+    dtype = np.dtype(bool) if op == "count" else dtype
+    if weights is None:
+        return reduction.dtype(dtype), None
+    if not reduction.weighted:
+        weighted = ", ".join(name for name, other in REDUCTIONS.items() if other.weighted)
+        raise ValueError(f"weights have no meaning for op={op!r}; they apply to {weighted}")
+    factors = as_numbers(weights, "weights", "biufc" if op == "sum" else "biuf")
+    factors = as_vector(factors, "weights", entries, "row")
+    if op in ("var", "std") and factors.min(initial=0) < 0:
+        entry = np.argmax(factors < 0)
+        raise ValueError(f"weights[{entry}] is {factors[entry]}; for op={op!r} it must be >= 0")
+    dtype = reduction.dtype(np.result_type(dtype, factors))
+    return dtype, as_factors(factors, dtype)
+
+
+def _as_segments(ids: Array | None, offsets: Any, num_segments: int | None, rows: Rows) -> Segments:
+    size = None if num_segments is None else as_int(num_segments, "num_segments")
+    if ids is not None:
+        return group(as_vector(ids.ravel(), "segment_ids", rows.entries, "index"), size, rows.width)
+    runs = Runs.between(as_offsets(offsets, "offsets", rows.entries))
+    if size not in (None, runs.size):
+        raise ValueError(f"num_segments is {size}, but offsets describe {runs.size} segments")
+    return runs
