@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from . import sparse_algebra
+from . import accelerated, sparse_algebra
 from .algebra import Add, Embedding, Matmul, Reduce, Softmax
 from .csr import (
     AddCsr,
@@ -73,46 +73,52 @@ ALGEBRA = {
     "the rows of counts summed into 50 groups": sparse_algebra.GroupSums,
     "`Pattern.assemble` on the mesh": sparse_algebra.Assemble,
 }
-WORKLOADS = (
-    CSR
-    | ALGEBRA
-    | {
-        "reorder, 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
-        "reorder, 5M entries, 2000 x 3000 x 4000": partial(Reorder, shape=_CUBE),
-        "coalesce, 5M entries, 200k x 100k": partial(Coalesce, shape=_MATRIX),
-        "COO to CSR, 5M entries, 200k x 100k": partial(ToCsr, shape=_MATRIX),
-        "to_dense, 5M sorted, 10k x 5k": partial(ToDense, shape=_DENSE, presorted=True),
-        "to_dense, 5M shuffled, 10k x 5k": partial(ToDense, shape=_DENSE),
-        "segment sum, 20M sorted, 100k segments": partial(_scalars, op="sum", presorted=True),
-        "segment max, 20M sorted, 100k segments": partial(_scalars, op="max", presorted=True),
-        "segment sum, 20M shuffled, 100k segments": partial(_scalars, op="sum"),
-        "segment max, 20M shuffled, 100k segments": partial(_scalars, op="max"),
-        "segment sum, 1M x 64 sorted, 50k segments": partial(_rows, presorted=True),
-        "segment sum, 1M x 64 shuffled, 50k segments": _rows,
-        "precision and recall at 10, 10k x 20k scores": partial(ScoreMatrix, k=10),
-        "precision and recall at 100, 10k x 20k scores": partial(ScoreMatrix, k=100),
-        "evaluate at 10, random `Factors`, 10,240 x 51,200 x 64": Recommender,
-        "the same on trained factors, with exclusions": TrainedRecommender,
-        "evaluate a search run, 2000 topics x 1000 documents": SearchRun,
-        "embedding lookup, 100k x 30 ids, table 200k x 64": Embedding,
-        "matmul, 3M sorted entries, 100k x 200k by 200k x 64": partial(Matmul, width=(64,)),
-        "matmul, 3M sorted entries, 100k x 200k by a vector": Matmul,
-        "transpose, 1M entries, 200k x 100k": Transpose,
-        "concat of rows, 2 x 500k entries": partial(Concat, axis=0),
-        "concat of columns, 2 x 500k entries": partial(Concat, axis=1),
-        "add, 2 x 500k entries": Add,
-        "reduce to row sums, 1M entries": partial(Reduce, axis=1),
-        "reduce to column sums, 1M entries": partial(Reduce, axis=0),
-        "softmax, 1M entries": Softmax,
-        "fill_empty_rows, 1M entries": FillEmptyRows,
-        "parse_example, 100k records of 350 bytes": partial(ParseExample, **_clicks),
-        "parse_example, 5 of 200 features, 20k records": partial(ParseExample, **_wide),
-        "parse_example, text, 20k records": partial(ParseExample, **_text),
-        "read_batches, 100k records of 350 bytes": partial(ReadBatches, **_clicks),
-        "read_batches, 5 of 200 features, 20k records": partial(ReadBatches, **_wide),
-        "read_batches, text, 20k records": partial(ReadBatches, **_text),
-    }
-)
+ACCELERATED = {
+    name: workload
+    for title, call in accelerated.CALLS.items()
+    for name, workload in _on_both(title, accelerated.Unchanged, make_call=call).items()
+}
+PROGRAMS = {
+    title: partial(accelerated.Program, make_call=call, matrix=matrix)
+    for title, (call, matrix) in accelerated.PROGRAMS.items()
+}
+COO = {
+    "reorder, 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
+    "reorder, 5M entries, 2000 x 3000 x 4000": partial(Reorder, shape=_CUBE),
+    "coalesce, 5M entries, 200k x 100k": partial(Coalesce, shape=_MATRIX),
+    "COO to CSR, 5M entries, 200k x 100k": partial(ToCsr, shape=_MATRIX),
+    "to_dense, 5M sorted, 10k x 5k": partial(ToDense, shape=_DENSE, presorted=True),
+    "to_dense, 5M shuffled, 10k x 5k": partial(ToDense, shape=_DENSE),
+    "segment sum, 20M sorted, 100k segments": partial(_scalars, op="sum", presorted=True),
+    "segment max, 20M sorted, 100k segments": partial(_scalars, op="max", presorted=True),
+    "segment sum, 20M shuffled, 100k segments": partial(_scalars, op="sum"),
+    "segment max, 20M shuffled, 100k segments": partial(_scalars, op="max"),
+    "segment sum, 1M x 64 sorted, 50k segments": partial(_rows, presorted=True),
+    "segment sum, 1M x 64 shuffled, 50k segments": _rows,
+    "precision and recall at 10, 10k x 20k scores": partial(ScoreMatrix, k=10),
+    "precision and recall at 100, 10k x 20k scores": partial(ScoreMatrix, k=100),
+    "evaluate at 10, random `Factors`, 10,240 x 51,200 x 64": Recommender,
+    "the same on trained factors, with exclusions": TrainedRecommender,
+    "evaluate a search run, 2000 topics x 1000 documents": SearchRun,
+    "embedding lookup, 100k x 30 ids, table 200k x 64": Embedding,
+    "matmul, 3M sorted entries, 100k x 200k by 200k x 64": partial(Matmul, width=(64,)),
+    "matmul, 3M sorted entries, 100k x 200k by a vector": Matmul,
+    "transpose, 1M entries, 200k x 100k": Transpose,
+    "concat of rows, 2 x 500k entries": partial(Concat, axis=0),
+    "concat of columns, 2 x 500k entries": partial(Concat, axis=1),
+    "add, 2 x 500k entries": Add,
+    "reduce to row sums, 1M entries": partial(Reduce, axis=1),
+    "reduce to column sums, 1M entries": partial(Reduce, axis=0),
+    "softmax, 1M entries": Softmax,
+    "fill_empty_rows, 1M entries": FillEmptyRows,
+    "parse_example, 100k records of 350 bytes": partial(ParseExample, **_clicks),
+    "parse_example, 5 of 200 features, 20k records": partial(ParseExample, **_wide),
+    "parse_example, text, 20k records": partial(ParseExample, **_text),
+    "read_batches, 100k records of 350 bytes": partial(ReadBatches, **_clicks),
+    "read_batches, 5 of 200 features, 20k records": partial(ReadBatches, **_wide),
+    "read_batches, text, 20k records": partial(ReadBatches, **_text),
+}
+WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | COO
 
 JOBS = {
     "Sort": "reorder, 5M entries, 200k x 100k",

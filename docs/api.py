@@ -13,6 +13,7 @@ Every public name. `help()` on one gives its arguments in full, with an example.
 `*` are keyword-only. `docs/api.py` writes this page.
 """
 SECTIONS = {
+    "[Faster SciPy](accelerate.md)": "accelerate Usage precompile",
     "[Tensors](tensors.md)": """SparseTensor SparseTensorValue as_sparse from_scipy to_scipy
         from_dense to_dense sparse_to_dense from_ragged to_ragged from_frames reorder coalesce
         Pattern""",
@@ -28,7 +29,7 @@ SECTIONS = {
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
 MODULES = {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
-NOT_CALLED = js.Report, js.io.RecordError  # Only the library makes these.
+NOT_CALLED = js.Report, js.Usage, js.io.RecordError  # Only the library makes these.
 
 
 def _call(x):

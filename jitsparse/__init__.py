@@ -5,6 +5,10 @@ import typing as _typing
 
 from . import _pickles
 from . import io as io
+from ._accelerate.ipython import load_ipython_extension as load_ipython_extension
+from ._accelerate.ipython import unload_ipython_extension as unload_ipython_extension
+from ._accelerate.precompile import precompile
+from ._accelerate.switch import Usage, accelerate
 from ._api.algebra import add, matmul, maximum, minimum, multiply, normalize, reduce, softmax
 from ._api.batches import batch, get_single_element
 from ._api.pattern import Pattern
@@ -74,6 +78,8 @@ __all__ = [
     "SparseTensorValue",
     "TensorMap",
     "TopK",
+    "Usage",
+    "accelerate",
     "add",
     "as_sparse",
     "average_precision_at_k",
@@ -107,6 +113,7 @@ __all__ = [
     "num_relevant",
     "num_threads",
     "precision_at_k",
+    "precompile",
     "recall_at_k",
     "reduce",
     "reorder",

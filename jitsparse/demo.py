@@ -1,4 +1,4 @@
-"""Evaluate a small recommender on a user-item matrix, and time each kernel family on it.
+"""Evaluate a small recommender on a user-item matrix, and time SciPy and our kernels on it.
 
 Run ``python -m jitsparse.demo [MATRIX]``.
 """
@@ -8,6 +8,7 @@ import math
 import sys
 import timeit
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,8 +59,11 @@ def main(arguments: list[str] | None = None) -> None:
         precision, recall = report.values()
         print(f"{name:<14}{precision:>14.4f}{recall:>12.4f}")
 
+    print(f"\n{'unchanged SciPy':<26}{'accelerate':>12}{'alone':>12}{'ratio':>8}  answers")
+    agreed = [_run(race) for race in _unchanged(matrix)]
     print(f"\n{'kernel':<26}{'jitsparse':>12}{'peer':>12}{'ratio':>8}  answers")
-    if not all([_run(race) for race in _races(matrix, rows, columns)]):  # noqa: C419
+    agreed += [_run(race) for race in _races(matrix, rows, columns)]
+    if not all(agreed):
         sys.exit("jitsparse.demo: an answer differs from the peer's")
 
 
@@ -105,6 +109,27 @@ def _fit(train: Any) -> tuple[Any, Any]:
     rank = min(_FACTORS, min(train.shape) - 1)
     left, strengths, right = scipy.sparse.linalg.svds(train, rank, rng=0)
     return left * strengths, right.T
+
+
+def _unchanged(matrix: Any) -> Iterator[Race]:
+    """Lines of an ordinary SciPy program."""
+    a, random = matrix.tocsr(), np.random.default_rng(0)
+    a = a.astype(np.result_type(a.dtype, np.float32))
+    x, y = (random.random((side, 32)).astype(a.dtype) for side in a.shape[::-1])
+    a = abs(a)  # Terms that cancel would leave only their rounding to compare.
+    some = random.permutation(a.shape[1])[::4]
+    for line, call in {
+        "A @ X": lambda: [a @ x],
+        "A.T @ Y": lambda: [a.T @ y],
+        "A[:, columns]": lambda: [(part := a[:, some]).indptr, part.indices, part.data],
+        "A.argmax(axis=1)": lambda: [a.argmax(axis=1)],
+    }.items():
+        yield Race(line, partial(_accelerated, call), "SciPy alone", call)
+
+
+def _accelerated(call: Callable[[], Any]) -> Any:
+    with js.accelerate():
+        return call()
 
 
 def _races(matrix: Any, rows: Any, columns: Any) -> Iterator[Race]:

@@ -17,21 +17,21 @@ def test_the_generated_matrix_has_structure_to_learn(capsys):
     output = capsys.readouterr().out
     svd, popularity = map(float, re.findall(r"^(?:SVD|popularity).* (\S+)$", output, re.MULTILINE))
     assert svd > 1.5 * popularity > 0
-    assert output.count("agree with") == 4
+    assert output.count("agree with") == 8
 
 
 def test_a_real_matrix(data, capsys):
     demo.main([str(data / "interactions/movietweetings-100k.npz")])
     output = capsys.readouterr().out
     assert "16,554 users x 10,506 items" in output
-    assert output.count("agree with") == 4
+    assert output.count("agree with") == 8
 
 
 @pytest.mark.parametrize("matrix", [np.eye(3, dtype=int), scipy.sparse.coo_array(np.ones((2, 9)))])
 def test_small_matrix_market_files(matrix, tmp_path, capsys):
     scipy.io.mmwrite(tmp_path / "small.mtx", matrix)
     demo.main([str(tmp_path / "small.mtx")])
-    assert capsys.readouterr().out.count("agree with") == 4
+    assert capsys.readouterr().out.count("agree with") == 8
 
 
 @pytest.mark.parametrize(

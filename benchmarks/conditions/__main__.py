@@ -3,9 +3,16 @@
 import argparse
 
 from ..pages import write_table
-from . import memory, settings, skew, small, start
+from . import margins, memory, settings, skew, small, start
 
-TABLES = {"skew": skew, "settings": settings, "small": small, "memory": memory, "start": start}
+TABLES = {
+    "margins": margins,
+    "skew": skew,
+    "settings": settings,
+    "small": small,
+    "memory": memory,
+    "start": start,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -9,7 +9,7 @@ from .._kernels.base.arrays import Array, total_type
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
-from .._kernels.csr import compress_entries, sort_indices, swap_major_axis
+from .._kernels.csr import compress_entries, sort_indices, sum_duplicates, swap_major_axis
 
 Sparse = Coo | Compressed
 """What an operation may be given, or return."""
@@ -54,3 +54,15 @@ def to_rows(x: Sparse) -> Compressed:
 def computable(x: Sparse) -> Sparse:
     """With float16, which kernels do not read, as float32."""
     return x.astype(np.float32) if x.dtype == np.float16 else x
+
+
+def to_canonical(x: Sparse, major_axis: int) -> Compressed:
+    """A matrix as CSR or CSC with sorted rows, and its repeats added up."""
+    if isinstance(x, Compressed) and x.major_axis == major_axis:
+        return sum_duplicates(x)
+    m = to_compressed(x, major_axis)
+    if m.order is Order.CANONICAL:
+        return m
+    return sum_duplicates(
+        m, overwrite=not (shares_memory(m.data, x) or shares_memory(m.indices, x))
+    )

@@ -7,14 +7,21 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .._kernels.base.arrays import Array, Shape, index_dtype
+from .._kernels.base.arrays import Array, Coords, Shape, index_dtype, writable
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order, check_bounds
 from .._kernels.base.move import copy
-from .._kernels.csr import sum_duplicates
-from .convert import Sparse, computable, has_row_kernels, shares_memory, to_compressed, to_coo
+from .convert import (
+    Sparse,
+    computable,
+    has_row_kernels,
+    shares_memory,
+    to_canonical,
+    to_compressed,
+    to_coo,
+)
 from .inputs import MOST_AXES, check_choice
 from .order import canonical, in_order
 from .read import read, read_to_keep
@@ -24,7 +31,7 @@ OWN_CLASSES = frozenset(
     for format in ("csr", "csc", "coo")
     for kind in ("array", "matrix")
 )
-"""SciPy's writable, unlike a subclass, are known to do nothing else in their constructors."""
+"""SciPy's hand_over, unlike a subclass, are known to do nothing else in their constructors."""
 FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 
 
@@ -47,10 +54,10 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
     if format == "coo":
         return _write_coo(cls, to_coo(record), np.ndarray.view)
     if format in ("csr", "csc") and record.ndim == 2 and has_row_kernels(record.dtype):
-        m = sum_duplicates(to_compressed(record, int(format == "csc")))
+        m = to_canonical(record, int(format == "csc"))
         is_new = isinstance(record, Compressed) and record.major_axis != m.major_axis
-        writable = functools.partial(_writable, source=None if is_new else source)
-        return write_compressed(cls, m, m.shape, writable)
+        hand_over = functools.partial(_writable, source=None if is_new else source)
+        return write_compressed(cls, m, m.shape, hand_over)
     return _write(cls, format, canonical(record), source)
 
 
@@ -79,8 +86,8 @@ def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort
         cls, format = scipy.sparse.coo_array, "coo"
     result = _storable(result)
     if not sort and isinstance(result, Compressed) and format == ("csr", "csc")[result.major_axis]:
-        writable = functools.partial(_writable, source=source)
-        return write_compressed(cls, result, result.shape, writable)
+        hand_over = functools.partial(_writable, source=source)
+        return write_compressed(cls, result, result.shape, hand_over)
     return _write(cls, format, result, source)
 
 
@@ -97,36 +104,41 @@ def _storable(x: Sparse) -> Sparse:
 
 
 def _write(cls: Any, format: str, x: Sparse, source: Sparse | None) -> Any:
-    writable = functools.partial(_writable, source=source)
+    hand_over = functools.partial(_writable, source=source)
     if format == "coo":
-        return _write_coo(cls, to_coo(x), writable)
+        return _write_coo(cls, to_coo(x), hand_over)
     if format not in ("csr", "csc"):
-        return cls(_write_coo(scipy.sparse.coo_array, in_order(to_coo(x)), writable))
+        return cls(_write_coo(scipy.sparse.coo_array, in_order(to_coo(x)), hand_over))
     shape = x.shape
     if isinstance(x, Coo) and x.ndim == 1:
         coords = np.zeros_like(x.coords[0]), *x.coords
         x = Coo(coords, x.values, (1, *shape), x.order, in_bounds=x.in_bounds)
-    return write_compressed(cls, to_compressed(x, int(format == "csc")), shape, writable)
+    return write_compressed(cls, to_compressed(x, int(format == "csc")), shape, hand_over)
 
 
-def _write_coo(cls: Any, x: Coo, writable: Callable[[Array], Array]) -> Any:
+def _write_coo(cls: Any, x: Coo, hand_over: Callable[[Array], Array]) -> Any:
     check_bounds(x.coords, x.shape)  # SciPy's loops trust them, and they may have been changed.
-    m = _blank(cls, x.shape) if cls in OWN_CLASSES else cls(x.shape, dtype=x.dtype)
-    m.coords, m.data = tuple(map(writable, x.coords)), writable(x.values)
+    m = new_coo(cls, x.shape, tuple(map(hand_over, x.coords)), hand_over(x.values))
     m.has_canonical_format = x.order is Order.CANONICAL
     return m
 
 
 def write_compressed(
-    cls: Any, x: Compressed, shape: Shape, writable: Callable[[Array], Array]
+    cls: Any, x: Compressed, shape: Shape, hand_over: Callable[[Array], Array]
 ) -> Any:
     dtype = index_dtype(max(x.nnz, *shape))  # scikit-learn's trees refuse int64.
-    indices = writable(x.indices) if x.indices.dtype == dtype else concatenate([x.indices], dtype)
-    m = new_compressed(cls, shape, x.indptr.astype(dtype), indices, writable(x.data))
+    indices = hand_over(x.indices) if x.indices.dtype == dtype else concatenate([x.indices], dtype)
+    m = new_compressed(cls, shape, x.indptr.astype(dtype), indices, hand_over(x.data))
     if x.order is Order.CANONICAL:
         m.has_canonical_format = True
     elif x.order is Order.SORTED:
         m.has_sorted_indices = True
+    return m
+
+
+def new_coo(cls: Any, shape: Shape, coords: Coords, data: Array) -> Any:
+    m = _blank(cls, shape) if cls in OWN_CLASSES else cls(shape, dtype=data.dtype)
+    m.coords, m.data = coords, data
     return m
 
 
@@ -154,8 +166,4 @@ def _writable(array: Array, source: Sparse | None) -> Array:
     """The array as the caller's to edit, copied if it is the memory of `source`."""
     if source is not None and shares_memory(array, source):
         return copy(array)
-    if array.size == 0:
-        return array.copy()
-    array = array.view()
-    array.setflags(True)  # type: ignore[call-arg]  # `write`; by keyword it is twice as slow.
-    return array
+    return writable(array) if array.size else array.copy()

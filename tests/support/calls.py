@@ -21,7 +21,7 @@ NO_ARRAYS = {
     *("Comparison", "Convention", "Difference", "Report", "TopK"),
     *("get_num_threads", "num_threads", "set_num_threads", "get_single_element"),
     *("io.FixedLenFeature", "io.FixedLenSequenceFeature", "io.SparseFeature", "io.VarLenFeature"),
-    "io.RecordError",
+    *("io.RecordError", "Usage", "accelerate", "precompile"),
 }
 FEATURES = {"v": js.io.VarLenFeature(np.int64)}
 

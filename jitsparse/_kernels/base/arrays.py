@@ -84,3 +84,10 @@ def aligned_empty(size: int, dtype: DTypeLike) -> Array:
 def zero_total(dtype: np.dtype[Any]) -> Any:
     """Where a sum of such values starts, for a dtype that has a `total_type`."""
     return (np.uint64 if dtype.kind in "biu" else _TOTALS[dtype.char])(0)
+
+
+def writable(array: Array) -> Array:
+    """Undo `frozen`, for an array that we made."""
+    array = array.view()
+    array.setflags(True)  # type: ignore[call-arg]
+    return array

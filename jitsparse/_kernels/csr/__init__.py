@@ -1,39 +1,55 @@
 """Operations on CSR and CSC. Each function here is one job, and picks among its loops."""
 
 from .compress import compress_entries
-from .dense import write_dense
+from .dense import add_to_dense, write_dense
 from .masked import dot_pairs, masked_product
 from .merge import merge_rows
-from .order import sort_indices, sum_duplicates, with_order, without_repeats
+from .order import (
+    looks_unsorted,
+    sort_in_place,
+    sort_indices,
+    sum_duplicates,
+    with_order,
+    without_repeats,
+)
 from .product import gathered, times_dense, times_vector, weighted_sums
 from .rows import NORMS, positions_of_extremes
+from .scale import scale_lines
 from .search import look_up
-from .select import keep_entries
+from .select import drop_zeros_in_place, has_zeros, keep_entries, take_block
 from .spgemm import SparseProduct
 from .spmv import sum_along
 from .stack import stack_major, stack_minor
 from .statistics import normalize_lines, reduce_lines
-from .transpose import swap_major_axis
+from .transpose import are_local, swap_major_axis
 
 __all__ = [
     "NORMS",
     "SparseProduct",
+    "add_to_dense",
+    "are_local",
     "compress_entries",
     "dot_pairs",
+    "drop_zeros_in_place",
     "gathered",
+    "has_zeros",
     "keep_entries",
     "look_up",
+    "looks_unsorted",
     "masked_product",
     "merge_rows",
     "normalize_lines",
     "positions_of_extremes",
     "reduce_lines",
+    "scale_lines",
+    "sort_in_place",
     "sort_indices",
     "stack_major",
     "stack_minor",
     "sum_along",
     "sum_duplicates",
     "swap_major_axis",
+    "take_block",
     "times_dense",
     "times_vector",
     "weighted_sums",

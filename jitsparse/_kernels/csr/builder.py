@@ -47,29 +47,35 @@ def build_bounded(
     index_type: DTypeLike,
     dtype: DTypeLike,
     costs: Array | None = None,
+    over: tuple[Array, Array] | None = None,
 ) -> Arrays:
     """``fill(lo, hi, ends, indices, data)`` writes rows ``lo:hi`` one after the other, from 0 on.
 
     It notes in `ends` where each row ends. It has the room that the offsets `room` give those rows
     and one place more, so that a loop without branches can write an entry before it knows whether
     to keep it. Pages of the result that stay unused are never touched, and are given back.
+
+    The result may be written `over` the indices and data that `fill` reads, if `room` is their
+    `indptr`: a task's rows are placed only once all rows up to them have been read.
     """
     tasks = cut_runs(room if costs is None else costs, CHUNK // 2)
     indptr = np.zeros(len(room), np.int64)
     size = min(room[-1], most_entries(index_type, dtype)) + 1
-    indices, data = np.empty(size, index_type), np.empty(size, dtype)
+    indices, data = over or (np.empty(size, index_type), np.empty(size, dtype))
     placer = _Placer(indptr, indices, data)
 
     def task(rows: tuple[int, int]) -> None:
         lo, hi = rows
-        own = [np.empty(room[hi] - room[lo] + 1, out.dtype) for out in (indices, data)]
-        fill(lo, hi, indptr[lo + 1 : hi + 1], *own)
-        placer.place(lo, hi, *own)
+        buffers = placer.buffers(room[hi] - room[lo] + 1)
+        fill(lo, hi, indptr[lo + 1 : hi + 1], *buffers)
+        placer.place(lo, hi, buffers)
 
-    if len(tasks) == 1 and size > room[-1]:
+    if len(tasks) == 1 and len(data) > room[-1]:
         fill(*tasks[0], indptr[1:], indices, data)
     else:
         each(task, tasks)
+    if over:
+        return indptr, indices[: indptr[-1]], data[: indptr[-1]]
     for out in indices, data:
         out.resize(indptr[-1], refcheck=False)  # No view of it is left.
     return indptr, indices, data
@@ -90,20 +96,30 @@ class _Placer:
     def __init__(self, indptr: Array, indices: Array, data: Array) -> None:
         self._indptr, self._outs = indptr, (indices, data)
         self._lock = threading.Lock()
-        self._early: dict[int, tuple[int, Array, Array]] = {}
+        self._early: dict[int, tuple[int, list[Array]]] = {}
+        self._unused: list[list[Array]] = []
         self._next_row = self._next_entry = 0
 
-    def place(self, lo: int, hi: int, indices: Array, data: Array) -> None:
-        count, ready = int(self._indptr[hi]), []
+    def buffers(self, size: int) -> list[Array]:
+        """For a task's indices and data. They are used again, since fresh pages are slow."""
         with self._lock:
-            self._early[lo] = hi, indices[:count], data[:count]
+            if self._unused and len(self._unused[-1][0]) >= size:
+                return self._unused.pop()
+        return [np.empty(max(size, CHUNK), out.dtype) for out in self._outs]
+
+    def place(self, lo: int, hi: int, buffers: list[Array]) -> None:
+        ready = []
+        with self._lock:
+            self._early[lo] = hi, buffers
             while (first := self._next_row) in self._early:
-                self._next_row, indices, data = self._early.pop(first)
-                ready.append((first, self._next_row, self._next_entry, (indices, data)))
-                self._next_entry += len(data)
-        if self._next_entry > len(self._outs[0]):
-            raise MemoryError(f"the result has over {len(self._outs[0]):,} entries")
-        for first, last, at, arrays in ready:
-            self._indptr[first + 1 : last + 1] += at
-            for out, own in zip(self._outs, arrays, strict=True):
-                out[at : at + len(own)] = own
+                self._next_row, buffers = self._early.pop(first)
+                start = self._next_entry
+                self._next_entry += int(self._indptr[self._next_row])
+                ready.append((first, self._next_row, slice(start, self._next_entry), buffers))
+            if self._next_entry > len(self._outs[0]):
+                raise MemoryError(f"the result has over {len(self._outs[0]):,} entries")
+        for first, last, to, buffers in ready:
+            self._indptr[first + 1 : last + 1] += to.start
+            for out, buffer in zip(self._outs, buffers, strict=True):
+                out[to] = buffer[: to.stop - to.start]
+            self._unused.append(buffers)

@@ -23,9 +23,33 @@ def write_dense(m: Compressed, out: Array) -> None:
     """Store a checked matrix without repeats in a C-contiguous array of its dtype."""
     m = swap_major_axis(m) if m.major_axis else m
     data, to = as_unsigned(m.data), as_unsigned(out)
-    entries = min(CHUNK, max(m.nnz * _TASK_BYTES // max(out.nbytes, 1), 64))
     over_runs(
         lambda lo, hi: _write_rows(m.indptr[lo : hi + 1], m.indices, data, to[lo:hi]),
         m.indptr,
-        entries,
+        _task_size(m, out),
     )
+
+
+@kernel
+def _add_rows(indptr: Array, indices: Array, data: Array, out: Array) -> bool:
+    for row in range(len(out)):
+        for i in range(uint64(indptr[row]), uint64(indptr[row + 1])):
+            column = uint64(indices[i])
+            if column >= uint64(out.shape[1]):
+                return False
+            out[row, column] += data[i]
+    return True
+
+
+def add_to_dense(m: Compressed, out: Array) -> None:
+    """Add the entries to an array with a row for each row of `m`, in its dtype as SciPy does."""
+    if not all(
+        over_runs(
+            lambda lo, hi: _add_rows(*m.rows(lo, hi), out[lo:hi]), m.indptr, _task_size(m, out)
+        )
+    ):
+        m.raise_outside()
+
+
+def _task_size(m: Compressed, out: Array) -> int:
+    return min(CHUNK, max(m.nnz * _TASK_BYTES // max(out.nbytes, 1), 64))

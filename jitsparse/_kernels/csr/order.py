@@ -7,10 +7,11 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import CHUNK, kernel
-from ..base.arrays import Array, as_unsigned, frozen, index_dtype, zero_total
+from ..base.arrays import Array, as_unsigned, frozen, index_dtype, writable, zero_total
 from ..base.compressed import Compressed
 from ..base.coords import Order
 from ..base.intrinsics import add, maximum, minimum
+from ..base.move import copy
 from ..base.offsets import over_runs
 from ..sort.entries import IN_CACHE, sort_flat
 from ..sort.radix import sort_in_cache
@@ -89,8 +90,15 @@ def _sort_short_rows(
     return longest
 
 
+@kernel
+def _copy_row(indices: Array, data: Array, to_indices: Array, to: Array) -> None:
+    """One call, so that Ctrl-C cannot come between the indices and their values."""
+    for i in range(len(to)):
+        to_indices[i], to[i] = indices[i], data[i]
+
+
 def sort_in_place(indptr: Array, indices: Array, data: Array, n_minor: int) -> Order | None:
-    """Sort some rows of arrays that are our own, stably. Return what `order_within` then would."""
+    """Sort some rows in place, stably. Return what `order_within` then would."""
     if (order := order_within(indptr, frozen(indices), n_minor)) is not Order.UNSORTED:
         return order
     data, keys = as_unsigned(data), np.empty((2, SHORT), index_dtype(n_minor << POSITION_BITS))
@@ -101,7 +109,8 @@ def sort_in_place(indptr: Array, indices: Array, data: Array, n_minor: int) -> O
     if longest > IN_CACHE:
         for row in np.flatnonzero(np.diff(indptr) > IN_CACHE):
             own = slice(indptr[row], indptr[row + 1])
-            indices[own], data[own] = sort_flat((frozen(indices[own]),), (n_minor,), data[own])
+            row_keys, values = sort_flat((frozen(indices[own]),), (n_minor,), data[own])
+            _copy_row(row_keys, values, indices[own], data[own])
     return order_within(indptr, frozen(indices), n_minor)
 
 
@@ -151,8 +160,11 @@ def _add_repeats(
         ends[row] = at
 
 
-def sum_duplicates(m: Compressed) -> Compressed:
-    """Sort each row and add up its repeats. The values must have a `total_type`."""
+def sum_duplicates(m: Compressed, *, overwrite: bool = False) -> Compressed:
+    """Sort each row and add up its repeats. The values must have a `total_type`.
+
+    With `overwrite` the arrays of `m` are ours to reuse, which saves touching fresh pages.
+    """
     if (m := _unless_unsorted(m)).order is Order.CANONICAL:
         return m
     zero = zero_total(m.dtype)
@@ -164,7 +176,11 @@ def sum_duplicates(m: Compressed) -> Compressed:
             order_or_raise(m, [sort_in_place(indptr, indices, data, m.n_minor)])
         _add_repeats(indptr, frozen(indices), frozen(data), zero, *outs)
 
-    return m.with_arrays(*build_bounded(fill, m.indptr, m.indices.dtype, m.dtype), Order.CANONICAL)
+    over = (writable(m.indices), writable(m.data)) if overwrite and m.nnz > CHUNK else None
+    indptr, indices, data = build_bounded(fill, m.indptr, m.indices.dtype, m.dtype, over=over)
+    if over and 2 * len(data) < m.nnz:  # A view would keep all the memory.
+        indices, data = copy(indices), copy(data)
+    return m.with_arrays(indptr, indices, data, Order.CANONICAL)
 
 
 @kernel

@@ -1,13 +1,18 @@
-"""Keeping some of a matrix's entries."""
+"""Keeping some of a matrix's entries, rows or columns."""
 
 import numpy as np
 from numba import uint64
 
-from ..._runtime import kernel
+from ..._runtime import CHUNK, kernel, over_chunks
 from ..base.arrays import Array, as_unsigned, frozen
 from ..base.compressed import Compressed
-from .builder import build_bounded
+from ..base.intrinsics import copy_range, prefetch
+from ..base.move import take
+from ..base.offsets import offsets_of_lengths
+from .builder import build_bounded, build_counted
 from .order import with_order
+
+_SOON = 6  # Rows that are asked for before their turn.
 
 
 @kernel
@@ -37,3 +42,94 @@ def keep_entries(m: Compressed, keep: Array) -> Compressed:
         _keep_marked(*source, marks, ends, indices, as_unsigned(data))
 
     return m.with_arrays(*build_bounded(fill, m.indptr, m.indices.dtype, m.dtype), m.order)
+
+
+@kernel
+def _copy_rows(
+    starts: Array, stops: Array, indices: Array, data: Array, to_indices: Array, to: Array
+) -> None:
+    at = 0
+    for row in range(len(starts)):
+        soon = starts[min(row + _SOON, len(starts) - 1)]
+        for line in range(0, 32, 16):
+            prefetch(indices, soon + line)
+            prefetch(data, soon + line)
+        copy_range(indices, starts[row], stops[row] - starts[row], to_indices, at)
+        copy_range(data, starts[row], stops[row] - starts[row], to, at)
+        at += stops[row] - starts[row]
+
+
+@kernel
+def _map_columns(
+    starts: Array,
+    stops: Array,
+    indices: Array,
+    data: Array,
+    places: Array,
+    ends: Array,
+    to_indices: Array,
+    to: Array,
+) -> bool:
+    at = uint64(0)
+    for row in range(len(ends)):
+        for i in range(uint64(starts[row]), uint64(stops[row])):
+            column = uint64(indices[i])
+            if column >= uint64(len(places)):
+                return False
+            to_indices[at], to[at] = places[column], data[i]  # Overwritten next, unless it is kept.
+            at += uint64(places[column] >= 0)
+        ends[row] = at
+    return True
+
+
+def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
+    """Some rows, and some distinct columns or all. Both are in bounds; entries keep their order.
+
+    It costs only those rows, and checks their pointers: `m` may be borrowed.
+    """
+    starts, stops = (take(m.indptr[end:], rows).astype(np.int64) for end in (0, 1))
+    if not ((starts >= 0) & (starts <= stops) & (stops <= m.nnz)).all():
+        raise ValueError("indptr must rise from 0 to the number of entries")
+    room, source = offsets_of_lengths(stops - starts), (m.indices, as_unsigned(m.data))
+    if columns is None:
+
+        def copy(lo: int, hi: int, indices: Array, data: Array) -> None:
+            _copy_rows(starts[lo:hi], stops[lo:hi], *source, indices, as_unsigned(data))
+
+        arrays = build_counted(copy, room, m.indices.dtype, m.dtype)
+        return m._replace(shape=m.shape_for(len(rows), m.n_minor)).with_arrays(*arrays, None)
+    places = np.full(m.n_minor, -1, m.indices.dtype)
+    places[columns] = np.arange(len(columns))
+
+    def fill(lo: int, hi: int, ends: Array, indices: Array, data: Array) -> None:
+        outs = ends, indices, as_unsigned(data)
+        if not _map_columns(starts[lo:hi], stops[lo:hi], *source, places, *outs):
+            m.raise_outside()
+
+    arrays = build_bounded(fill, room, m.indices.dtype, m.dtype)
+    return m._replace(shape=m.shape_for(len(rows), len(columns))).with_arrays(*arrays, None)
+
+
+def has_zeros(data: Array) -> bool:
+    return any(over_chunks(lambda lo, hi: _has_zeros(data[lo:hi]), len(data), 4 * CHUNK))
+
+
+@kernel
+def _has_zeros(data: Array) -> bool:
+    for start in range(0, len(data), 1024):
+        part, found = data[start : start + 1024], False
+        for i in range(len(part)):
+            found |= part[i] == 0
+        if found:
+            return True
+    return False
+
+
+@kernel
+def drop_zeros_in_place(indptr: Array, indices: Array, data: Array, to_indptr: Array) -> None:
+    """`indptr` is a checked copy of `to_indptr`. One call, so that Ctrl-C cannot come halfway."""
+    at = uint64(0)
+    for row in range(1, len(indptr)):
+        for i in range(uint64(indptr[row - 1]), uint64(indptr[row])):
+            indices[at], data[at], at = indices[i], data[i], at + uint64(data[i] != 0)
+        to_indptr[row] = at

@@ -3,6 +3,7 @@
 A row of the result is a weighted sum of rows of `b`. It adds up in a dense vector of totals, while
 a list notes the columns that were touched. A total of 0 marks a column as not yet listed. One that
 cancels on the way is then listed twice, but reads as 0 the second time, and zeros are dropped.
+A row with more products than there are columns needs no list: all its totals are read.
 """
 
 import itertools
@@ -59,28 +60,54 @@ def row_named_by(indices: Array, i: Any, b: Arrays) -> tuple[int, int]:
     return b_indptr[k], b_indptr[k + uint64(1)]
 
 
+@helper
+def _emit(column: Any, totals: Array, at: Any, to_indices: Array, to: Array) -> Any:
+    """Move a total to the result unless it is 0, and return the next place there."""
+    value, totals[column] = to.dtype.type(totals[column]), 0
+    to_indices[at], to[at] = column, value
+    return min(at + uint64(value != 0), uint64(len(to) - 1))
+
+
 @kernel
 def _multiply_rows(
-    a: Arrays, b: Arrays, totals: Array, touched: Array, ends: Array, to_indices: Array, to: Array
+    a: Arrays,
+    b: Arrays,
+    products: Array,
+    backwards: bool,
+    totals: Array,
+    touched: Array,
+    ends: Array,
+    to_indices: Array,
+    to: Array,
 ) -> None:
     """`totals` are zeros, before and after. The clamps matter only if indices change meanwhile."""
     (a_indptr, a_indices, a_data), (_, b_indices, b_data) = a, b
     at, last = uint64(0), uint64(len(totals) - 1)
     for row in range(len(ends)):
-        n = uint64(0)
+        first, n, is_dense = at, uint64(0), products[row] > len(totals)
         for i in range(uint64(a_indptr[row]), uint64(a_indptr[row + 1])):
             (start, stop), factor = row_named_by(a_indices, i, b), totals.dtype.type(a_data[i])
+            if is_dense:
+                for j in range(uint64(start), uint64(stop)):
+                    totals[min(uint64(b_indices[j]), last)] += factor * totals.dtype.type(b_data[j])
+                continue
             for j in range(uint64(start), uint64(min(stop, start + len(touched) - int64(n)))):
                 column = min(uint64(b_indices[j]), last)
                 total, touched[n] = totals[column], column
                 totals[column] = total + factor * totals.dtype.type(b_data[j])
                 n += uint64(total == 0)
-        for j in range(n):
-            column = uint64(touched[j])
-            value, totals[column] = to.dtype.type(totals[column]), 0
-            to_indices[at], to[at] = column, value
-            at = min(at + uint64(value != 0), uint64(len(to) - 1))
+        for j in range(uint64(len(totals)) if is_dense else n):
+            at = _emit(j if is_dense else uint64(touched[j]), totals, at, to_indices, to)
         ends[row] = at
+        if backwards and not is_dense:
+            for j in range((at - first) >> uint64(1)):
+                p, q = first + j, at - uint64(1) - j
+                to_indices[p], to_indices[q], to[p], to[q] = (
+                    to_indices[q],
+                    to_indices[p],
+                    to[q],
+                    to[p],
+                )
 
 
 class SparseProduct:
@@ -89,8 +116,11 @@ class SparseProduct:
     The rows come unsorted and without repeats. Each thread needs a total for every column.
     """
 
-    def __init__(self, a: Compressed, b: Compressed, dtype: np.dtype[Any]) -> None:
-        self._a, self._b, self._dtype = a, b, dtype
+    def __init__(
+        self, a: Compressed, b: Compressed, dtype: np.dtype[Any], *, as_scipy: bool = False
+    ) -> None:
+        """`as_scipy` adds up in `dtype` itself, and lists a row's columns from the last touched."""
+        self._a, self._b, self._dtype, self._as_scipy = a, b, dtype, as_scipy
         self._index_type = index_type = index_dtype(b.n_minor)
         self.products = count_products(a, b)
         self.costs = offsets_of_lengths(self.products)
@@ -100,9 +130,8 @@ class SparseProduct:
         self._room = self.costs
         if longest > b.n_minor:
             self._room = offsets_of_lengths(np.minimum(self.products, b.n_minor))
-        self._scratch = Scratch(
-            lambda: (np.zeros(b.n_minor, total_type(dtype)), np.empty(longest, index_type))
-        )
+        total, listed = dtype if as_scipy else total_type(dtype), self.longest
+        self._scratch = Scratch(lambda: (np.zeros(b.n_minor, total), np.empty(listed, index_type)))
 
     def block(self, lo: int, hi: int) -> Compressed:
         """Rows ``lo:hi``, computed on this thread."""
@@ -125,7 +154,8 @@ class SparseProduct:
 
     def _fill(self, lo: int, hi: int, *outs: Array) -> None:
         with self._scratch.borrow() as scratch:
-            _multiply_rows(self._a.rows(lo, hi), self._b[:3], *scratch, *outs)
+            operands = self._a.rows(lo, hi), self._b[:3], self.products[lo:hi]
+            _multiply_rows(*operands, self._as_scipy, *scratch, *outs)
 
     def _range(self, lo: int, hi: int) -> Compressed:
         def fill(first: int, last: int, *outs: Array) -> None:

@@ -34,17 +34,17 @@ def _scatter_loops(blocks: int, lanes: int) -> tuple[Callable[..., bool], Callab
         first: int,
         panel: int,
         low: int,
-        ahead: int | None,
+        ahead: int,
         totals: Array,
     ) -> bool:
         """Add to the totals of the columns from `low` on. False if an index is not among those."""
         rows, columns = len(starts), uint64(len(totals) // size)
         for row in range(rows):
-            if ahead is None:
+            if not ahead:
                 prefetch_entries(indices, data, starts[min(row + SOON, rows - 1)])
             terms = load_panel(dense, row * dense.shape[1] + first, panel, blocks, lanes)
             for i in range(uint64(starts[row]), uint64(stops[row])):
-                if ahead is not None:
+                if ahead:
                     soon = indices[min(i + uint64(ahead), uint64(len(indices) - 1))]
                     prefetch_panel(totals, soon * size, size, blocks, lanes)
                 column = uint64(indices[i] - low)
@@ -101,7 +101,7 @@ def _scatter_in_slabs(
         totals = aligned_empty((bounds[s + 1] - bounds[s]) * blocks * lanes, total)
         totals.fill(0)
         own = frozen(cuts[s]), frozen(cuts[s + 1])
-        is_sound = scatter(*own, m.indices, m.data, dense, first, panel, bounds[s], None, totals)
+        is_sound = scatter(*own, m.indices, m.data, dense, first, panel, bounds[s], 0, totals)
         finish(totals, first, panel, out[bounds[s] : bounds[s + 1]])
         return is_sound
 
@@ -116,7 +116,7 @@ def _scatter_privately(
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
     scatter, finish = _scatter_loops(blocks, lanes)
     size = m.n_minor * blocks * lanes
-    ahead = _AHEAD if total.itemsize * size > 2 * SLAB_BYTES else None
+    ahead = _AHEAD if total.itemsize * size > 2 * SLAB_BYTES else 0
 
     def task(first: int, rows: tuple[int, int]) -> Array:
         (lo, hi), totals = rows, aligned_empty(size, total)

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from numba import int64, uint64
-from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, each, helper, kernel, over_chunks
 from ..base.arrays import Array, total_type, zero_total
@@ -24,13 +23,14 @@ from ..base.simd import any_outside, broadcast, gather, lane, lane_sum, load, wi
 _LANES = 8
 _STEP = 4  # Entries whose bounds are checked together, before each is added to its column.
 _AHEAD = 512  # Entries asked for before their turn: the processor does not look past a page.
+_LONG = 64  # Entries in an average row, below which the lanes gain nothing over a narrow total.
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 _REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
 
 
 @helper
 def _add_each(
-    indices: Array,
+    indices: Array | None,
     data: Array,
     vector: Array | None,
     n_minor: int,
@@ -40,18 +40,20 @@ def _add_each(
 ) -> tuple[Any, bool]:
     """The sum of a row's terms, and whether all its indices are in bounds."""
     for i in range(uint64(start), uint64(stop)):
-        column, term = uint64(indices[i]), type(total)(data[i])
-        if column >= uint64(n_minor):
-            return total, False
-        if vector is not None:
-            term *= type(total)(vector[column])
+        term = type(total)(data[i])
+        if indices is not None:
+            column = uint64(indices[i])
+            if column >= uint64(n_minor):
+                return total, False
+            if vector is not None:
+                term *= type(total)(vector[column])
         total += term
     return total, True
 
 
 @helper
 def _add_in_lanes(
-    indices: Array,
+    indices: Array | None,
     data: Array,
     vector: Array | None,
     n_minor: int,
@@ -65,13 +67,15 @@ def _add_in_lanes(
     totals = broadcast(total, _LANES)
     for first in range(start, stop, _LANES):
         at = min(first, stop - _LANES)
-        prefetch(indices, first + _AHEAD)
         prefetch(data, first + _AHEAD)
-        columns, terms = load(indices, at, _LANES), widen(load(data, at, _LANES))
-        if any_outside(columns, n_minor):
-            return total, False
-        if vector is not None:
-            terms = terms * widen(gather(vector, columns))
+        terms = widen(load(data, at, _LANES))
+        if indices is not None:
+            prefetch(indices, first + _AHEAD)
+            columns = load(indices, at, _LANES)
+            if any_outside(columns, n_minor):
+                return total, False
+            if vector is not None:
+                terms = terms * widen(gather(vector, columns))
         totals = totals + zero_first(terms, first - at)
     return lane_sum(totals), True
 
@@ -81,7 +85,7 @@ def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool
     @kernel
     def loop(
         indptr: Array,
-        indices: Array,
+        indices: Array | None,
         data: Array,
         vector: Array | None,
         n_minor: int,
@@ -100,13 +104,16 @@ def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool
     return loop
 
 
-def sum_major(m: Compressed, vector: Array | None, out: Array) -> bool:
+def sum_major(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -> bool:
     """``out[row] = sum(data * vector[indices])`` over each row's entries."""
     are_floats = m.dtype.kind == "f" and (vector is None or vector.dtype.kind == "f")
-    loop, zero = _gather_loop(_add_in_lanes if are_floats else _add_each), zero_total(out.dtype)
+    add_row, zero = _add_in_lanes if are_floats else _add_each, zero_total(out.dtype)
+    if as_scipy and vector is not None and m.nnz < _LONG * m.n_major:
+        add_row, zero = _add_each, out.dtype.type(0)
+    loop, indices = _gather_loop(add_row), None if as_scipy and vector is None else m.indices
 
     def task(lo: int, hi: int) -> bool:
-        return loop(*m.rows(lo, hi), vector, m.n_minor, zero, out[lo:hi])
+        return loop(m.indptr[lo : hi + 1], indices, m.data, vector, m.n_minor, zero, out[lo:hi])
 
     return all(over_runs(task, m.indptr, _task_size(m.nnz)))
 
@@ -192,10 +199,10 @@ def share_by_entries(m: Compressed, cost: int = 1) -> list[tuple[int, int]]:
     return list(itertools.pairwise([0, *sorted(cuts.tolist()), m.n_major]))
 
 
-def sum_minor(m: Compressed, vector: Array | None, out: Array, total: DTypeLike | None) -> bool:
+def sum_minor(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -> bool:
     """``out[column] = sum(data * vector[row])`` over each column's entries."""
     tasks = share_by_entries(m)
-    totals = np.empty((len(tasks), len(out)), total or total_type(out.dtype))
+    totals = np.empty((len(tasks), len(out)), out.dtype if as_scipy else total_type(out.dtype))
 
     def task(number: int) -> bool:
         (lo, hi), totals[number] = tasks[number], 0
@@ -209,15 +216,14 @@ def sum_minor(m: Compressed, vector: Array | None, out: Array, total: DTypeLike 
 
 
 def sum_along(
-    m: Compressed, axis: int, vector: Array | None, out: Array, total: DTypeLike | None = None
+    m: Compressed, axis: int, vector: Array | None, out: Array, *, as_scipy: bool = False
 ) -> bool:
     """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`.
 
-    `total` is a narrower type in which the sums may add up, where that is faster.
+    `as_scipy` allows what SciPy does too: to add up in the dtype of `out`, and to leave unread the
+    indices that a sum does not need.
     """
-    if axis == m.major_axis:
-        return sum_minor(m, vector, out, total)
-    return sum_major(m, vector, out)
+    return (sum_minor if axis == m.major_axis else sum_major)(m, vector, out, as_scipy)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Reductions within segments. `group` finds the segments, and `reduce` picks the loop."""
 
+from .dense_rows import layout_of
 from .fold import Rows
 from .norms import normalize_within
 from .quantile import quantiles
@@ -17,6 +18,7 @@ __all__ = [
     "as_factors",
     "group",
     "inexact",
+    "layout_of",
     "normalize_within",
     "quantiles",
     "raise_past_end",

@@ -8,7 +8,7 @@ from ..._formats.convert import (
     Sparse,
     computable,
     has_row_kernels,
-    to_compressed,
+    to_canonical,
     to_coo,
     values_of,
 )
@@ -21,7 +21,7 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds
 from ..._kernels.base.move import compress, take
 from ..._kernels.coo import Entries, add_canonical
-from ..._kernels.csr import merge_rows, sum_duplicates
+from ..._kernels.csr import merge_rows
 from ..arguments import Operand, as_operand, as_real
 from ..numbering import Numbering, are_plain_matrices, as_matrix, major_axis_of, restored
 from ..structure.indexing import retain
@@ -66,7 +66,7 @@ def _add(a: Operand, b: Operand, least: float) -> Any:
         return np.add(out, cast("Array", dense), out=out)
     if isinstance(a, Compressed) and not least and has_row_kernels(b.dtype):
         # Repeats add up in their own dtype first.
-        a, b = (sum_duplicates(to_compressed(x, a.major_axis)).astype(dtype) for x in (a, b))
+        a, b = (to_canonical(x, a.major_axis).astype(dtype) for x in (a, b))
         return merge_rows(np.add, a, b, keeps_zeros=True)
     a, b = to_coo(a).check(), to_coo(b).check()
     indices = np.promote_types(a.coords[0].dtype, b.coords[0].dtype)
@@ -119,9 +119,7 @@ def _merge(ufunc: np.ufunc, a: Sparse, b: Sparse) -> Sparse:
     if isinstance(a, Compressed) or are_plain_matrices(a, b):
         # Repeats add up in their own dtype first.
         left, right = (canonical(x) if x.dtype == np.float16 else x for x in (a, b))
-        rows = [
-            sum_duplicates(to_compressed(computable(x), major_axis_of(a))) for x in (left, right)
-        ]
+        rows = [to_canonical(computable(x), major_axis_of(a)) for x in (left, right)]
         numbers = np.float32 if dtype == np.float16 else dtype
         merged = merge_rows(ufunc, rows[0].astype(numbers), rows[1].astype(numbers), False)
         return merged.astype(dtype)

@@ -1,0 +1,1 @@
+"""Putting the kernels behind the public methods of SciPy's own sparse classes."""

@@ -1,0 +1,127 @@
+"""Conversions between formats, and the methods that tidy a matrix in place."""
+
+import functools
+import inspect
+from typing import Any
+
+from .._formats.convert import shares_memory, to_canonical, to_coo
+from .._formats.order import canonical
+from .._formats.scipy_write import new_coo
+from .._kernels.base.arrays import Array, allocate, writable
+from .._kernels.base.compressed import Compressed
+from .._kernels.base.concatenate import concatenate
+from .._kernels.base.move import compress
+from .._kernels.base.offsets import over_runs
+from .._kernels.csr import (
+    add_to_dense,
+    are_local,
+    drop_zeros_in_place,
+    has_zeros,
+    sort_in_place,
+    swap_major_axis,
+)
+from .._ops.tensors.dense import to_dense
+from .._runtime import CHUNK
+from .operands import (
+    answer,
+    compressed,
+    coordinates,
+    require,
+    require_arithmetic,
+    require_narrow_if_integers,
+    sibling,
+)
+
+
+def convert(format: str, m: Any, copy: bool = False) -> Any:
+    """`tocsr` or `tocsc` of another format, which always makes new arrays."""
+    if m.format != "coo":
+        record = compressed(m)
+        require(record.nnz < CHUNK // 8 or not are_local(record.indices), "no faster here")
+        result = answer(sibling(m, format), swap_major_axis(record), m)
+        result.has_sorted_indices = True
+        return result
+    require(m.nnz and not (m.has_canonical_format and format == "csr"), "no faster here")
+    result = answer(sibling(m, format), to_canonical(coordinates(m), int(format == "csc")), m)
+    result.has_canonical_format = True
+    return result
+
+
+def tocoo(m: Any, copy: bool | None = None) -> Any:
+    record = compressed(m).check()
+    shares = not (_copies_by_default(m.__class__) if copy is None else copy)
+    indices, data = (a if shares else concatenate([a]) for a in (m.indices, m.data))
+    coords = record.major_indices(), indices
+    result = new_coo(
+        sibling(m, "coo"), m.shape, coords[::-1] if record.major_axis else coords, data
+    )
+    result.has_canonical_format = m.format == "csr" and m.has_canonical_format
+    return result
+
+
+@functools.cache
+def _copies_by_default(cls: Any) -> bool:
+    return inspect.signature(cls.tocoo).parameters["copy"].default
+
+
+def toarray(m: Any, order: str | None = None, out: Array | None = None) -> Array:
+    require(out is None and order in (None, "F" if m.format == "csc" else "C"), "arguments")
+    require_arithmetic(m)
+    if m.format == "coo":
+        return to_dense(coordinates(m))
+    record = compressed(m)
+    dense = allocate((record.n_major, record.n_minor), record.dtype, zeroed=True)
+    add_to_dense(record, dense)
+    return dense.T if record.major_axis else dense
+
+
+def _editable(m: Any) -> Compressed:
+    record = compressed(m)
+    flags = [array.flags for array in (m.indptr, m.indices, m.data)]
+    require(
+        all(f.writeable and f.c_contiguous and f.aligned for f in flags), "read-only or strided"
+    )
+    return record
+
+
+def sort_indices(m: Any) -> None:
+    """Each kernel call leaves whole rows, so the matrix is the same one whenever Ctrl-C comes."""
+    require(not m.has_sorted_indices, "nothing to do")
+    record = _editable(m).check()
+
+    def task(lo: int, hi: int) -> None:
+        sort_in_place(record.indptr[lo : hi + 1], m.indices, m.data, record.n_minor)
+
+    over_runs(task, record.indptr, CHUNK // 2)
+    m.has_sorted_indices = True
+
+
+def sum_duplicates(m: Any) -> None:
+    """Of COO. That of CSR and CSC spends its time in their `sort_indices`."""
+    require(not m.has_canonical_format, "nothing to do")
+    require_narrow_if_integers(m)
+    x = coordinates(m)
+    result = to_coo(canonical(x))
+    arrays = (
+        concatenate([a]) if shares_memory(a, x) or not a.size else writable(a)
+        for a in (*result.coords, result.values)
+    )
+    _replace_entries(m, *arrays)
+    m.has_canonical_format = True
+
+
+def eliminate_zeros(m: Any) -> None:
+    require_arithmetic(m)
+    if m.format == "coo":
+        x = coordinates(m)
+        _replace_entries(m, *compress(x.values != 0, *x.coords, x.values))
+        return
+    record = _editable(m)
+    if has_zeros(record.data):
+        drop_zeros_in_place(record.indptr, m.indices, m.data, m.indptr)
+    m.prune()
+
+
+def _replace_entries(m: Any, *arrays: Array) -> None:
+    """In one step, so that Ctrl-C cannot come between the coordinates and the values."""
+    vars(m).update(coords=arrays[:-1], data=arrays[-1])

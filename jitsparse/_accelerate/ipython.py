@@ -1,0 +1,14 @@
+"""``%load_ext jitsparse`` and ``%unload_ext jitsparse``."""
+
+from .switch import Usage, accelerate
+
+_loaded: list[Usage] = []
+
+
+def load_ipython_extension(shell: object) -> None:
+    _loaded.append(accelerate())
+
+
+def unload_ipython_extension(shell: object) -> None:
+    while _loaded:
+        _loaded.pop().stop()

@@ -1,0 +1,91 @@
+"""Reductions along one axis. Over both axes SciPy's are one NumPy call already."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._formats.convert import to_canonical
+from .._kernels.base.arrays import Array, index_dtype
+from .._kernels.base.compressed import Compressed
+from .._kernels.base.coords import Order
+from .._kernels.csr import has_zeros, positions_of_extremes, reduce_lines, sum_along
+from .._kernels.reduce import EXTREMES
+from .operands import (
+    borrowed,
+    compressed,
+    dense_answer,
+    is_matrix,
+    require,
+    require_arithmetic,
+    require_narrow_if_integers,
+    sibling,
+)
+
+_AXES = {0: 0, 1: 1, -2: 0, -1: 1}
+
+
+def _one_axis(m: Any, axis: Any, *others: Any) -> int:
+    require(type(axis) is int and axis in _AXES and m.ndim == 2, "not along one axis")
+    require(all(argument is None for argument in others), "arguments")
+    return _AXES[axis]
+
+
+def _sums(record: Compressed, axis: int, dtype: DTypeLike) -> Array:
+    out = np.empty(record.shape[1 - axis], dtype)
+    is_done = sum_along(record, axis, None, out, as_scipy=True)
+    require(is_done, "a damaged matrix, or one very long row")
+    require(np.isfinite(out).all(), "NaN or infinity")  # NumPy may warn of these.
+    return out
+
+
+def sum(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
+    axis, own = _one_axis(m, axis, dtype, out), require_arithmetic(m)
+    require_narrow_if_integers(m)
+    return dense_answer(m, _sums(borrowed(m), axis, own if own.kind == "f" else np.int_), axis)
+
+
+def mean(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
+    axis, own = _one_axis(m, axis, dtype, out), require_arithmetic(m)
+    record = borrowed(m if own.kind == "f" else m.astype(np.float64))
+    means = _sums(record, axis, np.float64) / m.shape[axis]
+    return dense_answer(m, means.astype(record.dtype, copy=False), axis)
+
+
+def count_nonzero(m: Any, axis: Any = None) -> Array:
+    axis, _ = _one_axis(m, axis), require_arithmetic(m)
+    require_narrow_if_integers(m)
+    m.sum_duplicates()
+    record = borrowed(m)
+    if axis != record.major_axis and not has_zeros(record.data):
+        return np.diff(m.indptr)
+    return _sums(record.with_values(record.data != 0), axis, np.intp)
+
+
+def _lines(m: Any, axis: int) -> Compressed:
+    """Where the lines are its own rows, SciPy adds up the repeats of `m` itself, and so do we."""
+    m = m.asformat("csr" if axis else "csc") if m.format == "coo" else m
+    if (record := compressed(m)).major_axis == axis:
+        return record
+    m.sum_duplicates()
+    return compressed(m)._replace(order=Order.CANONICAL)
+
+
+def extreme(op: str, m: Any, axis: Any = None, out: Any = None, *, explicit: bool = False) -> Any:
+    """`max` or `min`, which SciPy returns as COO."""
+    axis, dtype = _one_axis(m, axis, out, explicit or None), require_arithmetic(m)
+    values = reduce_lines(_lines(m, axis), op, axis, dtype)
+    found = np.flatnonzero(values).astype(index_dtype(len(values)))
+    coords, shape = [found], [len(values)]
+    if is_matrix(m):
+        coords.insert(axis, np.zeros_like(found))
+        shape.insert(axis, 1)
+    return sibling(m, "coo")((values[found], tuple(coords)), shape=tuple(shape))
+
+
+def position(op: str, m: Any, axis: Any = None, out: Any = None, *, explicit: bool = False) -> Any:
+    """`argmax` or `argmin`."""
+    axis, _ = _one_axis(m, axis, out, explicit or None), require_arithmetic(m)
+    places, has_nan = positions_of_extremes(to_canonical(_lines(m, axis), 1 - axis), EXTREMES[op])
+    require(not has_nan, "NaN")  # SciPy's answer is then not NumPy's.
+    return dense_answer(m, places, axis)

@@ -1,0 +1,71 @@
+"""The one table of the methods that are replaced. The docs and the tests read it too."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from . import arithmetic, conversions, indexing, products, reductions
+from .operands import entries
+
+
+class Method(NamedTuple):
+    name: str
+    formats: str
+    serve: Callable[..., Any]
+    """Takes the method's arguments, and returns SciPy's answer or raises `Declined`."""
+    least: int
+    """The work from which it is the faster, as measured by ``benchmarks/conditions/margins.py``."""
+    work: Callable[..., int] = entries
+    """Takes the positional arguments. It runs on every call, so it must cost next to nothing."""
+    needs_threads: bool = False
+    """Whether SciPy is as fast on one thread. Such a method must give SciPy's very bits."""
+    kinds: tuple[str, ...] = ("array", "matrix")
+
+    def classes(self) -> list[Any]:
+        names = (f"{format}_{kind}" for format in self.formats.split() for kind in self.kinds)
+        return [getattr(scipy.sparse, name) for name in names if hasattr(scipy.sparse, name)]
+
+
+def _cells(m: Any, /, *_: Any) -> int:
+    """The work of a dense result lies in touching its fresh pages."""
+    return math.prod(m.shape)
+
+
+_ALL, _COMPRESSED, _MATRIX = "csr csc coo", "csr csc", ("matrix",)
+_cellwise = {
+    "__add__": np.add,
+    "__sub__": np.subtract,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+}
+METHODS = (
+    Method("__matmul__", f"{_ALL} dia", products.matmul, 500_000, products.work),
+    Method("__rmatmul__", _ALL, products.rmatmul, 500_000, products.work_from_right),
+    Method("__mul__", f"{_ALL} dia", products.matmul, 500_000, products.work, kinds=_MATRIX),
+    Method("__rmul__", _ALL, products.rmatmul, 500_000, products.work_from_right, kinds=_MATRIX),
+    *(
+        Method(name, _ALL, partial(arithmetic.cellwise, ufunc), 200_000, arithmetic.work)
+        for name, ufunc in _cellwise.items()
+    ),
+    Method("multiply", _ALL, arithmetic.multiply, 200_000, arithmetic.work),
+    Method("tocsr", "csc", partial(conversions.convert, "csr"), 500_000),
+    Method("tocsc", "csr", partial(conversions.convert, "csc"), 500_000),
+    Method("tocsr", "coo", partial(conversions.convert, "csr"), 50_000),
+    Method("tocsc", "coo", partial(conversions.convert, "csc"), 500_000),
+    Method("tocoo", _COMPRESSED, conversions.tocoo, 200_000),
+    Method("toarray", _COMPRESSED, conversions.toarray, 8_000_000, _cells, needs_threads=True),
+    Method("toarray", "coo", conversions.toarray, 2_000_000),
+    Method("sort_indices", _COMPRESSED, conversions.sort_indices, 20_000),
+    Method("sum_duplicates", "coo", conversions.sum_duplicates, 5_000),
+    Method("eliminate_zeros", _ALL, conversions.eliminate_zeros, 200_000),
+    Method("sum", _COMPRESSED, reductions.sum, 200_000),
+    Method("mean", _COMPRESSED, reductions.mean, 20_000),
+    Method("count_nonzero", _COMPRESSED, reductions.count_nonzero, 200_000),
+    *(Method(op, _ALL, partial(reductions.extreme, op), 500_000) for op in ("max", "min")),
+    *(Method(op, _ALL, partial(reductions.position, op), 20_000) for op in ("argmax", "argmin")),
+    Method("__getitem__", _COMPRESSED, indexing.getitem, 500_000, indexing.work),
+)

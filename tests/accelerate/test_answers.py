@@ -1,0 +1,226 @@
+"""Each method gives the same with `accelerate` on as with it off."""
+
+import copy
+import operator
+import warnings
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import jitsparse as js
+from jitsparse._accelerate.table import METHODS
+
+from ..support.matrices import CLASSES, matrices, random_matrix, random_values
+
+pytestmark = pytest.mark.kernels
+
+
+def numbers(shape, m):
+    return random_values(np.random.default_rng(0), shape, m.dtype)
+
+
+def diagonal(side, m):
+    make = scipy.sparse.diags if scipy.sparse.isspmatrix(m) else scipy.sparse.diags_array
+    return make(numbers(side, m) + 9, dtype=m.dtype)
+
+
+def ids(side, n=None):
+    random = np.random.default_rng(0)
+    return (
+        random.permutation(side)[: -(-side // 2)]
+        if n is None
+        else random.integers(-side, side or 1, n)
+    )
+
+
+def along(name, axis):
+    return lambda m, _: getattr(m, name)(axis=axis)
+
+
+def method(name, *arguments):
+    return lambda m, _: getattr(m, name)(*arguments)
+
+
+# A key is the method that must be served, and after a space what tells its calls apart.
+CALLS = {
+    "__matmul__ vector": lambda m, _: m @ numbers(m.shape[1], m),
+    "__matmul__ column": lambda m, _: m.dot(numbers((m.shape[1], 1), m)),
+    "__matmul__ matrix": lambda m, _: m @ numbers((9, m.shape[1]), m).T,
+    "__matmul__ sparse": lambda m, other: m @ other.T,
+    "__matmul__ diagonal": lambda m, _: m @ diagonal(m.shape[1], m),
+    "__matmul__ diagonal first": lambda m, _: diagonal(m.shape[0], m) @ m,
+    "__rmatmul__ vector": lambda m, _: numbers(m.shape[0], m) @ m,
+    "__rmatmul__ matrix": lambda m, _: numbers((9, m.shape[0]), m) @ m,
+    "__mul__": lambda m, _: m * numbers(m.shape[1], m),
+    "__rmul__": lambda m, _: numbers(m.shape[0], m) * m,
+    "__add__": operator.add,
+    "__sub__": operator.sub,
+    "__sub__ itself": lambda m, _: m - m,
+    "maximum": lambda m, other: m.maximum(other),
+    "minimum": lambda m, other: m.minimum(other),
+    "multiply": lambda m, other: m.multiply(other),
+    "multiply itself": lambda m, _: m.multiply(m),
+    "multiply row": lambda m, _: m.multiply(numbers(m.shape[1], m)),
+    "multiply column": lambda m, _: m.multiply(numbers((m.shape[0], 1), m)),
+    **{name: method(name) for name in ("tocsr", "tocsc", "tocoo", "toarray")},
+    **{name: method(name) for name in ("sort_indices", "sum_duplicates", "eliminate_zeros")},
+    "tocoo copied": method("tocoo", True),
+    "tocoo shared": method("tocoo", False),
+    **{
+        f"{name} {axis}": along(name, axis)
+        for name in ("sum", "mean", "max", "min", "argmax", "argmin", "count_nonzero")
+        for axis in (0, -1)
+    },
+    "__getitem__ rows": lambda m, _: m[ids(m.shape[0], m.shape[0])],
+    "__getitem__ list": lambda m, _: m[ids(m.shape[0]).tolist(), 1:],
+    "__getitem__ columns": lambda m, _: m[:, ids(m.shape[1])],
+    "__getitem__ mask": lambda m, _: m[:, np.arange(m.shape[1]) % 3 == 0],
+    "__getitem__ slices": lambda m, _: m[1:, ::-2],
+    "__getitem__ pairs": lambda m, _: m[
+        ids(m.shape[0], sum(m.shape)), ids(m.shape[1], sum(m.shape))
+    ],
+}
+
+
+def arrays_of(x):
+    if not scipy.sparse.issparse(x):
+        return [np.asarray(x)]
+    return [x.data, *x.coords] if x.format == "coo" else [x.data, x.indices, x.indptr]
+
+
+def describe(x, operands):
+    """All that a program could tell a result by, but for the order of its entries."""
+    if x is None:
+        return None
+    arrays = arrays_of(x)
+    given = [array for m in operands for array in arrays_of(m)]
+    sharing = [[np.shares_memory(a, b) for b in given] for a in arrays]
+    facts = type(x), x.shape, [(a.dtype, a.flags.writeable) for a in arrays], sharing
+    if not scipy.sparse.issparse(x):
+        return facts, (x.flags.c_contiguous, x.flags.f_contiguous), np.asarray(x)
+    if x.format == "coo":
+        coords, data = x.coords, x.data
+    else:
+        n = x.indptr[-1]
+        coords, data = (
+            (np.repeat(np.arange(len(x.indptr) - 1), np.diff(x.indptr)), x.indices[:n]),
+            x.data[:n],
+        )
+    order = np.lexsort((data, *coords[::-1]))
+    return facts, np.stack(coords)[:, order].tobytes(), data[order]
+
+
+def is_sorted(m):
+    """Whether the rows are sorted. The flags must say the truth."""
+    if not scipy.sparse.issparse(m):
+        return False
+    if m.format == "coo":
+        cells = np.ravel_multi_index(m.coords, m.shape) if m.nnz else []
+        assert not m.has_canonical_format or (np.diff(cells) > 0).all()
+        return m.has_canonical_format
+    fresh = type(m)((m.data, m.indices, m.indptr), m.shape)
+    assert m.has_sorted_indices == fresh.has_sorted_indices
+    assert m.has_canonical_format == fresh.has_canonical_format
+    return m.has_sorted_indices
+
+
+def outcome(name, operands):
+    operands = copy.deepcopy(operands)
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        try:
+            result = CALLS[name](*operands)
+        except (ValueError, IndexError, TypeError, AttributeError, ZeroDivisionError) as error:
+            return [repr(error)], [], []
+    things = [result, *operands]
+    return [str(w.message) for w in warned], [describe(x, operands) for x in things], things
+
+
+def assert_same(name, *operands):
+    """Return whether the call was served."""
+    messages, expected, theirs = outcome(name, operands)
+    with js.accelerate(min_entries=0) as usage:
+        our_messages, found, ours = outcome(name, operands)
+    assert our_messages == messages
+    for a, b in zip(found, expected, strict=True):
+        assert (a and a[:2]) == (b and b[:2])
+        if a is not None:  # Sums of these values are exact, and only a mean is rounded.
+            np.testing.assert_allclose(a[2], b[2], atol=1e-5 * name.startswith("mean"), rtol=1e-6)
+    for a, b in zip(ours, theirs, strict=True):
+        assert is_sorted(a) >= is_sorted(b)
+    return name.split()[0] in usage.calls
+
+
+def test_every_listed_method_is_tried():
+    assert {name.split()[0] for name in CALLS} == {method.name for method in METHODS}
+
+
+@st.composite
+def operands(draw, dtypes):
+    m = draw(matrices(dtypes=dtypes))
+    pair = m, draw(matrices(m.shape, dtypes))
+    for x in pair:
+        x.prune()  # Several of SciPy's own methods crash on spare room, or read what lies there.
+    return [x.copy().tocoo() if draw(st.integers(0, 3)) == 0 else x for x in pair]
+
+
+def scipy_is_erratic(name, pair):
+    """It narrows the indices of a sum of matrices if what its spare room happened to hold fits."""
+    is_cellwise = name.split()[0] in ("__add__", "__sub__", "multiply", "maximum", "minimum")
+    is_wide = any(a.dtype == np.int64 for m in pair for a in arrays_of(m)[1:])
+    return is_cellwise and is_wide and scipy.sparse.isspmatrix(pair[0])
+
+
+@pytest.mark.parametrize("name", CALLS)
+@settings(max_examples=40)
+@given(operands([np.float64]))
+def test_any_state(name, pair):
+    assume(not scipy_is_erratic(name, pair))
+    assert_same(name, *pair)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CALLS)
+@given(operands([np.float32, np.int32, np.int64, bool, np.complex64]))
+def test_any_dtype(name, pair):
+    assume(not scipy_is_erratic(name, pair))
+    assert_same(name, *pair)
+
+
+def ordinary(shape, n, dtype):
+    for cls in CLASSES:
+        for order in "canonical", "shuffled":
+            pair = [random_matrix(shape, n, dtype, cls, order, seed) for seed in (0, 1)]
+            yield pair
+        yield [m.tocoo() for m in pair]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_ordinary_input_is_served(name):
+    assert any([assert_same(name, *pair) for pair in ordinary((9, 7), 30, np.float64)])  # noqa: C419
+
+
+def test_spare_room_is_left_to_scipy():
+    m = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
+    m.indptr[-1] = 2
+    assert not assert_same("__matmul__ vector", m, m)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_nan_and_infinity(name):
+    for pair in ordinary((9, 7), 30, np.float64):
+        pair[0].data[::5], pair[0].data[1::7], pair[1].data[::3] = np.nan, np.inf, np.nan
+        assert_same(name, *pair)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CALLS)
+def test_large_input_on_several_threads(name):
+    shape = (3000, 40_000) if "sparse" in name else (3000, 2500)
+    cases = list(ordinary(shape, 300_000, np.float32))
+    with js.num_threads(3):
+        served = [assert_same(name, *pair) for pair in (cases[0], cases[4], cases[8], cases[9])]
+    assert any(served)
