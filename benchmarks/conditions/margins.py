@@ -1,16 +1,18 @@
 """The worst that `accelerate` does to each call at its default sizes, on one thread and on two."""
 
+import math
+
 import numpy as np
 import scipy.sparse
 
 import jitsparse as js
 
-from ..race import hot_seconds, race
+from ..race import hot_seconds
 
 HEADER = "Call", "Worst on one thread", "Worst on two threads"
-SIZES = 10, 3000, 30_000, 250_000, 600_000, 2_500_000
+SIZES = 10, 3000, 30_000, 300_000, 1_300_000, 3_000_000
 SLACK, MARGIN = 2e-6, 1.1
-_ROUNDS = 5
+_LEAST_ROUNDS, _MOST_ROUNDS, _APART = 3, 40, 1.05
 
 
 def matrices():
@@ -65,17 +67,19 @@ def calls(a, b):
     yield "`A[1:]`", lambda: a[1:]
 
 
-def _clock(call_and_switch):
-    call, is_on = call_and_switch
-    if not is_on:
-        return hot_seconds(call)
-    with js.accelerate():
-        return hot_seconds(call)
-
-
 def slowdown(call):
-    """The time with it on, less the slack, over the time with it off."""
-    on, off = race({"on": (call, True), "off": (call, False)}, _ROUNDS, _clock).values()
+    """The best time with it on, less the slack, over the best time with it off.
+
+    The worst of a thousand medians would show only the machine's noise. Noise never shortens a
+    time, so the rounds go on for as long as the best times are still apart.
+    """
+    on = off = math.inf
+    for round in range(_MOST_ROUNDS):
+        off = min(off, hot_seconds(call))
+        with js.accelerate():
+            on = min(on, hot_seconds(call))
+        if round >= _LEAST_ROUNDS - 1 and on - SLACK <= _APART * off:
+            break
     return (on - SLACK) / off
 
 

@@ -6,30 +6,29 @@ import numpy as np
 
 from .._formats.scipy_write import OWN_CLASSES
 from .._kernels.base.arrays import Array, frozen
-from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import Order
 from .._kernels.csr import (
-    are_local,
-    has_zeros,
-    keep_entries,
     looks_unsorted,
     merge_rows,
     scale_lines,
     with_order,
 )
-from .._runtime import CHUNK, over_chunks
+from .._runtime import over_chunks
 from .operands import (
     SPARSE,
     answer,
     compressed,
     entries,
+    is_banded,
     require,
     require_arithmetic,
+    require_gain,
     require_narrow_if_matrix,
     unless_coo,
 )
 
-_UNEVEN = 4  # With so many times more entries in one operand, SciPy's branches are predictable.
+_UNEVEN = 4  # So many times more entries in one operand than in the other.
+_SAMPLE = 256  # Matrices whose first so many positions agree are taken to share them all.
 
 
 def work(m: Any, other: Any = None, /, *_: Any) -> int:
@@ -39,42 +38,26 @@ def work(m: Any, other: Any = None, /, *_: Any) -> int:
 def cellwise(ufunc: np.ufunc, m: Any, other: Any) -> Any:
     require(type(other) in OWN_CLASSES, "the other operand's type")
     require(m.shape == other.shape != (1, 1), "shapes")  # SciPy takes one cell for a scalar.
-    require(max(m.nnz, other.nnz) <= _UNEVEN * min(m.nnz, other.nnz), "no faster here")
     require_narrow_if_matrix(m, other)
+    require_gain(not _are_predictable(m, other))
     dtype, m = require_arithmetic(m, other), unless_coo(m)
     other = other.asformat(m.format)
     a, b = compressed(m), compressed(other)
     require(not (looks_unsorted(a) or looks_unsorted(b)), "unsorted rows")
-    is_alike = a.nnz == b.nnz and _equal(a.indptr, b.indptr) and _equal(a.indices, b.indices)
-    require(is_alike or a.nnz < CHUNK // 8 or not are_local(a.indices), "no faster here")
-    a = with_order(a)
-    b = b._replace(order=a.order) if is_alike else with_order(b)
+    a, b = with_order(a), with_order(b)
     require(a.order is b.order is Order.CANONICAL, "unsorted rows")
-    if is_alike:
-        result = _of_values(ufunc, a, b, dtype)
-    else:
-        result = merge_rows(ufunc, a.astype(dtype), b.astype(dtype), keeps_zeros=False)
+    result = merge_rows(ufunc, a.astype(dtype), b.astype(dtype), keeps_zeros=False)
     if ufunc in (np.maximum, np.minimum):  # SciPy's result has some of the NaNs, and ours all.
         require(not np.isnan(result.data.max(initial=0)), "NaN")
     return answer(type(m), result, m, other)
 
 
-def _equal(a: Array, b: Array) -> bool:
-    def task(lo: int, hi: int) -> bool:
-        return np.array_equal(a[lo:hi], b[lo:hi])
-
-    return task(0, 256) and all(over_chunks(task, len(a)))
-
-
-def _of_values(ufunc: np.ufunc, a: Compressed, b: Compressed, dtype: np.dtype[Any]) -> Compressed:
-    """Matrices with the same positions need no merge."""
-    out = np.empty(a.nnz, dtype)
-    with np.errstate(all="ignore"):
-        over_chunks(
-            lambda lo, hi: ufunc(a.data[lo:hi], b.data[lo:hi], out=out[lo:hi]), a.nnz, 4 * CHUNK
-        )
-    result = a.with_values(out)
-    return keep_entries(result, out != 0) if has_zeros(result.data) else result
+def _are_predictable(m: Any, other: Any) -> bool:
+    """Whether the branches of SciPy's merge are predictable. Otherwise ours, with none, wins."""
+    if max(m.nnz, other.nnz) > _UNEVEN * min(m.nnz, other.nnz) or is_banded(m):
+        return True
+    first, second = (x.coords[-1] if x.format == "coo" else x.indices for x in (m, other))
+    return np.array_equal(first[:_SAMPLE], second[:_SAMPLE])
 
 
 def multiply(m: Any, other: Any) -> Any:

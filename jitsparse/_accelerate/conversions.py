@@ -14,7 +14,6 @@ from .._kernels.base.move import compress
 from .._kernels.base.offsets import over_runs
 from .._kernels.csr import (
     add_to_dense,
-    are_local,
     drop_zeros_in_place,
     has_zeros,
     sort_in_place,
@@ -26,8 +25,10 @@ from .operands import (
     answer,
     compressed,
     coordinates,
+    is_banded,
     require,
     require_arithmetic,
+    require_gain,
     require_narrow_if_integers,
     sibling,
 )
@@ -36,12 +37,12 @@ from .operands import (
 def convert(format: str, m: Any, copy: bool = False) -> Any:
     """`tocsr` or `tocsc` of another format, which always makes new arrays."""
     if m.format != "coo":
-        record = compressed(m)
-        require(record.nnz < CHUNK // 8 or not are_local(record.indices), "no faster here")
-        result = answer(sibling(m, format), swap_major_axis(record), m)
+        require_gain(not is_banded(m))
+        result = answer(sibling(m, format), swap_major_axis(compressed(m)), m)
         result.has_sorted_indices = True
         return result
-    require(m.nnz and not (m.has_canonical_format and format == "csr"), "no faster here")
+    require(m.nnz, "an empty result")
+    require_gain(not (m.has_canonical_format if format == "csr" else is_banded(m)))
     result = answer(sibling(m, format), to_canonical(coordinates(m), int(format == "csc")), m)
     result.has_canonical_format = True
     return result

@@ -8,20 +8,20 @@ from .._kernels.base.arrays import Array, frozen
 from .._kernels.base.coords import Order, min_max
 from .._kernels.csr import look_up, take_block, with_order
 from .._ops.numbering import is_affordable
-from .operands import answer, borrowed, compressed, dense_answer, require
+from .operands import answer, borrowed, compressed, dense_answer, is_banded, require, require_gain
 
 _ALL = slice(None)
 
 
 def work(m: Any, key: Any = None, /, *_: Any) -> int:
-    """About how many entries are read."""
-    is_csc = m.format == "csc"
+    """About how many entries are read, counted several times if each one's column is tested."""
+    is_csc, minor = m.format == "csc", _ALL
     if type(key) is tuple:
         if len(key) != 2 or type(key[1 - is_csc]) is int:
             return 0
-        key = key[is_csc]
+        key, minor = key[is_csc], key[1 - is_csc]
     elif is_csc:
-        key = _ALL if type(key) is not int else key
+        key, minor = _ALL if type(key) is not int else key, key
     rows = len(m.indptr) - 1
     if type(key) is slice:
         count = rows if key == _ALL else _length(key, rows)
@@ -29,6 +29,7 @@ def work(m: Any, key: Any = None, /, *_: Any) -> int:
         count = int(np.count_nonzero(key)) if key.dtype == bool else key.size
     else:
         count = len(key) if type(key) is list else 0
+    count *= 1 if type(minor) is slice and minor == _ALL else 8
     return count * (len(m.data) - rows) // (rows or 1)
 
 
@@ -51,6 +52,7 @@ def getitem(m: Any, key: Any) -> Any:
     require(len(slices) == 2 or slices[0].step in (None, 1), "the kind of index")
     require(major is not None or minor is not None, "no faster here")
     if minor is not None:
+        require_gain(not is_banded(m))
         require(is_affordable(record.n_minor, record.nnz), "mostly empty columns")
         require(np.bincount(minor).max() == 1, "a column taken twice")
     major = np.arange(record.n_major) if major is None else major
@@ -78,7 +80,7 @@ def _as_ids(key: Any, size: int) -> Array | None:
 def _pairs(m: Any, major: Array, minor: Array) -> Array:
     require(len(major) == len(minor), "shapes")
     # A binary search needs sorted rows, and finding that out costs a pass over all of them.
-    require(len(major) >= len(m.indptr) - 1, "no faster here")
+    require_gain(len(major) >= len(m.indptr) - 1)
     record = with_order(compressed(m))
     require(record.order is Order.CANONICAL, "unsorted rows")
     values = look_up(record.indptr, frozen(major), (record.indices,), (frozen(minor),), record.data)

@@ -1,5 +1,7 @@
 """What a replacement takes from SciPy's objects, and how it answers as SciPy would."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from .._kernels.base.arrays import Array, index_dtype, writable
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
+from .._kernels.csr import are_local
 
 ARITHMETIC = frozenset(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
 """The dtypes that replacements compute on. They move values of any dtype that kernels know."""
@@ -28,6 +31,28 @@ class Declined(Exception):
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise Declined(reason)
+
+
+is_forced = ContextVar("is_forced", default=False)
+"""Whether to serve input on which SciPy is as fast, as tests and `precompile` need."""
+
+
+def require_gain(condition: object) -> None:
+    """The conditions come from ``benchmarks/conditions/margins.py``, and must cost little."""
+    require(condition or is_forced.get(), "no faster here")
+
+
+def forced(serve: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    token = is_forced.set(True)
+    try:
+        return serve(*args, **kwargs)
+    finally:
+        is_forced.reset(token)
+
+
+def is_banded(m: Any) -> bool:
+    """SciPy's plain loops then run from the cache, with branches that can be predicted."""
+    return m.format == "dia" or are_local(m.coords[-1] if m.format == "coo" else m.indices)
 
 
 def entries(m: Any, /, *_: Any) -> int:

@@ -17,6 +17,7 @@ from .._metrics.factors import Factors
 from .._metrics.top import keep_top_k, top_k
 from .._ops.tensors.dense import to_dense
 from .._runtime import progress_bar
+from .operands import forced
 from .table import METHODS
 
 Call = Callable[[], Any]
@@ -88,7 +89,7 @@ def _served(coo: Any, other: Any) -> Iterator[Call]:
 def _serve(name: str, m: Any, *arguments: Any) -> None:
     """As the replacement would, but without touching SciPy's classes."""
     method = next(x for x in METHODS if x.name == name and type(m) in x.classes())
-    method.serve(m, *arguments)
+    forced(method.serve, m, *arguments)
 
 
 def _products(m: Any, width: int) -> None:

@@ -26,11 +26,15 @@ from .operands import (
     compressed,
     coordinates,
     entries,
+    is_banded,
     require,
     require_arithmetic,
+    require_gain,
     require_narrow_if_matrix,
     unless_coo,
 )
+
+_REUSE = 16  # Entries for each row and column, below which scattering gains nothing.
 
 
 def work(m: Any, other: Any = None, /, *_: Any) -> int:
@@ -38,7 +42,7 @@ def work(m: Any, other: Any = None, /, *_: Any) -> int:
     if type(other) is np.ndarray:
         width = other.size // (len(other) or 1) if other.ndim == 2 else 1
         return entries(m) * min(width, 8)
-    return 4 * (entries(m) + entries(other)) if type(other) in SPARSE else 0
+    return 8 * (entries(m) + entries(other)) if type(other) in SPARSE else 0
 
 
 def work_from_right(m: Any, other: Any = None, /, *_: Any) -> int:
@@ -65,8 +69,11 @@ def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
     is_vector = dense.size == len(dense)
     require(dtype.kind == "f" or is_vector, "dtype")
     if m.format == "coo":
-        require(dense.size >= 8 * len(dense), "no faster here")
+        require(not is_vector, "no faster here")
+        require_gain(dense.size >= 8 * len(dense) and m.nnz >= _REUSE * max(m.shape))
         return coo_times_dense(coordinates(m), dense, transposed, dtype)
+    if (m.format == "csc") != transposed:  # The terms are scattered, into totals for each thread.
+        require_gain(m.nnz >= _REUSE * max(m.shape))
     if not is_vector:
         record = compressed(m)
         return times_dense(record.T if transposed else record, dense, dtype, total=dtype)
@@ -80,6 +87,9 @@ def _times_sparse(m: Any, other: Any) -> Any:
     require(m.ndim == other.ndim == 2 and m.shape[1] == other.shape[0], "shapes")
     require(not (m.format == other.format == "dia"), "no faster here")
     require_narrow_if_matrix(m, other)
+    if not any(x.shape == (x.nnz, x.nnz) for x in (m, other)):  # Neither is a diagonal.
+        gathered = m if m.format == "csc" else other
+        require_gain(gathered.nnz >= 2 * m.shape[1] and not is_banded(gathered))
     dtype, m = require_arithmetic(m, other), unless_coo(m)
     other = other.asformat(m.format)
     a, b = compressed(m), compressed(other)

@@ -18,11 +18,18 @@ from .operands import (
     is_matrix,
     require,
     require_arithmetic,
+    require_gain,
     require_narrow_if_integers,
     sibling,
 )
 
 _AXES = {0: 0, 1: 1, -2: 0, -1: 1}
+_LONG = 64  # Entries in an average row, from which NumPy's `reduceat` finds extremes as fast.
+
+
+def work_of_sum(m: Any, /, *_: Any) -> int:
+    """NumPy's `reduceat` is fast within a row, and slow to start one."""
+    return m.data.size + 16 * len(m.indptr)
 
 
 def _one_axis(m: Any, axis: Any, *others: Any) -> int:
@@ -74,6 +81,8 @@ def _lines(m: Any, axis: int) -> Compressed:
 def extreme(op: str, m: Any, axis: Any = None, out: Any = None, *, explicit: bool = False) -> Any:
     """`max` or `min`, which SciPy returns as COO."""
     axis, dtype = _one_axis(m, axis, out, explicit or None), require_arithmetic(m)
+    is_major = m.format == ("csr" if axis else "csc")
+    require_gain(not is_major or m.nnz < _LONG * m.shape[1 - axis])
     values = reduce_lines(_lines(m, axis), op, axis, dtype)
     found = np.flatnonzero(values).astype(index_dtype(len(values)))
     coords, shape = [found], [len(values)]

@@ -13,7 +13,7 @@ import scipy.sparse
 
 from .._formats.inputs import as_int
 from .._runtime import get_num_threads
-from .operands import Declined, require
+from .operands import Declined, forced, require
 from .table import METHODS, Method
 
 _SCIPY = os.path.dirname(scipy.sparse.__file__)
@@ -136,11 +136,14 @@ def _replacement(cls: Any, method: Method, original: Callable[..., Any]) -> Call
             return original(self, *args, **kwargs)
         size = _switch.min_entries
         try:
-            if size == 0 or work(self, *args) >= (size or least):
-                require(
-                    size == 0 or not method.needs_threads or get_num_threads() > 1, "one thread"
-                )
+            if size == 0:
+                result = forced(serve, self, *args, **kwargs)
+            elif work(self, *args) >= (size or least):
+                require(not method.needs_threads or get_num_threads() > 1, "one thread")
                 result = serve(self, *args, **kwargs)
+            else:
+                result = small
+            if result is not small:
                 _count((name, None))
                 return result
             outcome = small

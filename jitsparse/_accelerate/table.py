@@ -43,15 +43,15 @@ _cellwise = {
     "minimum": np.minimum,
 }
 METHODS = (
-    Method("__matmul__", f"{_ALL} dia", products.matmul, 500_000, products.work),
-    Method("__rmatmul__", _ALL, products.rmatmul, 500_000, products.work_from_right),
-    Method("__mul__", f"{_ALL} dia", products.matmul, 500_000, products.work, kinds=_MATRIX),
-    Method("__rmul__", _ALL, products.rmatmul, 500_000, products.work_from_right, kinds=_MATRIX),
+    Method("__matmul__", f"{_ALL} dia", products.matmul, 2_000_000, products.work),
+    Method("__rmatmul__", _ALL, products.rmatmul, 2_000_000, products.work_from_right),
+    Method("__mul__", f"{_ALL} dia", products.matmul, 2_000_000, products.work, kinds=_MATRIX),
+    Method("__rmul__", _ALL, products.rmatmul, 2_000_000, products.work_from_right, kinds=_MATRIX),
     *(
-        Method(name, _ALL, partial(arithmetic.cellwise, ufunc), 200_000, arithmetic.work)
+        Method(name, _ALL, partial(arithmetic.cellwise, ufunc), 1_000_000, arithmetic.work)
         for name, ufunc in _cellwise.items()
     ),
-    Method("multiply", _ALL, arithmetic.multiply, 200_000, arithmetic.work),
+    Method("multiply", _ALL, arithmetic.multiply, 400_000, arithmetic.work),
     Method("tocsr", "csc", partial(conversions.convert, "csr"), 500_000),
     Method("tocsc", "csr", partial(conversions.convert, "csc"), 500_000),
     Method("tocsr", "coo", partial(conversions.convert, "csr"), 50_000),
@@ -61,11 +61,11 @@ METHODS = (
     Method("toarray", "coo", conversions.toarray, 2_000_000),
     Method("sort_indices", _COMPRESSED, conversions.sort_indices, 20_000),
     Method("sum_duplicates", "coo", conversions.sum_duplicates, 5_000),
-    Method("eliminate_zeros", _ALL, conversions.eliminate_zeros, 200_000),
-    Method("sum", _COMPRESSED, reductions.sum, 200_000),
+    Method("eliminate_zeros", _ALL, conversions.eliminate_zeros, 80_000),
+    Method("sum", _COMPRESSED, reductions.sum, 1_200_000, reductions.work_of_sum),
     Method("mean", _COMPRESSED, reductions.mean, 20_000),
-    Method("count_nonzero", _COMPRESSED, reductions.count_nonzero, 200_000),
-    *(Method(op, _ALL, partial(reductions.extreme, op), 500_000) for op in ("max", "min")),
+    Method("count_nonzero", _COMPRESSED, reductions.count_nonzero, 1_000_000),
+    *(Method(op, _ALL, partial(reductions.extreme, op), 200_000) for op in ("max", "min")),
     *(Method(op, _ALL, partial(reductions.position, op), 20_000) for op in ("argmax", "argmin")),
-    Method("__getitem__", _COMPRESSED, indexing.getitem, 500_000, indexing.work),
+    Method("__getitem__", _COMPRESSED, indexing.getitem, 1_000_000, indexing.work),
 )

@@ -108,7 +108,7 @@ def sum_major(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -
     """``out[row] = sum(data * vector[indices])`` over each row's entries."""
     are_floats = m.dtype.kind == "f" and (vector is None or vector.dtype.kind == "f")
     add_row, zero = _add_in_lanes if are_floats else _add_each, zero_total(out.dtype)
-    if as_scipy and vector is not None and m.nnz < _LONG * m.n_major:
+    if as_scipy and vector is not None and out.dtype.kind == "f" and m.nnz < _LONG * m.n_major:
         add_row, zero = _add_each, out.dtype.type(0)
     loop, indices = _gather_loop(add_row), None if as_scipy and vector is None else m.indices
 
