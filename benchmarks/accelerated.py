@@ -150,7 +150,7 @@ def ridge(w):
     from sklearn.linear_model import Ridge
 
     y = (w.a @ w.random.normal(size=w.a.shape[1])).astype(w.dtype)
-    return lambda: Ridge(10, max_iter=30, tol=0).fit(w.a, y).score(w.a, y)
+    return lambda: Ridge(10).fit(w.a, y).score(w.a, y)
 
 
 def cosine_similarity(w):
@@ -169,7 +169,7 @@ PROGRAMS = {
     "scikit-learn's `TruncatedSVD(50)`": (truncated_svd, half_of_counts),
     "`NMF(20)`, 10 iterations": (nmf, half_of_counts),
     "`LogisticRegression`, 10 classes and 10 iterations": (logistic_regression, half_of_counts),
-    "`Ridge`, 30 iterations": (ridge, half_of_counts),
+    "`Ridge`": (ridge, half_of_counts),
     "`cosine_similarity` of Amazon-book's items": (cosine_similarity, books),
     "`cg` on the Laplacian, 50 iterations": (conjugate_gradients, laplacian),
 }

@@ -14,7 +14,7 @@ def _from_cells(random, rows, columns, shape, dtype):
     cells = js.coalesce(
         js.SparseTensor.from_coords((rows, columns), np.ones(len(rows), bool), shape)
     )
-    return cells.with_values(random.random(cells.nnz, dtype)).to_scipy("csr")
+    return cells.with_values(1 - random.random(cells.nnz, dtype)).to_scipy("csr")
 
 
 @functools.lru_cache(2)

@@ -6,10 +6,11 @@ import pytest
 
 import jitsparse as js
 
-from .race import PAUSE, Race
+from .race import PAUSE, Race, seconds
 from .table import WORKLOADS
 
-ROUNDS = 15
+ROUNDS, FEWER_ROUNDS = 15, 5
+LONG = 0.15  # Seconds, from which a call gets the fewer rounds.
 
 
 @pytest.mark.parametrize("title", WORKLOADS)
@@ -25,7 +26,8 @@ def test_workload(benchmark, title):
         time.sleep(PAUSE)
 
     ours()
-    benchmark.pedantic(lambda: results.append(ours()), setup=others, rounds=ROUNDS)
+    rounds = ROUNDS if seconds(ours) < LONG else FEWER_ROUNDS
+    benchmark.pedantic(lambda: results.append(ours()), setup=others, rounds=rounds)
     benchmark.extra_info.update(
         title=title,
         threads=js.get_num_threads(),

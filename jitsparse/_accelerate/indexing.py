@@ -19,7 +19,7 @@ def work(m: Any, key: Any = None, /, *_: Any) -> int:
     if type(key) is tuple:
         if len(key) != 2 or type(key[1 - is_csc]) is int:
             return 0
-        key, minor = key[is_csc], key[1 - is_csc]
+        key, minor = _without_dots(key[is_csc]), _without_dots(key[1 - is_csc])
     elif is_csc:
         key, minor = _ALL if type(key) is not int else key, key
     rows = len(m.indptr) - 1
@@ -33,6 +33,11 @@ def work(m: Any, key: Any = None, /, *_: Any) -> int:
     return count * (len(m.data) - rows) // (rows or 1)
 
 
+def _without_dots(key: Any) -> Any:
+    """scikit-learn takes rows as ``m[rows, ...]``."""
+    return _ALL if key is ... else key
+
+
 def _length(key: slice, size: int) -> int:
     try:
         return len(range(size)[key])
@@ -41,7 +46,8 @@ def _length(key: slice, size: int) -> int:
 
 
 def getitem(m: Any, key: Any) -> Any:
-    keys = key if type(key) is tuple else (key, _ALL)
+    keys = tuple(map(_without_dots, key)) if type(key) is tuple else (key, _ALL)
+    require(any(key is not _ALL for key in keys), "the kind of index")
     require(len(keys) == 2, "the kind of index")
     record = borrowed(m)
     ids = [_as_ids(key, size) for key, size in zip(keys, m.shape, strict=True)]

@@ -51,6 +51,7 @@ def _calls(dtype: np.dtype[Any]) -> Iterator[Call]:
     yield partial(_serve, "__matmul__", long_rows, np.ones(long_rows.shape[1], dtype))
     yield partial(_serve, "toarray", small.tocsr())
     yield partial(_serve, "toarray", small)
+    yield partial(_serve, "__getitem__", long_rows, np.s_[:, 9:])
     yield partial(_serve, "sort_indices", long_rows[:, ::-1])
     widths = {layout_of(width, dtype.itemsize)[1:]: width for width in range(128, 1, -1)}
     for width, m in itertools.product(widths.values(), (small.tocsr(), long_rows)):

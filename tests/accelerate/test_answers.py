@@ -75,9 +75,11 @@ CALLS = {
         for axis in (0, -1)
     },
     "__getitem__ rows": lambda m, _: m[ids(m.shape[0], m.shape[0])],
+    "__getitem__ dots": lambda m, _: m[ids(m.shape[0]), ...],
     "__getitem__ list": lambda m, _: m[ids(m.shape[0]).tolist(), 1:],
     "__getitem__ columns": lambda m, _: m[:, ids(m.shape[1])],
     "__getitem__ mask": lambda m, _: m[:, np.arange(m.shape[1]) % 3 == 0],
+    "__getitem__ range": lambda m, _: m[:, 1:-1],
     "__getitem__ slices": lambda m, _: m[1:, ::-2],
     "__getitem__ pairs": lambda m, _: m[
         ids(m.shape[0], sum(m.shape)), ids(m.shape[1], sum(m.shape))
@@ -224,3 +226,9 @@ def test_large_input_on_several_threads(name):
     with js.num_threads(3):
         served = [assert_same(name, *pair) for pair in (cases[0], cases[4], cases[8], cases[9])]
     assert any(served)
+
+
+@pytest.mark.parametrize("order", ["canonical", "shuffled"])
+def test_a_range_of_long_rows(order):
+    m = random_matrix((5, 400), 900, order=order)
+    assert assert_same("__getitem__ range", m, m)

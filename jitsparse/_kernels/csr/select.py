@@ -1,5 +1,7 @@
 """Keeping some of a matrix's entries, rows or columns."""
 
+from typing import Any
+
 import numpy as np
 from numba import uint64
 
@@ -8,11 +10,12 @@ from ..base.arrays import Array, as_unsigned, frozen
 from ..base.compressed import Compressed
 from ..base.intrinsics import copy_range, prefetch
 from ..base.move import take
-from ..base.offsets import offsets_of_lengths
+from ..base.offsets import offsets_of_lengths, over_runs
 from .builder import build_bounded, build_counted
 from .order import with_order
 
 _SOON = 6  # Rows that are asked for before their turn.
+_LONG = 64  # Entries in an average row, from which it pays to look for a range of columns first.
 
 
 @kernel
@@ -82,6 +85,28 @@ def _map_columns(
     return True
 
 
+@kernel
+def _narrow(starts: Array, stops: Array, indices: Array, low: Any, high: Any) -> bool:
+    """Cut each row down to its columns ``low:high``. False if those do not lie side by side."""
+    for row in range(len(starts)):
+        own, before, inside, found = indices[starts[row] : stops[row]], 0, 0, 0
+        for i in range(len(own)):
+            before += own[i] < low
+            inside += (own[i] >= low) & (own[i] < high)
+        own = own[before : before + inside]
+        for i in range(len(own)):
+            found += (own[i] >= low) & (own[i] < high)
+        if found != inside:
+            return False
+        starts[row] += before
+        stops[row] = starts[row] + inside
+    return True
+
+
+def _is_range(columns: Array) -> bool:
+    return len(columns) > 0 and np.array_equal(columns, columns[0] + np.arange(len(columns)))
+
+
 def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
     """Some rows, and some distinct columns or all. Both are in bounds; entries keep their order.
 
@@ -91,13 +116,22 @@ def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
     if not ((starts >= 0) & (starts <= stops) & (stops <= m.nnz)).all():
         raise ValueError("indptr must rise from 0 to the number of entries")
     room, source = offsets_of_lengths(stops - starts), (m.indices, as_unsigned(m.data))
+    shape, first = m.shape_for(len(rows), m.n_minor if columns is None else len(columns)), 0
+    if columns is not None and room[-1] >= _LONG * len(rows) and _is_range(columns):
+        # A range of columns is a range of each sorted row, and is copied in one piece.
+        bounds = (columns[[0, -1]] + [0, 1]).astype(m.indices.dtype)
+        if all(over_runs(lambda a, b: _narrow(starts[a:b], stops[a:b], m.indices, *bounds), room)):
+            columns, first = None, bounds[0]
+        room = offsets_of_lengths(stops - starts)
     if columns is None:
 
         def copy(lo: int, hi: int, indices: Array, data: Array) -> None:
             _copy_rows(starts[lo:hi], stops[lo:hi], *source, indices, as_unsigned(data))
+            if first:
+                indices -= first
 
         arrays = build_counted(copy, room, m.indices.dtype, m.dtype)
-        return m._replace(shape=m.shape_for(len(rows), m.n_minor)).with_arrays(*arrays, None)
+        return m._replace(shape=shape).with_arrays(*arrays, None)
     places = np.full(m.n_minor, -1, m.indices.dtype)
     places[columns] = np.arange(len(columns))
 
@@ -107,7 +141,7 @@ def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
             m.raise_outside()
 
     arrays = build_bounded(fill, room, m.indices.dtype, m.dtype)
-    return m._replace(shape=m.shape_for(len(rows), len(columns))).with_arrays(*arrays, None)
+    return m._replace(shape=shape).with_arrays(*arrays, None)
 
 
 def has_zeros(data: Array) -> bool:

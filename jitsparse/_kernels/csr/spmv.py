@@ -39,6 +39,9 @@ def _add_each(
     total: Any,
 ) -> tuple[Any, bool]:
     """The sum of a row's terms, and whether all its indices are in bounds."""
+    prefetch(data, start + _AHEAD)
+    if indices is not None:
+        prefetch(indices, start + _AHEAD)
     for i in range(uint64(start), uint64(stop)):
         term = type(total)(data[i])
         if indices is not None:
