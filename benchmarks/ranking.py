@@ -195,9 +195,11 @@ class SearchRun(Workload):
     def pytrec_eval(self, pytrec_eval):
         """evaluate"""
         qrels, run = self._by_topic()
-        measures = {f"{name}.{','.join(map(str, self.CUTOFFS))}" for _, name in self.NAMES}
-        evaluator = pytrec_eval.RelevanceEvaluator(qrels, measures)
+        evaluator = pytrec_eval.RelevanceEvaluator(qrels, self._measures())
         return lambda: evaluator.evaluate(run).values()
+
+    def _measures(self):
+        return {f"{name}.{','.join(map(str, self.CUTOFFS))}" for _, name in self.NAMES}
 
     def ranx(self, ranx):
         """evaluate"""

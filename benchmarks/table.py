@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from . import accelerated, sparse_algebra
+from . import accelerated, retrieval, sparse_algebra
 from .algebra import Add, Embedding, Matmul, Reduce, Softmax
 from .csr import (
     AddCsr,
@@ -82,6 +82,18 @@ PROGRAMS = {
     title: partial(accelerated.Program, make_call=call, matrix=matrix)
     for title, (call, matrix) in accelerated.PROGRAMS.items()
 }
+_search = partial(retrieval.Search, depth=64, k=10)
+RETRIEVAL = {
+    **{
+        f"top {k} of `Factors`, 1000 x 50,000 x {depth}": partial(_search, depth=depth, k=k)
+        for depth in (64, 384, 1024)
+        for k in (10, 100, 1000)
+    },
+    "top 10 at depth 64, one item scaled by 10^6": partial(_search, change=retrieval.one_huge),
+    "top 10 at depth 64, all items equal": partial(_search, change=retrieval.all_equal),
+    "filtered `ranks`, 3000 x 40,559 x 200": retrieval.FilteredRanks,
+    "a million results in dicts, to a report": retrieval.RunInDicts,
+}
 COO = {
     "reorder, 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
     "reorder, 5M entries, 2000 x 3000 x 4000": partial(Reorder, shape=_CUBE),
@@ -118,7 +130,7 @@ COO = {
     "read_batches, 5 of 200 features, 20k records": partial(ReadBatches, **_wide),
     "read_batches, text, 20k records": partial(ReadBatches, **_text),
 }
-WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | COO
+WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | RETRIEVAL | COO
 
 JOBS = {
     "Sort": "reorder, 5M entries, 200k x 100k",

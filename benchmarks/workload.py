@@ -39,6 +39,7 @@ PEERS = {
     "numpy_groupies": "numpy-groupies",
     "numbagg": "numbagg",
     "implicit": "implicit",
+    "faiss": "faiss",
     "pytrec_eval": "pytrec_eval",
     "ranx": "ranx",
     "tfrecord": "tfrecord",

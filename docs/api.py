@@ -15,13 +15,13 @@ Every public name. `help()` on one gives its arguments in full, with an example.
 SECTIONS = {
     "[Faster SciPy](accelerate.md)": "accelerate Usage precompile",
     "[Tensors](tensors.md)": """SparseTensor SparseTensorValue as_sparse from_scipy to_scipy
-        from_dense to_dense sparse_to_dense from_ragged to_ragged from_frames reorder coalesce
-        Pattern""",
+        from_dense to_dense sparse_to_dense from_ragged to_ragged from_frames from_dicts reorder
+        coalesce Pattern""",
     "[Segments](segments.md)": """segment_reduce segment_sum segment_mean segment_max segment_min
         segment_prod segment_softmax segment_quantile""",
-    "[Metrics](metrics.md)": """evaluate Evaluator Report compare Comparison Difference Convention
-        Factors Ids top_k TopK keep_top_k in_top_k precision_at_k recall_at_k average_precision_at_k
-        ndcg_at_k num_relevant inverse_propensity""",
+    "[Metrics](metrics.md)": """evaluate Evaluator Report compare Comparison Comparisons Difference
+        Convention Factors Ids ranks top_k TopK keep_top_k in_top_k precision_at_k recall_at_k
+        average_precision_at_k ndcg_at_k num_relevant inverse_propensity sample_negatives""",
     "[Operations](operations.md)": """reshape transpose expand_dims resize concat split retain
         fill_empty_rows merge to_indicator add multiply maximum minimum reduce normalize softmax
         matmul embedding_lookup string_split hash_bucket stack unstack batch get_single_element
@@ -29,7 +29,7 @@ SECTIONS = {
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
 MODULES = {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
-NOT_CALLED = js.Report, js.Usage, js.io.RecordError  # Only the library makes these.
+NOT_CALLED = js.Report, js.Comparisons, js.Usage, js.io.RecordError  # Only the library makes these.
 
 
 def _call(x):

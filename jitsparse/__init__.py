@@ -39,6 +39,7 @@ from ._api.tensors import (
     as_sparse,
     coalesce,
     from_dense,
+    from_dicts,
     from_frames,
     from_ragged,
     from_scipy,
@@ -46,14 +47,17 @@ from ._api.tensors import (
 )
 from ._formats.scipy_write import to_scipy
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
-from ._metrics.comparison import Comparison, Difference, compare
+from ._metrics.comparison import Comparison, Comparisons, Difference, compare
 from ._metrics.conventions import Convention
 from ._metrics.evaluator import Evaluator, evaluate
 from ._metrics.factors import Factors
 from ._metrics.items import Ids
+from ._metrics.negatives import sample_negatives
 from ._metrics.propensity import inverse_propensity
+from ._metrics.ranks import ranks
 from ._metrics.report import Report
-from ._metrics.top import TopK, in_top_k, keep_top_k, num_relevant, top_k
+from ._metrics.top import in_top_k, keep_top_k, num_relevant, top_k
+from ._metrics.top_result import TopK
 from ._ops.algebra.embedding import embedding_lookup
 from ._ops.segmented.distributions import segment_quantile, segment_softmax
 from ._ops.serialization.serialize import serialize, serialize_many
@@ -67,6 +71,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Comparison",
+    "Comparisons",
     "Convention",
     "Difference",
     "Evaluator",
@@ -94,6 +99,7 @@ __all__ = [
     "expand_dims",
     "fill_empty_rows",
     "from_dense",
+    "from_dicts",
     "from_frames",
     "from_ragged",
     "from_scipy",
@@ -114,12 +120,14 @@ __all__ = [
     "num_threads",
     "precision_at_k",
     "precompile",
+    "ranks",
     "recall_at_k",
     "reduce",
     "reorder",
     "reshape",
     "resize",
     "retain",
+    "sample_negatives",
     "segment_max",
     "segment_mean",
     "segment_min",

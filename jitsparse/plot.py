@@ -29,6 +29,7 @@ _pyplot, _colors, _ticker = (
 _PIXELS = 2  # On a bin's side, at least, or shrinking the picture would lose lone entries.
 _MOST_BINS = 512
 _MOST_BARS = 24
+_MOST_PANELS = 3  # Side by side.
 _HEADLINE = "precision", "recall", "ndcg"
 _STYLES = "o-", "s--", "^:", "D-.", "v-", "P--", "X:", "*-.", "<-", ">--"
 
@@ -123,6 +124,9 @@ def metrics_at_k(
     reports : Report, dict from names to them, or list of them
     metrics : names, optional
         By default those of precision, recall and ndcg that the reports have, or else all.
+    ax : Axes, optional
+        Holds all the metrics. Without it each gets a panel of a new figure, and the first panel is
+        returned.
 
     Examples
     --------
@@ -132,13 +136,29 @@ def metrics_at_k(
     """
     named = _by_name(reports)
     present = list(dict.fromkeys(name for report in named.values() for name in report._metrics))
+    if not present:
+        raise ValueError(
+            "the reports have no cutoff to draw; evaluate with k=[1, 5, 10] or the like"
+        )
     if metrics is None:
         metrics = [name for name in present if name in _HEADLINE] or present
-    chosen = [metrics] if isinstance(metrics, str) else list(metrics)
+    if not (chosen := [metrics] if isinstance(metrics, str) else list(metrics)):
+        raise ValueError("metrics must name at least one metric")
     for metric in chosen:
         check_choice(metric, "each of metrics", present)
 
-    ax, lines, labels = _axes(ax), [], []
+    if ax is not None or len(chosen) == 1:
+        return _draw_metrics(named, chosen, _axes(ax))
+    rows = -(-len(chosen) // _MOST_PANELS)
+    columns = -(-len(chosen) // rows)
+    figure = _pyplot.figure(figsize=(3.6 * columns, 3.2 * rows), layout="constrained")
+    for place, metric in enumerate(chosen, 1):
+        _draw_metrics(named, [metric], figure.add_subplot(rows, columns, place))
+    return figure.axes[0]
+
+
+def _draw_metrics(named: dict[str, Report], chosen: list[str], ax: "Axes") -> "Axes":
+    lines, labels = [], []
     for model, (name, report) in enumerate(named.items()):
         for place, metric in enumerate(chosen):
             if metric not in report._metrics:

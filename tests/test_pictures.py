@@ -72,7 +72,14 @@ def test_metrics_at_k_keeps_names_as_text():
     assert ax.lines[1].get_xydata().tolist() == [[1, 1 / 3], [3, 1]]
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert (band.min(), band.max()) == reports[names[0]].interval("recall@1")
-    assert len(js.plot.metrics_at_k(list(reports.values())).lines) == 6
+    panels = js.plot.metrics_at_k(list(reports.values())).figure.axes
+    assert [(x.get_ylabel(), len(x.lines)) for x in panels] == [
+        ("precision", 2),
+        ("recall", 2),
+        ("ndcg", 2),
+    ]
+    panels[0].clear()
+    assert len(js.plot.metrics_at_k(list(reports.values()), ax=panels[0]).lines) == 6
     with pytest.raises(ValueError, match="must be one of"):
         js.plot.metrics_at_k(reports, metrics="psp")
     with pytest.raises(TypeError, match="Report"):

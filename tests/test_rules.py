@@ -78,6 +78,10 @@ def test_input_is_taken_as_it_comes_and_left_as_it_was(name):
         assert plain(given) == before, form
 
 
+# Their last bits depend on the format, as docs/tensors.md says.
+ADD_IN_STORED_ORDER = {"normalize", "normalize columns", "reduce zeros"}
+
+
 @pytest.mark.parametrize("name", SPARSE)
 @pytest.mark.parametrize("kind", ["coo_array", "csr_matrix", "csc_array", "lil_matrix"])
 def test_scipy_in_scipy_out(name, kind):
@@ -91,7 +95,10 @@ def test_scipy_in_scipy_out(name, kind):
         fits = expected.ndim == 2 and (kind != "lil_matrix" or js.reorder(expected).is_canonical)
         assert type(result) is (cls if fits else scipy.sparse.coo_array)
         result, expected = result.toarray(), expected.to_dense()
-    assert plain(result) == plain(expected)
+    if name in ADD_IN_STORED_ORDER:
+        np.testing.assert_allclose(result, expected, rtol=1e-13, strict=True)
+    else:
+        assert plain(result) == plain(expected)
 
 
 @pytest.mark.kernels
@@ -164,7 +171,8 @@ def test_cost_follows_the_entries(name):
 # These make no pass over the entries, make Python objects one at a time, or leave threads to Dask.
 ONE_THREAD = {
     *("as_sparse", "expand_dims", "transpose"),
-    *("deserialize", "deserialize_many", "from_frames", "hash_bucket", "serialize", "string_split"),
+    *("deserialize", "deserialize_many", "hash_bucket", "serialize", "string_split"),
+    *("from_dicts", "from_frames"),
     *("io.RecordFile", "io.infer_features", "io.read_records", "io.write_records"),
     *("io.parse_single_example", "io.parse_single_sequence_example"),
     *("dask.read_batches", "dask.segment_reduce"),

@@ -1,6 +1,6 @@
 """Making tensors, and putting their entries in order."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import scipy.sparse
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._formats.order import canonical, in_order
 from .._formats.read import read_to_keep
 from .._ops.tensors import dense, ragged
+from .._ops.tensors import dicts as nested
 from .._ops.tensors import frames as tables
 from .._tensor.tensor import SparseTensor, as_tensor
 from .adapter import apply, keeps_class
@@ -63,24 +64,36 @@ def from_ragged(rows: Iterable[Any]) -> SparseTensor:
 
 
 def from_frames(
-    frames: Any, axes: Sequence[Hashable], values: Hashable | Sequence[Hashable] = None
+    frames: Any,
+    axes: Sequence[Hashable],
+    values: Hashable | Sequence[Hashable] = None,
+    *,
+    categories: Mapping[Any, Any] | None = None,
+    shared: Sequence[Sequence[Hashable]] | None = None,
+    duplicates: str | None = None,
 ) -> tuple[Any, list[Any]]:
-    """Turn pandas tables with ids of any type into tensors of one shape.
+    """Turn pandas, Polars or Arrow tables with ids of any type into tensors of one shape.
 
     Parameters
     ----------
-    frames : list of DataFrames, or one
+    frames : list of tables, or one
     axes : column names
         The columns of ids, one for each axis.
     values : column name, or a list with one for each frame, optional
         Where it is None, every entry is 1.
+    categories : dict from axes to their ids, optional
+        Fixes the ids of an axis and their order, as a trained model has them. Any other id raises.
+    shared : list of groups of axes, optional
+        The axes of a group are numbered alike, as with ``[("head", "tail")]``.
+    duplicates : str, optional
+        Sort the entries, and merge those with the same ids by this rule of `coalesce`.
 
     Returns
     -------
     tensors : list of SparseTensor, or one
         With an entry for each row of the frame, in order.
     categories : list of pandas.Index
-        For each axis, the ids that occur in any frame, sorted: index i stands for ``ids[i]``.
+        For each axis, the given ids or else those of all frames, sorted: i stands for ``ids[i]``.
 
     Examples
     --------
@@ -91,9 +104,26 @@ def from_frames(
     >>> test.to_dense().tolist(), list(users), list(items)
     ([[0, 3, 0], [0, 0, 0]], ['al', 'bo'], [10, 20, 30])
     """
-    records, categories = tables.from_frames(frames, axes, values)
+    records, ids = tables.from_frames(frames, axes, values, categories, shared, duplicates)
     tensors = list(map(as_tensor, records))
-    return tensors if isinstance(frames, list | tuple) else tensors[0], categories
+    return tensors if isinstance(frames, list | tuple) else tensors[0], ids
+
+
+def from_dicts(dicts: Any) -> tuple[Any, list[Any]]:
+    """Turn ``{query: {document: value}}``, or a list of such dicts, into tensors of one shape.
+
+    It returns what `from_frames` does: the tensors, and the sorted queries and documents.
+
+    Examples
+    --------
+    >>> qrels, run = {"q": {"b": 1}}, {"q": {"b": 0.2, "a": 0.7}}
+    >>> (labels, scores), (queries, documents) = js.from_dicts([qrels, run])
+    >>> scores.to_dense().tolist(), list(documents)
+    ([[0.7, 0.2]], ['a', 'b'])
+    """
+    records, ids = nested.from_dicts(dicts)
+    tensors = list(map(as_tensor, records))
+    return tensors if isinstance(dicts, list | tuple) else tensors[0], ids
 
 
 @keeps_class

@@ -31,7 +31,7 @@ OWN_CLASSES = frozenset(
     for format in ("csr", "csc", "coo")
     for kind in ("array", "matrix")
 )
-"""SciPy's hand_over, unlike a subclass, are known to do nothing else in their constructors."""
+"""SciPy's own classes, unlike a subclass, are known to do nothing else in their constructors."""
 FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
 
 

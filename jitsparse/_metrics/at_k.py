@@ -11,7 +11,7 @@ from .._kernels.topk import item_lists
 from .conventions import Convention, as_convention
 from .items import RowLists
 from .labels import Labels, is_relevant
-from .measure import measure, ratio
+from .measure import Plan, measure, ratio
 from .problem import Problem, read_problem
 from .sources import Source
 
@@ -32,9 +32,9 @@ def precision_at_k(
     ----------
     labels : matrix or Ids
         Sparse or dense, shaped like the scores. An item with a grade above 0 is relevant.
-    scores : array, sparse matrix, Factors or Ids
-        The last axis is the items, and all others are rows. Of a sparse matrix, only the stored
-        entries are ranked, and repeats add up. NaN raises.
+    scores : array, sparse matrix, Factors, Ids or TopK
+        The last axis is the items, and all others are rows; one axis alone serves every row. Of a
+        sparse matrix, only the stored entries are ranked, and repeats add up. NaN raises.
     k : int
     exclude : matrix or Ids, optional
         Items to leave out of each row's ranking, such as those seen in training.
@@ -128,7 +128,7 @@ def _at_k(
         raise ValueError("class_id applies only to precision and recall")
     problem = read_problem(labels, scores, exclude, weights, convention)
     if item is None:
-        return measure(problem, [metric], frozen(np.array([k])), convention).value(metric)
+        return measure(problem, Plan([metric], frozen(np.array([k])), convention)).value(metric)
     item = as_int(item, "class_id", None)
     everywhere = np.full(problem.source.n_rows, item)
     ranked = chance_of_ranking(everywhere, problem.source, problem.exclude, k, convention.ties)
@@ -140,5 +140,7 @@ def chance_of_ranking(items: Array, source: Source, exclude: RowLists, k: int, t
     """Whether each row has its one item in the top `k`: the recall, were that its only label."""
     labels = Labels("labels", item_lists(np.arange(len(items) + 1), items, items >= 0))
     problem = Problem(labels, source, exclude, np.ones(len(items)), None)
-    results = measure(problem, ["recall"], frozen(np.array([k])), as_convention("default", ties))
+    results = measure(
+        problem, Plan(["recall"], frozen(np.array([k])), as_convention("default", ties))
+    )
     return results.numerators["recall"][0]

@@ -1,5 +1,6 @@
 """Some rows, ranked once, and the counts that metrics need of them, each made when first asked."""
 
+import abc
 import functools
 from collections.abc import Iterator
 
@@ -17,6 +18,7 @@ from .._kernels.topk import (
     count_marked,
     ideal_sums,
     no_items,
+    only_marked,
     tally,
 )
 from .conventions import Convention
@@ -25,32 +27,20 @@ from .labels import is_relevant
 from .problem import Problem
 from .sources import Candidates, Scored
 from .ties import Tied
+from .traps import Traps
 
 
-class Batch:
+class Rows(abc.ABC):
     """Rows ``lo:hi`` of a problem. Counts have shape (rows,) or (cutoffs, rows)."""
 
+    k: Array
+
     def __init__(
-        self,
-        problem: Problem,
-        lo: int,
-        hi: int,
-        cutoffs: Array,
-        convention: Convention,
-        propensity: Array | None,
+        self, problem: Problem, lo: int, hi: int, convention: Convention, propensity: Array | None
     ) -> None:
         self.problem, self.lo, self.hi, self.convention = problem, lo, hi, convention
-        self.cutoffs, self.k = cutoffs, cutoffs[:, None]
         self.labels, self._missed, self._for_map = problem.labels.block(lo, hi, problem.items)
         self.label_weights = _label_weights(self.labels, convention, propensity)
-        self.is_averaged = convention.ties == "average" and isinstance(problem.source, Scored)
-        # One item more shows whether a tie crosses the last cutoff.
-        depth = int(cutoffs[-1]) + self.is_averaged
-        self.ranking = problem.source.rank(lo, hi, depth, problem.exclude, convention.ties)
-
-    @functools.cached_property
-    def found(self) -> Tally:
-        return tally(self.ranking, self.labels, self.label_weights, self.cutoffs, self.overflow)
 
     @functools.cached_property
     def relevant(self) -> Array:
@@ -60,6 +50,65 @@ class Batch:
     @property
     def relevant_for_map(self) -> Array:
         return self.relevant if self._for_map is None else self._for_map
+
+    @functools.cached_property
+    def counted(self) -> Array:
+        """Which rows enter the result."""
+        rule = self.convention.empty_rows
+        counted = (self.labels.lengths() if rule == "judged" else self.relevant) > 0
+        counted |= rule in ("zero", "keep")
+        return (
+            counted & self.has_candidates() if self.convention.no_candidates == "skip" else counted
+        )
+
+    @functools.cached_property
+    def weighs(self) -> Array:
+        return self.counted & (self.problem.weights[self.lo : self.hi] > 0)
+
+    @functools.cached_property
+    @abc.abstractmethod
+    def found(self) -> Tally: ...
+
+    @abc.abstractmethod
+    def ideal(self, kind: int) -> Ideal:
+        """What the best possible ranking collects of one row of `label_weights`."""
+
+    @abc.abstractmethod
+    def has_candidates(self) -> Array: ...
+
+
+class Batch(Rows):
+    """Rows ranked to their last cutoff."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        lo: int,
+        hi: int,
+        cutoffs: Array,
+        convention: Convention,
+        propensity: Array | None,
+        traps: Traps | None,
+    ) -> None:
+        super().__init__(problem, lo, hi, convention, propensity)
+        self.cutoffs, self.k, has_ties = (
+            cutoffs,
+            cutoffs[:, None],
+            isinstance(problem.source, Scored),
+        )
+        self.is_averaged, last = convention.ties == "average" and has_ties, int(cutoffs[-1])
+        # One item more shows whether a tie crosses the last cutoff.
+        depth = last + (self.is_averaged or (has_ties and traps is not None))
+        watch = None
+        if traps is not None:
+            relevant = only_marked(self.labels, self.label_weights[RELEVANT] > 0)
+            watch = functools.partial(traps.watch, relevant, lo, last)
+        self.ranking = problem.source.rank(lo, hi, depth, problem.exclude, convention.ties, watch)
+
+    @functools.cached_property
+    def found(self) -> Tally:
+        labels, at_end = (self.labels, self.label_weights), self.convention.tied_precision == "end"
+        return tally(self.ranking, *labels, self.cutoffs, self.overflow, at_end)
 
     @functools.cached_property
     def predicted(self) -> Array:
@@ -72,23 +121,15 @@ class Batch:
         tops = (np.sort(padded[:, :k], axis=1) for k in self.cutoffs)
         return np.array([(top[:, 1:] != top[:, :-1]).sum(axis=1) + (sizes > 0) for top in tops])
 
-    @functools.cached_property
-    def counted(self) -> Array:
-        """Which rows enter the result."""
-        rule = self.convention.empty_rows
-        counted = (self.labels.lengths() if rule == "judged" else self.relevant) > 0
-        counted |= rule in ("zero", "keep")
-        if self.convention.no_candidates == "skip":
-            source, exclude = self.problem.source, self.problem.exclude
-            counted &= source.has_candidates(self.lo, self.hi, exclude, self.ranking)
-        return counted
+    def has_candidates(self) -> Array:
+        source, exclude = self.problem.source, self.problem.exclude
+        return source.has_candidates(self.lo, self.hi, exclude, self.ranking)
 
     @functools.cached_property
     def rarest(self) -> Ideal:
         return self.ideal(RARITY)
 
     def ideal(self, kind: int) -> Ideal:
-        """What the best possible ranking collects of one row of `label_weights`."""
         rows, values = self.hi - self.lo, self.label_weights[kind]
         greatest, k = values.max(initial=0), int(self.cutoffs[-1])
         if ((is_positive := values > 0) == (values == greatest)).all():
@@ -125,7 +166,7 @@ class Batch:
                 counts[first:last] += part.counts()
                 members[slice(*entries)] |= part.holds(labels)
 
-        self.problem.source.over_blocks(task, self.lo, self.hi, self.ranking)
+        self.problem.source.over_blocks(task, self.lo, self.hi, self.ranking.ids.shape[1])
         ranked = (self.ranking.scores == self.ranking.scores[:, -1:]).sum(axis=1)
         return Overflow(np.maximum(counts - ranked, 0) * self._crosses, members)
 

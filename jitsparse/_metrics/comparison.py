@@ -1,7 +1,7 @@
 """A paired test of two models on the same rows."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import scipy
@@ -42,10 +42,7 @@ class Comparison(Mapping[str, Difference]):
         return require("pandas", "pandas").DataFrame(rows, list(self), columns)
 
     def _table(self) -> Table:
-        rows = [
-            [key, f"{difference:+.4f}", f"{low:+.4f} to {high:+.4f}", f"{p:.2g}"]
-            for key, (difference, (low, high), p) in self.items()
-        ]
+        rows = [[key, *_cells(test)] for key, test in self.items()]
         return Table(self._caption, ["metric", "a - b", "interval", "p"], rows)
 
     def __repr__(self) -> str:
@@ -55,12 +52,75 @@ class Comparison(Mapping[str, Difference]):
         return self._table().html()
 
 
-def compare(report_a: Report, report_b: Report, *, confidence: float = 0.95) -> Comparison:
+class Comparisons(Mapping[Any, Comparison]):
+    """What `compare` returns for a dict: for each later model, its `Comparison` with the first."""
+
+    def __init__(
+        self,
+        comparisons: Mapping[Any, Comparison],
+        values: Mapping[Any, Mapping[str, float]],
+        caption: str = "",
+    ) -> None:
+        self._comparisons, self._values, self._caption = dict(comparisons), dict(values), caption
+
+    def __getitem__(self, name: Any) -> Comparison:
+        return self._comparisons[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._comparisons)
+
+    def __len__(self) -> int:
+        return len(self._comparisons)
+
+    def _rows(self) -> Iterator[tuple[str, Any, float, Difference | None]]:
+        for key in next(iter(self.values())):
+            for name, values in self._values.items():
+                yield key, name, values[key], self[name][key] if name in self else None
+
+    def to_frame(self) -> Any:
+        """A pandas table by metric and model: value, difference, low, high and p_value."""
+        rows = [
+            (key, name, value, *((test[0], *test[1], test[2]) if test else [np.nan] * 4))
+            for key, name, value, test in self._rows()
+        ]
+        columns = ["metric", "model", "value", "difference", "low", "high", "p_value"]
+        return require("pandas", "pandas").DataFrame(rows, None, columns).set_index(columns[:2])
+
+    def _table(self) -> Table:
+        rows = [
+            [key, str(name), f"{value:.4f}", *(_cells(test) if test else [""] * 3)]
+            for key, name, value, test in self._rows()
+        ]
+        header = ["metric", "model", "value", "first - model", "interval", "p"]
+        return Table(self._caption, header, rows)
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+
+def _cells(test: Difference) -> list[str]:
+    difference, (low, high), p = test
+    return [f"{difference:+.4f}", f"{low:+.4f} to {high:+.4f}", f"{p:.2g}"]
+
+
+@overload
+def compare(report_a: Report, report_b: Report, *, confidence: float = 0.95) -> Comparison: ...
+@overload
+def compare(report_a: Mapping[Any, Report], *, confidence: float = 0.95) -> Comparisons: ...
+def compare(
+    report_a: Any, report_b: Any = None, *, confidence: float = 0.95
+) -> Comparison | Comparisons:
     """Test, for each metric that both reports have by row, whether model a differs from model b.
 
     This is a paired t-test over the rows that neither report skips. The reports must be on the
     same rows in the same order, with the same weights and convention. The p-values are not
     corrected for the number of metrics.
+
+    Given one dict from names to reports, it tests the first against each of the others. For each
+    metric, the p-values are then corrected for the number of those tests by Holm's method.
 
     Examples
     --------
@@ -71,10 +131,53 @@ def compare(report_a: Report, report_b: Report, *, confidence: float = 0.95) -> 
     metric     a - b     interval             p
     recall@1   +0.6000   -0.5106 to +1.7106   0.21
     """
-    _check_paired(report_a, report_b)
-    keys = [key for key in report_a._keys_with_rows() if key in report_b]
+    if report_b is None and isinstance(report_a, Mapping) and not isinstance(report_a, Report):
+        return _compare_all(report_a, confidence)
+    keys = _shared_keys([("report_a", report_a), ("report_b", report_b)])
+    return _compare_two(report_a, report_b, keys, confidence)
+
+
+def _compare_all(reports: Mapping[Any, Report], confidence: float) -> Comparisons:
+    if len(reports) < 2:
+        raise ValueError(f"compare needs at least two reports, got {len(reports)}")
+    keys = _shared_keys([(f"model {name!r}", report) for name, report in reports.items()])
+    first, *others = reports
+    tests = {name: _compare_two(reports[first], reports[name], keys, confidence) for name in others}
+    for key in keys:
+        corrected = _holm(np.array([test[key].p_value for test in tests.values()]))
+        for test, p in zip(tests.values(), corrected.tolist(), strict=True):
+            test._differences[key] = test[key]._replace(p_value=p)
+    for test in tests.values():
+        test._caption += "; p is Holm-corrected"
+    caption = (
+        f"{first} against each other model; convention {reports[first].convention}; "
+        f"{100 * confidence:g}% intervals; p is Holm-corrected"
+    )
+    return Comparisons(tests, {name: dict(report) for name, report in reports.items()}, caption)
+
+
+def _holm(p_values: Array) -> Array:
+    order = np.argsort(p_values)  # NaN comes last, and so spoils no other.
+    scaled = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(scaled, 1)[np.argsort(order)]
+
+
+def _shared_keys(named: list[tuple[str, Report]]) -> list[str]:
+    for name, report in named:
+        if not isinstance(report, Report):
+            raise TypeError(f"{name} must be a Report from evaluate, got {type(report).__name__}")
+    first, *others = (report for _, report in named)
+    for other in others:
+        _check_paired(first, other)
+    keys = [key for key in first._keys_with_rows() if all(key in other for other in others)]
     if not keys:
         raise ValueError("the reports share no metric and cutoff that has a value for each row")
+    return keys
+
+
+def _compare_two(
+    report_a: Report, report_b: Report, keys: list[str], confidence: float
+) -> Comparison:
     rows = report_a._results.counted & report_b._results.counted
     differences = {
         key: _test(report_a._sample(key, rows) - report_b._sample(key, rows), confidence)
@@ -85,9 +188,6 @@ def compare(report_a: Report, report_b: Report, *, confidence: float = 0.95) -> 
 
 
 def _check_paired(a: Report, b: Report) -> None:
-    for name, report in ("report_a", a), ("report_b", b):
-        if not isinstance(report, Report):
-            raise TypeError(f"{name} must be a Report from evaluate, got {type(report).__name__}")
     if a.n_rows != b.n_rows:
         raise ValueError(
             f"the reports must be on the same rows, got {a.n_rows} and {b.n_rows} rows"

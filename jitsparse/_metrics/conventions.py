@@ -40,6 +40,11 @@ class Convention:
         A negative id among the labels is ignored, or counted as TensorFlow counts it.
     ties : {"first", "last", "average"}
         The lower id wins, the higher wins, or the result is the mean over all orders.
+    tied_precision : {"average", "end"}
+        Where ties are averaged and a row is ranked in full, map takes a tied hit's precision on
+        average, or at the end of its tie.
+    repeated_scores : {"add", "raise"}
+        What becomes of several sparse scores for one item.
 
     Examples
     --------
@@ -57,6 +62,8 @@ class Convention:
     no_candidates: Literal["zero", "skip"] = "zero"
     negative_labels: Literal["padding", "miss"] = "padding"
     ties: Literal["first", "last", "average"] = "first"
+    tied_precision: Literal["average", "end"] = "average"
+    repeated_scores: Literal["add", "raise"] = "add"
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -78,6 +85,10 @@ class Convention:
         """One of default, tensorflow, trec_eval, implicit and sklearn, with any changes."""
         check_choice(name, "convention", _BUILT_IN)
         return dataclasses.replace(_BUILT_IN[name], **changes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A choice that an older pickle lacks is that of the built-in convention of its name."""
+        vars(self).update(vars(_BUILT_IN.get(state["name"], _BUILT_IN["default"])) | state)
 
     def __str__(self) -> str:
         base = vars(_BUILT_IN.get(self.name, Convention(name=self.name)))
@@ -102,9 +113,10 @@ _BUILT_IN = {
             empty_rows="judged",
             no_candidates="skip",
             ties="last",
+            repeated_scores="raise",
         ),
         Convention(name="implicit", pooled=("precision",), precision_over="best", gain="binary"),
-        Convention(name="sklearn", empty_rows="zero", ties="average"),
+        Convention(name="sklearn", empty_rows="zero", ties="average", tied_precision="end"),
     )
 }
 

@@ -49,7 +49,7 @@ def _merged(tensors: Sequence[Coo], rule: str) -> Coo:
 
 def coverage_of(batch: Batch, items: int) -> Coverage:
     scores, ids, _ = batch.ranking
-    is_shown = (ids >= 0) & (ids < items) & batch.counted[:, None]
+    is_shown = (ids >= 0) & (ids < items) & batch.weighs[:, None]
     places = np.arange(ids.shape[1], dtype=index_dtype(ids.shape[1]))
     stops = np.broadcast_to(places + 1, ids.shape)
     misses = Coo([places[:0]] * 2, np.empty(0), (len(batch.cutoffs), items))
@@ -97,7 +97,7 @@ def _ranked_misses(
 def _with_overflow(batch: Batch, unranked: Array, starts: Array, misses: Coo) -> Coo:
     """Add the groups that go on past the ranking. Their items are found by scoring again."""
     source, sizes = batch.problem.source, batch.ranking.ids.shape[1] - starts + unranked
-    overflows = (unranked > 0) & batch.counted
+    overflows = (unranked > 0) & batch.weighs
     logs = np.log1p(-np.maximum(batch.k - starts, 0) * overflows / sizes)
 
     def task(lo: int, hi: int) -> list[Coo]:
@@ -109,8 +109,8 @@ def _with_overflow(batch: Batch, unranked: Array, starts: Array, misses: Coo) ->
             for c in range(len(own))
         ]
 
-    step = _BLOCKS * source.block_size(batch.ranking)
+    step = _BLOCKS * source.block_size(depth := batch.ranking.ids.shape[1])
     for lo in range(batch.lo, batch.hi, step):
-        blocks = source.over_blocks(task, lo, min(lo + step, batch.hi), batch.ranking)
+        blocks = source.over_blocks(task, lo, min(lo + step, batch.hi), depth)
         misses = _merged([misses, *(part for block in blocks for part in block)], "sum")
     return misses

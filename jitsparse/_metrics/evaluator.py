@@ -11,9 +11,9 @@ from .._formats.inputs import as_int, check_choice
 from .._kernels.base.arrays import Array, frozen
 from .._runtime import progress_bar
 from .conventions import Convention, as_convention
-from .formulas import FORMULAS, NEED_PROPENSITY
+from .formulas import FORMULAS, FULL_FORMULAS, NEED_PROPENSITY
 from .labels import read_propensity
-from .measure import Results, blank, concatenated, measure
+from .measure import Plan, Results, blank, concatenated, in_full, measure
 from .problem import read_problem
 from .report import Report
 
@@ -22,12 +22,14 @@ _METRICS = (
     "coverage",
     *NEED_PROPENSITY,
 )
+_NO_CUTOFF = tuple(name for name in FULL_FORMULAS if name not in FORMULAS)
+_IN_FULL = "map", "ndcg", "mrr"
 
 
 def evaluate(
     labels: Any,
     scores: Any,
-    k: int | Iterable[int] = 10,
+    k: int | Iterable[int | None] | None = 10,
     *,
     metrics: str | Iterable[str] | None = None,
     exclude: Any = None,
@@ -36,6 +38,8 @@ def evaluate(
     ties: str | None = None,
     propensity: ArrayLike | None = None,
     progress: bool = False,
+    candidates: Any = None,
+    filtered: bool = False,
 ) -> Report:
     """Rank each row once, and report every metric at every cutoff.
 
@@ -43,11 +47,13 @@ def evaluate(
     ----------
     labels, scores, exclude, weights
         As in `precision_at_k`.
-    k : int or several
+    k : int, None or several
+        None is the full depth, whose keys have no "@".
     metrics : names, optional
         Of precision, recall, f1, map, ndcg, mrr, hit_rate, coverage, psp and psndcg. By default,
         all that the arguments allow: coverage needs a matrix among them, for the number of items,
-        and the last two need `propensity`.
+        and the last two need `propensity`. The full depth has map, ndcg and mrr by default, and
+        recall if it is named. r_precision, bpref, auc and mean_rank take no cutoff.
     convention : str or Convention
         "default", "tensorflow", "trec_eval", "implicit" or "sklearn", or a variation.
     ties : {"first", "last", "average"}, optional
@@ -56,6 +62,8 @@ def evaluate(
         A weight for each item, from `inverse_propensity`.
     progress : bool
         Show a progress bar.
+    candidates, filtered
+        As in `ranks`.
 
     Examples
     --------
@@ -71,7 +79,9 @@ def evaluate(
         propensity=propensity,
         progress=progress,
     )
-    return evaluator.update(labels, scores, exclude, weights).result()
+    return evaluator.update(
+        labels, scores, exclude, weights, candidates=candidates, filtered=filtered
+    ).result()
 
 
 class Evaluator:
@@ -89,7 +99,7 @@ class Evaluator:
 
     def __init__(
         self,
-        k: int | Iterable[int] = 10,
+        k: int | Iterable[int | None] | None = 10,
         *,
         metrics: str | Iterable[str] | None = None,
         convention: str | Convention = "default",
@@ -97,17 +107,41 @@ class Evaluator:
         propensity: ArrayLike | None = None,
         progress: bool = False,
     ) -> None:
-        self._cutoffs, self._convention = _as_cutoffs(k), as_convention(convention, ties)
+        self._cutoffs, self._has_full_depth = _as_cutoffs(k)
+        self._convention = as_convention(convention, ties)
         self._propensity = None if propensity is None else read_propensity(propensity)
         self._metrics, self._is_chosen = _as_metrics(metrics, propensity), metrics is not None
+        self._plan = self._make_plan()
         self._progress, self._lock = progress, threading.Lock()
         self._parts: list[Results] = []
 
+    def _make_plan(self) -> Plan:
+        at_k = [name for name in self._metrics if name in _METRICS and len(self._cutoffs)]
+        served = FULL_FORMULAS if self._is_chosen else _IN_FULL
+        full = [
+            name
+            for name in self._metrics
+            if name in (served if self._has_full_depth else _NO_CUTOFF)
+        ]
+        for name in self._metrics if self._is_chosen else ():
+            if name not in at_k + full:
+                raise ValueError(f"{name} needs a cutoff; give one beside None, as in k=[10, None]")
+        return Plan(at_k, self._cutoffs, self._convention, full)
+
     def update(
-        self, labels: Any, scores: Any, exclude: Any = None, weights: ArrayLike | None = None
+        self,
+        labels: Any,
+        scores: Any,
+        exclude: Any = None,
+        weights: ArrayLike | None = None,
+        *,
+        candidates: Any = None,
+        filtered: bool = False,
     ) -> Self:
         """Add a batch of rows. If that fails, the evaluator stays as it was."""
-        problem = read_problem(labels, scores, exclude, weights, self._convention)
+        problem = read_problem(
+            labels, scores, exclude, weights, self._convention, candidates, filtered
+        )
         if problem.items is None and self._is_chosen and "coverage" in self._metrics:
             raise ValueError("coverage needs the number of items: give labels as a matrix, not Ids")
         if self._propensity is not None and problem.items not in (None, len(self._propensity)):
@@ -115,18 +149,23 @@ class Evaluator:
                 f"propensity must have a weight for each of the {problem.items} items, "
                 f"got {len(self._propensity)}"
             )
-        source = problem.source
-        with progress_bar(self._progress, "evaluate", source.n_rows, unit="row") as advance:
+        source, passes = problem.source, bool(self._plan.metrics) + bool(self._plan.full)
+        with progress_bar(
+            self._progress, "evaluate", passes * source.n_rows, unit="row"
+        ) as advance:
             source.on_progress = advance
             rarity = self._propensity if set(self._metrics) & set(NEED_PROPENSITY) else None
-            part = measure(problem, self._metrics, self._cutoffs, self._convention, rarity)
+            part = measure(problem, self._plan, rarity, notes=True)
         return self._add([part] if len(part.weights) else [])
 
     def merge(self, other: "Evaluator") -> Self:
         """Add the rows of `other`, which has the same settings and is left unchanged."""
         if not isinstance(other, Evaluator):
             raise TypeError(f"other must be an Evaluator, got {type(other).__name__}")
-        ours, theirs = (x._settings() | {"metrics": sorted(x._metrics)} for x in (self, other))
+        ours, theirs = (
+            x._settings() | {"metrics": sorted({*x._plan.metrics, *map(in_full, x._plan.full)})}
+            for x in (self, other)
+        )
         for name in ours:
             if not np.array_equal(ours[name], theirs[name]):
                 raise ValueError(
@@ -136,16 +175,16 @@ class Evaluator:
 
     def result(self) -> Report:
         """The report on all rows so far, in the order in which they were added."""
-        parts = self._parts or [blank(np.empty(0), self._metrics, self._cutoffs, self._convention)]
+        parts = self._parts or [blank(np.empty(0), self._plan)]
         results = concatenated(parts)
         has_coverage = self._is_chosen or results.coverage is not None
-        metrics = [name for name in self._metrics if name != "coverage" or has_coverage]
-        return Report._of(results, metrics, self._cutoffs, self._convention)
+        metrics = [name for name in self._plan.metrics if name != "coverage" or has_coverage]
+        return Report._of(results, self._plan._replace(metrics=metrics))
 
     def _add(self, new: list[Results]) -> Self:
         with self._lock:
             parts = [*self._parts, *new]
-            if "coverage" in self._metrics and len({part.items for part in parts}) > 1:
+            if "coverage" in self._plan.metrics and len({part.items for part in parts}) > 1:
                 raise ValueError(
                     f"this batch has {parts[-1].items} items, and earlier ones {parts[0].items}; "
                     "if that is meant, leave coverage out of metrics"
@@ -158,7 +197,7 @@ class Evaluator:
 
     def _settings(self) -> dict[str, Any]:
         return {
-            "k": self._cutoffs,
+            "k": self._cutoffs.tolist() + [None] * self._has_full_depth,
             "metrics": self._metrics,
             "convention": self._convention,
             "propensity": self._propensity,
@@ -178,18 +217,19 @@ class Evaluator:
 
     def __repr__(self) -> str:
         rows = sum(len(part.weights) for part in self._parts)
-        return f"<Evaluator at k={self._cutoffs.tolist()}, {self._convention}: {rows:,} rows>"
+        return f"<Evaluator at k={self._settings()['k']}, {self._convention}: {rows:,} rows>"
 
 
 def _one_or_several(x: Any) -> list[Any]:
     return list(x) if np.iterable(x) and not isinstance(x, str) else [x]
 
 
-def _as_cutoffs(k: Any) -> Array:
-    cutoffs = sorted({as_int(cutoff, "k", 1) for cutoff in _one_or_several(k)})
-    if not cutoffs:
+def _as_cutoffs(k: Any) -> tuple[Array, bool]:
+    """The cutoffs, and whether None is among them."""
+    if not (given := _one_or_several(k)):
         raise ValueError("k must hold at least one cutoff")
-    return frozen(np.array(cutoffs, np.int64))
+    cutoffs = sorted({as_int(cutoff, "k", 1) for cutoff in given if cutoff is not None})
+    return frozen(np.array(cutoffs, np.int64)), any(cutoff is None for cutoff in given)
 
 
 def _as_metrics(metrics: str | Iterable[str] | None, propensity: Any) -> list[str]:
@@ -201,7 +241,7 @@ def _as_metrics(metrics: str | Iterable[str] | None, propensity: Any) -> list[st
     for name in names:
         if isinstance(name, str) and "@" in name:
             raise ValueError(f"metrics has {name!r}; name the metric alone, and give cutoffs as k")
-        check_choice(name, "each of metrics", _METRICS)
-        if name not in allowed:
+        check_choice(name, "each of metrics", _METRICS + _NO_CUTOFF)
+        if name in NEED_PROPENSITY and name not in allowed:
             raise ValueError(f"{name} needs propensity=inverse_propensity(train_labels)")
     return list(dict.fromkeys(names))

@@ -1,5 +1,6 @@
 """Scores that are a product of two matrices, computed a tile at a time and never held whole."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,16 +12,28 @@ from .._formats.inputs import as_numbers, as_vector
 from .._kernels.base.arrays import Array, Shape, frozen
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.intrinsics import LANES
-from .._kernels.topk import Operands, Ranking, Selection, panel_width, rescore_from, workspace
-from .._runtime import CHUNK, over_chunks, serial_blas
-from .sources import Scored
+from .._kernels.topk import (
+    Counting,
+    Operands,
+    Ranking,
+    Screening,
+    Standings,
+    panel_width,
+    rescore_from,
+    true_products,
+    workspace,
+)
+from .._runtime import CHUNK, serial_blas
+from .sources import Found, LookUp, Scored
 from .ties import Tied, TiedInTile
+from .visits import Visits, norms_and_prints
 
 _ROWS, _TILE = 512, 1 << 18  # A tile is large enough for BLAS, and still in cache for the selector.
 _WIDEST = 1 << 12  # Items in a tile of few rows, whose factors may have to be copied.
-_TASK = 1 << 33  # Multiplications in a task, at most: a fraction of a second.
+_TASK = 1 << 34  # Multiplications in a task, at most: a fraction of a second.
 _FEW = 64  # With fewer rows, scoring an item costs less than packing it or sorting it.
-_UNEVEN = 0.5  # Items are sorted by norm if the median's is at most this share of the greatest.
+_STEEP = 16  # A tile of sorted items ends where their norms have fallen by this factor.
+_CONVERTED = 1 << 20  # Factors of the items that are converted at a time, to be scored again.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +60,7 @@ class Factors:
 
 
 class Product(Scored):
-    """Ranks `Factors`, and stops scoring a row once no item left can enter its top k.
-
-    No score exceeds the product of the two vectors' norms, plus the bias. Trained items differ
-    widely in norm, so when they are visited by falling norm, most rows are soon done.
-    """
+    """Ranks `Factors`, and stops scoring a row once no item left can enter its top k."""
 
     while_scoring = serial_blas
 
@@ -64,41 +73,68 @@ class Product(Scored):
         bias = read_bias(factors.bias, len(items))
         self.dtype = score_dtype(rows.dtype, items.dtype, bias.dtype)
         self._bias, self._has_bias = frozen(bias, self.dtype), bias.any()
-        self._row_norms, self._norms = _norms(self._vectors, "rows"), _norms(items, "items")
-        self._by_norm = self._sort_by_norm()
-        shared_out = min(max(-(-self.n_rows // 8), _FEW), _ROWS)
+        self._row_norms, _ = norms_and_prints(self._vectors, self.dtype, "rows")
+        self._norms, prints = norms_and_prints(items, self.dtype, "items")
+        is_large = self.n_rows >= _FEW and self.longest > _width(_ROWS)
+        self._visits = Visits(items, self._bias, self._norms, prints) if is_large else None
+        shared_out = min(max(-(-self.n_rows // 4), _FEW), _ROWS)
         self.rows_per_task = min(shared_out, max(_TASK // max(items.size, 1), 8))
 
-    def _sort_by_norm(self) -> tuple[Array, Array] | None:
-        """Items by falling norm, and the greatest bias from each on; None if it would not pay."""
-        norms, is_small = self._norms, self.n_rows < _FEW or self.longest <= _width(_ROWS)
-        if is_small or np.median(norms) > _UNEVEN * norms.max():
-            return None
-        order = frozen(np.argsort(-norms), np.int64)
-        return order, np.maximum.accumulate(self._bias[order][::-1])[::-1]
+    def block_size(self, depth: int) -> int:
+        """BLAS is slow on few rows, so only the memory of a deep ranking makes a block smaller."""
+        return min(self.rows_per_task, max(CHUNK // depth, 8))
 
-    def block_size(self, ranking: Ranking) -> int:
-        return self.rows_per_task  # However deep the ranking: BLAS is slow on few rows.
-
-    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
-        selection = Selection(ranking, exclude, ties == "last")
-        depth, buffer = self._items.shape[1], np.empty(_TILE, self.dtype)
-        room = None
-        for rows, ids, operands in self._tiles(lo, hi, selection.thresholds):
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> LookUp:
+        screening = Screening(ranking, exclude, ties == "last")
+        needed = ranking.ids.shape[1] + int(exclude.lengths().max())
+        order = self._visits.order(needed, ties == "last") if self._visits else None
+        buffer, room = np.empty(_TILE, self.dtype), None
+        for rows, ids, operands in self._tiles(lo, hi, order, screening.thresholds):
             if width := self._panel_width(rows):
-                room = room or workspace(width, depth, self.dtype)
-                nan_row = selection.offer_factors(*room, rows, ids, operands)
+                room = room or workspace(width, self._items.shape[1], self.dtype)
+                nan_row = screening.offer_factors(*room, rows, ids, operands)
             else:
                 tile = frozen(self._multiply(operands, buffer))
-                nan_row = selection.offer_products(tile, rows, ids, operands)
+                nan_row = screening.offer_products(tile, rows, ids, operands)
             self.check(lo, nan_row)
-        selection.finish()
+        self.check(lo, screening.settle(functools.partial(self._score_pairs, lo, hi)))
+        screening.finish()
+        return functools.partial(self.look_up, lo, hi)
+
+    def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
+        scores, is_candidate = self.look_up(lo, hi, labels)
+        counting = Counting(labels.with_values(scores), is_candidate, exclude)
+        buffer = np.empty(_TILE, self.dtype)
+        for _, ids, operands in self._tiles(lo, hi):
+            self.check(lo, counting.offer_tile(self._multiply(operands, buffer), ids[0], operands))
+        return counting.finish()
 
     def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         buffer = np.empty(_TILE, self.dtype)
-        for _, ids, operands in self._tiles(lo, hi, None):
+        for _, ids, operands in self._tiles(lo, hi):
             rescore_from(frozen(thresholds), operands, tile := self._multiply(operands, buffer))
             yield TiedInTile(tile, ids[0], exclude, thresholds)
+
+    def look_up(self, lo: int, hi: int, wanted: Compressed) -> Found:
+        scores, inside = np.zeros(wanted.nnz, self.dtype), wanted.indices < self.longest
+        pairs = wanted.major_indices()[inside], wanted.indices[inside]
+        scores[inside] = self._score_pairs(lo, hi, *pairs)
+        return Found(scores, inside)
+
+    def _score_pairs(self, lo: int, hi: int, rows: Array, ids: Array) -> Array:
+        """True scores, computed item by item so that each is fetched from memory once."""
+        vectors, scores = frozen(self._vectors[lo:hi], self.dtype), np.empty(len(ids), self.dtype)
+        is_ready = self._items.flags.c_contiguous and self._items.dtype == self.dtype
+        order = np.argsort(ids)
+        step = (64 if is_ready else 1) * _CONVERTED // max(vectors.shape[1], 1) + 1
+        for first in range(0, len(ids), step):
+            items, places = self._items, ids[at := order[first : first + step]]
+            if not is_ready:
+                used, places = np.unique(places, return_inverse=True)
+                items = items[used]
+            scores[at] = true_products(vectors, frozen(items, self.dtype), rows[at], places)
+        with np.errstate(all="ignore"):
+            return scores + self._bias[ids]
 
     def _panel_width(self, rows: Array) -> int:
         return panel_width(len(rows), self._items.shape[1], self.dtype)
@@ -113,39 +149,51 @@ class Product(Scored):
         return tile
 
     def _tiles(
-        self, lo: int, hi: int, thresholds: Callable[[], Array] | None
+        self,
+        lo: int,
+        hi: int,
+        order: Array | None = None,
+        thresholds: Callable[[], Array] | None = None,
     ) -> Iterator[tuple[Array, Array, Operands]]:
-        """The rows and items of tiles: all by rising id, or those that may reach `thresholds`."""
-        vectors = frozen(self._vectors[lo:hi], self.dtype)
-        rows, errors, first = np.arange(hi - lo), self._errors(vectors, self._row_norms[lo:hi]), 0
+        """The rows and items of tiles: all by rising id, or in an `order` of falling norm.
+
+        In that order a row leaves once no item left can reach its threshold: no score exceeds the
+        product of the two vectors' norms, plus the bias.
+        """
+        vectors, rows = frozen(self._vectors[lo:hi], self.dtype), np.arange(hi - lo)
+        row_norms, first = self._row_norms[lo:hi] * vectors.any(axis=1), 0
+        if order is not None:
+            most_bias = np.maximum.accumulate(self._bias[order][::-1])[::-1]
         at: slice | Array
-        while first < self.longest:
-            if thresholds and self._by_norm:
-                order, bias = self._by_norm
+        while first < (self.longest if order is None else len(order)):
+            if order is not None and thresholds:
+                norm = self._norms[order[first]]
                 with np.errstate(all="ignore"):
-                    best = self._row_norms[lo + rows] * self._norms[order[first]] + errors
-                    best = best.astype(self.dtype) + bias[first]  # Rounded as a score is.
+                    best = row_norms * norm + self._errors(row_norms, norm)
+                    best = best.astype(self.dtype) + most_bias[first]  # Rounded as a score is.
                 if not (is_open := ~(best < thresholds()[rows])).all():
-                    rows, vectors, errors = rows[is_open], frozen(vectors[is_open]), errors[is_open]
+                    rows, row_norms = rows[is_open], row_norms[is_open]
+                    vectors = frozen(vectors[is_open])
                 if len(rows) == 0:
                     return
             width = (thresholds and self._panel_width(rows)) or _width(len(rows))
-            if thresholds and self._by_norm:
-                ids = at = order[first : first + width]
-            else:
+            if order is None:
                 at = slice(first, min(first + width, self.longest))
                 ids = frozen(np.arange(at.start, at.stop))
+            else:  # The error follows a tile's greatest norm, so far smaller items wait.
+                norms = self._norms[ids := order[first : first + width]]
+                ids = at = ids[: np.count_nonzero(norms * _STEEP >= norms[0])]
             items, bias = frozen(self._items[at], self.dtype), frozen(self._bias[at])
-            yield rows, ids, (vectors, items, bias, errors)
+            yield rows, ids, (vectors, items, bias, self._errors(row_norms, self._norms[at].max()))
             first += len(ids)
 
-    def _errors(self, vectors: Array, norms: Array) -> Array:
+    def _errors(self, row_norms: Array, norm: float) -> Array:
         """How far BLAS may be off in each row: not at all for zeros, without limit on overflow."""
-        limits, terms = np.finfo(self.dtype), vectors.shape[1] + 2
+        limits, terms = np.finfo(self.dtype), self._items.shape[1] + 2
         with np.errstate(all="ignore"):
-            reach = norms * self._norms.max(initial=0)
+            reach = row_norms * norm
             errors = 2 * terms * (reach * float(limits.eps) + float(limits.tiny))
-        return np.where(reach < limits.max / 2, errors * vectors.any(axis=1), np.inf)
+        return np.where(reach < limits.max / 2, errors * (row_norms > 0), np.inf)
 
 
 def check_shapes(rows: Shape, items: Shape) -> None:
@@ -174,19 +222,3 @@ def read_bias(bias: Any, items: int) -> Array:
 def _width(rows: int) -> int:
     """The items in a tile: whole blocks of the selector's."""
     return min(_TILE // rows // LANES * LANES, _WIDEST)
-
-
-def _norms(vectors: Array, name: str) -> Array:
-    """The vectors' lengths in float64, never too short. They must be finite."""
-
-    def task(lo: int, hi: int) -> Any:
-        part = vectors[lo:hi].astype(np.float64)
-        return np.sqrt(np.einsum("ij,ij->i", part, part) + 1e-300)  # More than can underflow.
-
-    norms = np.concatenate(over_chunks(task, len(vectors), CHUNK // max(vectors.shape[1], 1) + 1))
-    if not np.isfinite(norms).all():
-        row = np.argmin(np.isfinite(norms))
-        raise ValueError(
-            f"Factors.{name} has NaN, infinity or an overflow in row {row}; factors must be finite"
-        )
-    return norms

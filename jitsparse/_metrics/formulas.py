@@ -7,8 +7,9 @@ import numpy as np
 
 from .._kernels.base.arrays import Array
 from .._kernels.topk import GAIN, RELEVANT
-from .batch import Batch
+from .batch import Batch, Rows
 from .conventions import Convention
+from .full_depth import FullDepth
 
 Fraction = tuple[Array, Any]
 
@@ -28,7 +29,7 @@ def _precision(batch: Batch) -> Fraction:
             return batch.found.hits, np.minimum(batch.k, batch.relevant)
 
 
-def _recall(batch: Batch) -> Fraction:
+def _recall(batch: Rows) -> Fraction:
     return batch.found.hits, batch.relevant
 
 
@@ -36,7 +37,7 @@ def _f1(batch: Batch) -> Fraction:
     return 2 * batch.found.hits, _precision(batch)[1] + batch.relevant.astype(np.float64)
 
 
-def _map(batch: Batch) -> Fraction:
+def _map(batch: Rows) -> Fraction:
     relevant, over = batch.relevant_for_map, batch.convention.map_over
     top = batch.found.mean_precision if over == "hits" else batch.found.precisions
     if batch.convention.empty_rows == "keep":
@@ -44,8 +45,12 @@ def _map(batch: Batch) -> Fraction:
     return top, {"best": np.minimum(batch.k, relevant), "relevant": relevant, "hits": 1}[over]
 
 
-def _ndcg(batch: Batch) -> Fraction:
+def _ndcg(batch: Rows) -> Fraction:
     return batch.found.discounted_gain, batch.ideal(GAIN).discounted
+
+
+def _mrr(batch: Rows) -> Fraction:
+    return batch.found.reciprocal_rank, 1
 
 
 def _psp(batch: Batch) -> Fraction:
@@ -63,13 +68,25 @@ FORMULAS: dict[str, Callable[[Batch], Fraction]] = {
     "f1": _f1,
     "map": _map,
     "ndcg": _ndcg,
-    "mrr": lambda batch: (batch.found.reciprocal_rank, 1),
+    "mrr": _mrr,
     "hit_rate": lambda batch: (batch.found.any_hit, 1),
     "psp": _psp,
     "psndcg": _psndcg,
 }
 NEED_PROPENSITY = ("psp", "psndcg")
+FULL_FORMULAS: dict[str, Callable[[FullDepth], Fraction]] = {
+    "recall": _recall,
+    "map": _map,
+    "ndcg": _ndcg,
+    "mrr": _mrr,
+    "r_precision": FullDepth.r_precision,
+    "bpref": FullDepth.bpref,
+    "auc": FullDepth.auc,
+    "mean_rank": FullDepth.mean_rank,
+}
+MAY_BE_UNDEFINED = ("auc", "mean_rank")
+"""Their denominator is 1, or 0 for a row that has no value and so is left out."""
 
 
 def is_pooled(metric: str, convention: Convention) -> bool:
-    return metric in convention.pooled or metric in NEED_PROPENSITY
+    return metric in convention.pooled or metric in NEED_PROPENSITY + MAY_BE_UNDEFINED

@@ -1,7 +1,7 @@
 """Labels, exclusions and candidates, from any form they come in to a list of items for each row."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order, check_bounds, flatten, min_max
 from .._kernels.base.move import compress
 from .._kernels.base.offsets import row_offsets
-from .._kernels.topk import item_lists, no_items
+from .._kernels.topk import is_listed, item_lists, no_items, only_marked
 from .._ops.tensors.dense import from_dense
 from .._ops.tensors.ragged import read_ragged
 from .._runtime import CHUNK, over_chunks
@@ -98,9 +98,13 @@ def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
 def distinct(lists: Compressed, ids: Array) -> Compressed:
     """Put `ids` in place of the lists' own, then sort each row and drop repeats and negatives."""
     owners, ids = compress(ids >= 0, lists.major_indices(), ids)
+    return _distinct_pairs(owners, ids, len(lists.indptr) - 1)
+
+
+def _distinct_pairs(owners: Array, ids: Array, rows: int) -> Compressed:
     if (largest := min_max(ids)[1]) == INT64_MAX:
         raise ValueError(f"item id {largest} is past the limit 2^63 - 2")
-    shape = len(lists.indptr) - 1, largest + 1
+    shape = rows, largest + 1
     x = canonical(Coo((owners, ids), np.ones(len(ids), bool), shape), "first")
     return item_lists(_row_offsets(x), x.coords[1], x.values)
 
@@ -109,6 +113,37 @@ def distinct_later(lists: Compressed) -> Deferred:
     return Deferred(
         lists.indptr, lambda lo, hi: distinct(own := block_of(lists, lo, hi), own.indices)
     )
+
+
+def union(a: RowLists, b: RowLists) -> Deferred:
+    def block(lo: int, hi: int) -> Compressed:
+        pairs = zip(*(block_of(lists, lo, hi).coords() for lists in (a, b)), strict=True)
+        owners, ids = map(np.concatenate, pairs)
+        return _distinct_pairs(owners, ids, hi - lo)
+
+    return Deferred(a.indptr + b.indptr, block)
+
+
+def difference(a: RowLists, b: RowLists) -> Deferred:
+    def block(lo: int, hi: int) -> Compressed:
+        own = block_of(a, lo, hi)
+        return only_marked(own, ~is_listed(block_of(b, lo, hi), own))
+
+    return Deferred(a.indptr, block)
+
+
+def refuse_dicts(x: Any, name: str) -> None:
+    if isinstance(x, Mapping) and not is_sparse(x):
+        raise TypeError(
+            f"{name} is a dict; first make tensors: (labels, scores), _ = from_dicts([qrels, run])"
+        )
+
+
+def rows_of(x: Any, name: str) -> Shape:
+    """All axes but the last, of a matrix or of `Ids`."""
+    if isinstance(x, Ids):
+        return held(x, name).shape[:-1]
+    return (read(x, name) if is_sparse(x) else _dense_matrix(x, name)).shape[:-1]
 
 
 def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
@@ -128,13 +163,14 @@ def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
     ), tensor.shape
 
 
-def read_candidates(scores: Any) -> tuple[Compressed, Shape]:
-    """Sparse scores. CSR stays as it is: unchecked, perhaps unsorted and with repeats."""
+def read_candidates(scores: Any) -> tuple[Compressed, Shape, int]:
+    """Sparse scores, and how many repeats were added up. CSR stays as it is, even unchecked."""
     record = read(scores, "scores")
     if isinstance(record, Compressed) and record.major_axis == 0:
         check_computable(record.dtype, "scores", "biuf")
-        return record, record.shape
-    return read_sparse(record, "scores", "sum")
+        return record, record.shape, 0
+    lists, shape = read_sparse(record, "scores", "sum")
+    return lists, shape, record.nnz - lists.nnz
 
 
 def read_matrix(x: Any, name: str) -> tuple[RowLists, Shape]:
@@ -188,7 +224,18 @@ def read_exclude(exclude: Any, scores: Extent) -> tuple[RowLists, int | None]:
     return read_like_scores(exclude, "exclude", scores)
 
 
+def read_allowed(candidates: Any, scores: Extent) -> tuple[RowLists, int | None]:
+    """The argument `candidates`, as `read_exclude` reads its own."""
+    if not isinstance(candidates, Ids):
+        return read_like_scores(candidates, "candidates", scores)
+    lists = read_id_rows(candidates, "candidates", scores.rows).lists
+    if scores.items is not None and (greatest := min_max(lists.indices)[1]) >= scores.items:
+        raise ValueError(f"candidates has item {greatest}, but there are {scores.items} items")
+    return distinct_later(lists), scores.items
+
+
 def _dense_matrix(x: Any, name: str) -> Array:
+    refuse_dicts(x, name)
     try:
         return np.atleast_1d(as_numbers(x, name, "biuf"))
     except ValueError as error:

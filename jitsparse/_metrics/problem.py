@@ -1,18 +1,32 @@
 """The arguments of a metric, read and checked against each other."""
 
+import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from .._formats.read import is_sparse
-from .._kernels.base.arrays import Array
+from .._kernels.base.arrays import Array, allocate
+from .._kernels.topk import item_lists
 from .conventions import Convention
+from .derived import DenseForAll, ListedForAll, Restricted
 from .factors import Factors, Product
-from .items import Ids, RowLists, read_candidates, read_exclude
+from .items import (
+    Ids,
+    RowLists,
+    difference,
+    read_allowed,
+    read_candidates,
+    read_exclude,
+    refuse_dicts,
+    rows_of,
+    union,
+)
 from .labels import Labels, read_labels, read_weights
-from .sources import Candidates, Dense, Ranked, Source
+from .sources import Candidates, Dense, Listed, Ranked, Scored, Source
 from .sparse_factors import read_sparse_factors
+from .top_result import TopK
 
 # What a batch holds at most, and so the bound on memory.
 _ROWS, _RANKED = 1 << 15, 1 << 20
@@ -27,16 +41,48 @@ class Problem(NamedTuple):
     """The number of items, if any argument tells it."""
 
 
-def read_problem(labels: Any, scores: Any, exclude: Any, weights: Any, rule: Convention) -> Problem:
-    source = read_source(scores)
+def read_problem(
+    labels: Any,
+    scores: Any,
+    exclude: Any,
+    weights: Any,
+    rule: Convention,
+    candidates: Any = None,
+    filtered: bool = False,
+) -> Problem:
+    if not isinstance(filtered, bool | np.bool_):
+        raise TypeError(f"filtered must be True or False, got {filtered!r:.80}")
+    source = read_source(scores, labels, "labels")
     judged, items = read_labels(labels, source.extent, rule)
     skipped, items = read_exclude(exclude, source.extent._replace(items=items))
+    if filtered and exclude is not None:
+        skipped = difference(skipped, judged.lists)
+    if candidates is not None:
+        allowed, items = read_allowed(candidates, source.extent._replace(items=items))
+        if isinstance(source, Scored):
+            source = Restricted(source, union(allowed, judged.lists))
+        elif isinstance(source, Ranked):
+            source.allowed = union(allowed, judged.lists)
     return Problem(judged, source, skipped, read_weights(weights, source.rows), items)
 
 
-def read_source(scores: Any) -> Source:
-    if isinstance(scores, Ids):
-        return Ranked(scores)
+def read_source(scores: Any, other: Any = None, name: str = "exclude") -> Source:
+    """Scores with one axis serve every row of the `other` argument, which has this `name`."""
+    source = _read_source(scores)
+    if source.rows or other is None or not (rows := rows_of(other, name)):
+        return source
+    allocate((math.prod(rows),), np.int64)  # This refuses too many rows.
+    if isinstance(source, Listed):
+        return ListedForAll(source, rows)
+    everything = item_lists(np.array([0, source.longest]), np.arange(source.longest))
+    vector = cast("Scored", source).look_up(0, 1, everything).scores  # `Ranked` always has rows.
+    return DenseForAll(vector.astype(source.dtype), rows)
+
+
+def _read_source(scores: Any) -> Source:
+    refuse_dicts(scores, "scores")
+    if isinstance(scores, Ids | TopK):
+        return Ranked(scores if isinstance(scores, Ids) else Ids(scores.indices))
     if isinstance(scores, Factors):
         is_any_sparse = is_sparse(scores.rows) or is_sparse(scores.items)
         return read_sparse_factors(scores) if is_any_sparse else Product(scores)

@@ -1,7 +1,7 @@
 """The result of an evaluation."""
 
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +10,10 @@ import scipy
 from .._formats.extras import require
 from .._kernels.base.arrays import Array, frozen
 from .conventions import Convention
-from .formulas import quotient
-from .measure import Results, ratio
+from .formulas import MAY_BE_UNDEFINED, quotient
+from .measure import Plan, Results, in_full, ratio
 from .tables import Table
+from .traps import notes
 
 
 class Report(Mapping[str, float]):
@@ -32,19 +33,18 @@ class Report(Mapping[str, float]):
         raise TypeError("a Report comes from evaluate or Evaluator.result")
 
     @classmethod
-    def _of(
-        cls, results: Results, metrics: Sequence[str], cutoffs: Array, rule: Convention
-    ) -> Self:
+    def _of(cls, results: Results, plan: Plan) -> Self:
         report = cls.__new__(cls)
-        report._set(results, metrics, cutoffs, rule)
+        report._set(results, plan)
         return report
 
-    def _set(
-        self, results: Results, metrics: Sequence[str], cutoffs: Array, rule: Convention
-    ) -> None:
-        self._results, self._metrics, self._cutoffs = results, metrics, cutoffs
-        self._convention = rule
+    def _set(self, results: Results, plan: Plan) -> None:
+        self._results, self._plan = results, plan
+        self._metrics, self._cutoffs, self._convention, self._full = metrics, cutoffs, _, full = (
+            plan
+        )
         self._places = {f"{name}@{k}": (name, c) for name in metrics for c, k in enumerate(cutoffs)}
+        self._places |= {name: (in_full(name), 0) for name in full}
         shares = results.coverage.shares(cutoffs) if results.coverage else [np.nan] * len(cutoffs)
         self._values = {
             key: shares[c] if name == "coverage" else results.value(name, c)
@@ -85,13 +85,56 @@ class Report(Mapping[str, float]):
             self._per_row = {key: self._by_row(key) for key in self._keys_with_rows()}
         return dict(self._per_row)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A count and the remedy for each trap that was met, such as labels that were excluded."""
+        return notes(self._results.traps)
+
+    def by(self, groups: Any) -> dict[Any, "Report"]:
+        """A report for each group of rows, by sorted group. These have no coverage and no notes.
+
+        `groups` has a number or a name for each row.
+
+        Examples
+        --------
+        >>> report = js.evaluate(js.Ids([0, 1, 1]), [2, 1] * np.ones((3, 1)), 1)
+        >>> {name: part["recall@1"] for name, part in report.by(["old", "old", "new"]).items()}
+        {'new': 0.0, 'old': 0.5}
+        """
+        if (
+            given := np.asarray(groups, object if isinstance(groups, list) else None)
+        ).size != self.n_rows:
+            raise ValueError(
+                f"groups must have one for each of the {self.n_rows} rows, skipped ones included, "
+                f"got shape {given.shape}"
+            )
+        members: dict[Any, list[int]] = {}
+        for row, name in enumerate(
+            given.flat if given.dtype.kind in "Mm" else given.ravel().tolist()
+        ):
+            members.setdefault(name, []).append(row)
+        for name, rows in members.items():
+            if name is None or str(name == name) != "True":  # NaN, NaT and pandas' NA.
+                raise ValueError(f"groups is missing for row {rows[0]}; give such rows a name")
+        try:
+            names = sorted(members)
+        except TypeError:
+            raise TypeError(
+                "groups mixes types that cannot be sorted; convert them to one"
+            ) from None
+        plan = self._plan._replace(metrics=[name for name in self._metrics if name != "coverage"])
+        return {
+            name: self._of(self._results.of_rows(np.array(members[name])), plan) for name in names
+        }
+
     def _keys_with_rows(self) -> list[str]:
         return [key for key, (name, _) in self._places.items() if name != "coverage"]
 
     def _by_row(self, key: str) -> Array:
         top, bottom = self._results.column(*self._places[key])
         values = top if bottom is None else quotient(top, bottom)
-        return frozen(np.where(self._results.counted, values, np.nan))
+        is_defined = bottom != 0 if key in MAY_BE_UNDEFINED else True
+        return frozen(np.where(self._results.counted & is_defined, values, np.nan))
 
     def interval(self, key: str, confidence: float = 0.95) -> tuple[float, float]:
         """Student's t interval for a value, with the rows as the sample.
@@ -110,29 +153,35 @@ class Report(Mapping[str, float]):
         rows = rows & (self._results.weights > 0)
         weights, top = self._results.weights[rows], top[rows]
         bottom = np.ones(len(top)) if bottom is None else bottom[rows]
-        if np.isnan(value := ratio(top, bottom, weights)):
+        if not np.isfinite(value := ratio(top, bottom, weights)):
             return np.full(len(top), np.nan)
         return value + weights * (top - value * bottom) / np.mean(weights * bottom)
 
     def to_frame(self, confidence: float = 0.95) -> Any:
         """A pandas table with a row for each key: metric, k, value, and its low and high bound."""
         rows = [
-            (name, int(self._cutoffs[c]), self[key], *self.interval(key, confidence))
-            for key, (name, c) in self._places.items()
+            (name, int(k) if k else None, self[key], *self.interval(key, confidence))
+            for key in self
+            for name, _, k in [key.partition("@")]
         ]
         columns = ["metric", "k", "value", "low", "high"]
         return require("pandas", "pandas").DataFrame(rows, list(self), columns)
 
     def _table(self) -> Table:
         def cell(key: str) -> str:
+            if key not in self:
+                return ""
             half = self.interval(key)[1] - self[key]
             return f"{self[key]:.4f}" + ("" if np.isnan(half) else f" ± {half:.4f}")
 
+        ends = [f"@{k}" for k in self._cutoffs if self._metrics] + [""] * bool(self._full)
+        names = dict.fromkeys([*self._metrics, *self._full])
         return Table(
             f"{self.n_rows:,} rows, {self.n_skipped:,} skipped; convention {self._convention}; "
             "value ± half its 95% interval",
-            ["metric", *(f"@{k}" for k in self._cutoffs)],
-            [[name, *(cell(f"{name}@{k}") for k in self._cutoffs)] for name in self._metrics],
+            ["metric", *(end or "full depth" for end in ends)],
+            [[name, *(cell(name + end) for end in ends)] for name in names],
+            self.notes,
         )
 
     def __repr__(self) -> str:
@@ -143,11 +192,13 @@ class Report(Mapping[str, float]):
 
     def __getstate__(self) -> dict[str, Any]:
         settings = {"metrics": self._metrics, "k": self._cutoffs, "convention": self._convention}
-        return settings | {"results": self._results.to_plain()}
+        return settings | {"full": self._full, "results": self._results.to_plain()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         results = Results.from_plain(state["results"])
-        self._set(results, state["metrics"], state["k"], state["convention"])
+        self._set(
+            results, Plan(state["metrics"], state["k"], state["convention"], state.get("full", ()))
+        )
 
 
 def margin(sample: Array, confidence: float) -> float:

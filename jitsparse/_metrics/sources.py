@@ -1,10 +1,11 @@
-"""Where rankings come from. A source ranks any range of its rows, within bounded memory."""
+"""Where rankings come from. A source works on any range of its rows, within bounded memory."""
 
 import abc
 import contextlib
+import functools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,11 +17,15 @@ from .._kernels.csr import without_repeats
 from .._kernels.topk import (
     DEEPEST,
     STEP,
+    Counting,
     Ranking,
     Selection,
+    Standings,
     count_marked,
     is_listed,
     keep_order,
+    locate,
+    only_marked,
     rank_lists,
     rows_holding,
 )
@@ -31,6 +36,19 @@ from .ties import Tied, TiedInLists, TiedInTile
 Result = TypeVar("Result")
 
 _HEAP_WORK = 1 << 14  # Ranked items in a task; each costs about a hundred nanoseconds.
+
+
+class Found(NamedTuple):
+    """The scores of some items. One that is no candidate has any score."""
+
+    scores: Array
+    is_candidate: Array
+
+
+LookUp = Callable[[Compressed], Found]
+"""Is given a sorted list of items for each row of a block."""
+Watch = Callable[[int, int, Compressed, Ranking, LookUp | None], None]
+"""Is given the bounds of a block that was just ranked, its exclusions, and what came of it."""
 
 
 class Source(abc.ABC):
@@ -47,6 +65,11 @@ class Source(abc.ABC):
     on_progress: Callable[[int], Any] | None = None
 
     @property
+    def n_repeats(self) -> int:
+        """Scores that were added to another for the same item, in the rows read so far."""
+        return 0
+
+    @property
     def n_rows(self) -> int:
         return math.prod(self.rows)
 
@@ -54,32 +77,64 @@ class Source(abc.ABC):
     def extent(self) -> Extent:
         return Extent(self.rows, self.items, self.greatest_id)
 
-    def rank(self, lo: int, hi: int, k: int, exclude: RowLists, ties: str = "first") -> Ranking:
+    def rank(
+        self,
+        lo: int,
+        hi: int,
+        k: int,
+        exclude: RowLists,
+        ties: str = "first",
+        watch: Watch | None = None,
+    ) -> Ranking:
         """The top `k` of rows ``lo:hi``, cut to the most that a row can have, or to 1."""
         ranking = Ranking.empty(hi - lo, max(min(k, self.longest), 1), comparable(self.dtype))
 
         def task(start: int, stop: int) -> None:
-            block = ranking.block(start - lo, stop - lo)
-            self.fill(start, stop, block_of(exclude, start, stop), block, ties)
+            block, skipped = ranking.block(start - lo, stop - lo), block_of(exclude, start, stop)
+            look_up = self.fill(start, stop, skipped, block, ties)
+            if watch:
+                watch(start, stop, skipped, block, look_up)
             if self.on_progress:
                 self.on_progress(stop - start)
 
-        self.over_blocks(task, lo, hi, ranking)
+        self.over_blocks(task, lo, hi, ranking.ids.shape[1])
         return ranking
 
-    def block_size(self, ranking: Ranking) -> int:
-        return max(min(self.rows_per_task, _HEAP_WORK // ranking.ids.shape[1]), 1)
+    def stand(self, lo: int, labels: Compressed, exclude: RowLists) -> Standings:
+        """Where the labels of the rows from `lo` on stand."""
+
+        def task(start: int, stop: int) -> Standings:
+            own = labels.block(start - lo, stop - lo)
+            standings = self.count(start, stop, block_of(exclude, start, stop), own)
+            if self.on_progress:
+                self.on_progress(stop - start)
+            return standings
+
+        parts = self.over_blocks(task, lo, lo + labels.n_major, 1)
+        return Standings(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def block_size(self, depth: int) -> int:
+        return max(min(self.rows_per_task, _HEAP_WORK // depth), 1)
 
     def over_blocks(
-        self, task: Callable[[int, int], Result], lo: int, hi: int, ranking: Ranking
+        self, task: Callable[[int, int], Result], lo: int, hi: int, depth: int
     ) -> list[Result]:
-        """Share out rows ``lo:hi`` among the threads."""
+        """Share out rows ``lo:hi``, which are ranked to this `depth`, among the threads."""
         with self.while_scoring:
-            return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(ranking))
+            return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(depth))
 
     @abc.abstractmethod
-    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
-        """Rank rows ``lo:hi`` on this thread. `exclude` and `ranking` hold only those rows."""
+    def fill(
+        self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str
+    ) -> LookUp | None:
+        """Rank rows ``lo:hi`` on this thread. `exclude` and `ranking` hold only those rows.
+
+        Return a way to these rows' scores, if there are any, that repeats no more than it must.
+        """
+
+    @abc.abstractmethod
+    def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
+        """As `fill`, for where the labels stand."""
 
     def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
         return ranking.sizes > 0
@@ -105,6 +160,10 @@ class Scored(Source):
     def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         """The candidates of rows ``lo:hi`` that score exactly their threshold, part by part."""
 
+    @abc.abstractmethod
+    def look_up(self, lo: int, hi: int, wanted: Compressed) -> Found:
+        """The scores of a sorted list of items for each of rows ``lo:hi``."""
+
 
 class Tiled(Scored):
     """Scores for all items, which come as dense tiles."""
@@ -112,12 +171,35 @@ class Tiled(Scored):
     _cells: int
     """In a tile, at most."""
 
-    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> LookUp:
         selection = Selection(ranking, exclude, ties == "last")
         is_shallow = ranking.ids.shape[1] <= _HEAP_WORK
         for tile, first in self._tiles(lo, hi, self._cells if is_shallow else STEP):
             self.check(lo, selection.offer_tile(tile, first))
         selection.finish()
+        return functools.partial(self.look_up, lo, hi)
+
+    def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
+        tiles: Iterable[tuple[Array, int]] = self._tiles(lo, hi, self._cells)
+        if (hi - lo) * self.longest <= self._cells:  # They can be held, and so are made only once.
+            found = self._pick(tiles := list(tiles), labels)
+        else:
+            found = self.look_up(lo, hi, labels)
+        counting = Counting(labels.with_values(found.scores), found.is_candidate, exclude)
+        for tile, first in tiles:
+            self.check(lo, counting.offer_tile(tile, first))
+        return counting.finish()
+
+    def look_up(self, lo: int, hi: int, wanted: Compressed) -> Found:
+        return self._pick(self._tiles(lo, hi, self._cells), wanted)
+
+    def _pick(self, tiles: Iterable[tuple[Array, int]], wanted: Compressed) -> Found:
+        rows, ids = wanted.major_indices(), wanted.indices
+        scores = np.zeros(len(ids), comparable(self.dtype))
+        for tile, first in tiles:
+            inside = (first <= ids) & (ids < first + tile.shape[1])
+            scores[inside] = tile[rows[inside], ids[inside] - first]
+        return Found(scores, ids < self.longest)
 
     def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         for tile, first in self._tiles(lo, hi, self._cells):
@@ -150,6 +232,14 @@ class Dense(Tiled):
             tile = self._array[*rows, first : first + width]
             yield frozen(tile, comparable(self.dtype)), first
 
+    def look_up(self, lo: int, hi: int, wanted: Compressed) -> Found:
+        scores, inside = np.zeros(wanted.nnz, comparable(self.dtype)), wanted.indices < self.longest
+        rows = np.unravel_index(
+            wanted.major_indices()[inside] + np.int64(lo), self._array.shape[:-1]
+        )
+        scores[inside] = self._array[*rows, wanted.indices[inside]]
+        return Found(scores, inside)
+
 
 class Listed(Scored):
     """Scores for only some items of each row."""
@@ -158,36 +248,61 @@ class Listed(Scored):
     def _block(self, lo: int, hi: int) -> Compressed:
         """Rows ``lo:hi``, with no item repeated."""
 
-    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
-        self.check(lo, rank_lists(self._block(lo, hi), exclude, ties == "last", ranking))
+    def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> LookUp:
+        self.check(lo, rank_lists(block := self._block(lo, hi), exclude, ties == "last", ranking))
+        return functools.partial(_among, block)
 
-    def block_size(self, ranking: Ranking) -> int:
-        if ranking.ids.shape[1] > DEEPEST:
-            return super().block_size(ranking)
-        return max(min(self.rows_per_task, 8 * _HEAP_WORK // ranking.ids.shape[1]), 1)
+    def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
+        found = _among(block := self._block(lo, hi), labels)
+        counting = Counting(labels.with_values(found.scores), found.is_candidate, exclude)
+        self.check(lo, counting.offer_lists(block))
+        return counting.finish()
+
+    def look_up(self, lo: int, hi: int, wanted: Compressed) -> Found:
+        return _among(self._block(lo, hi), wanted)
+
+    def block_size(self, depth: int) -> int:
+        if depth > DEEPEST:
+            return super().block_size(depth)
+        return max(min(self.rows_per_task, 8 * _HEAP_WORK // depth), 1)
 
     def tied(self, lo: int, hi: int, exclude: Compressed, thresholds: Array) -> Iterator[Tied]:
         yield TiedInLists(self._block(lo, hi), exclude, thresholds)
 
 
+def _among(block: Compressed, wanted: Compressed) -> Found:
+    entries = locate(wanted, block)
+    return Found(block.data[entries] if block.nnz else entries.astype(block.dtype), entries >= 0)
+
+
 class Candidates(Listed):
     """The stored entries of a sparse array."""
 
-    def __init__(self, lists: Compressed, shape: Shape) -> None:
+    def __init__(self, lists: Compressed, shape: Shape, n_merged: int = 0) -> None:
         self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
+        self._n_merged, self._repeats = n_merged, np.zeros(lists.n_major, np.int64)
         self.dtype, self.longest = lists.data.dtype, int(lists.lengths().max(initial=0))
         self.rows_per_task = rows_holding(lists, CHUNK)
 
+    @property
+    def n_repeats(self) -> int:
+        return self._n_merged + int(self._repeats.sum())
+
     def _block(self, lo: int, hi: int) -> Compressed:
         try:
-            block = without_repeats(self._lists.block(lo, hi))
+            block = without_repeats(given := self._lists.block(lo, hi))
         except ValueError:
             self._lists.raise_outside()  # This numbers the entry among those of all rows.
+        if block.nnz < given.nnz:
+            self._repeats[lo:hi] = given.lengths() - block.lengths()
         return block._replace(data=frozen(block.data, comparable(self.dtype)))
 
 
 class Ranked(Source):
     """Ids that are in order already."""
+
+    allowed: RowLists | None = None
+    """The only items that stay in the ranking."""
 
     def __init__(self, ids: Ids) -> None:
         self._lists, self.rows, _ = read_ids(ids, "scores")
@@ -201,10 +316,25 @@ class Ranked(Source):
         self.rows_per_task = rows_holding(self._lists, 1 << 20)
 
     def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:
-        keep_order(block_of(self._lists, lo, hi), exclude, ranking)
+        keep_order(self._block(lo, hi), exclude, ranking)
+
+    def _block(self, lo: int, hi: int) -> Compressed:
+        lists = block_of(self._lists, lo, hi)
+        if self.allowed is None:
+            return lists
+        return only_marked(lists, is_listed(block_of(self.allowed, lo, hi), lists))
+
+    def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
+        lists = self._block(lo, hi)
+        lists = only_marked(lists, ~is_listed(exclude, lists))
+        entries, real = locate(labels, lists), np.append(-1, np.flatnonzero(lists.indices >= 0))
+        above = np.maximum(entries - lists.indptr[labels.major_indices()], 0)
+        # Padding takes up ranks, but none after a row's last item.
+        lengths = real[real.searchsorted(lists.indptr[1:]) - 1] + 1 - lists.indptr[:-1]
+        return Standings(above, np.zeros_like(above), 1 * (entries >= 0), np.maximum(lengths, 0))
 
     def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
-        lists = block_of(self._lists, lo, hi)  # Padding takes up ranks, and may hide what follows.
+        lists = self._block(lo, hi)  # Padding takes up ranks, and may hide what follows.
         return (
             count_marked(lists, (lists.indices >= 0) & ~is_listed(block_of(exclude, lo, hi), lists))
             > 0

@@ -14,7 +14,6 @@ from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.offsets import over_runs
 from .._kernels.csr import SparseProduct, times_dense
-from .._kernels.topk import Ranking
 from .._ops.arguments import as_operand
 from .._ops.numbering import Numbering, are_plain_matrices, as_matrix
 from .._ops.structure.axes import reshape, transpose
@@ -80,11 +79,11 @@ class _BothSparse(Listed):
         return block
 
     def over_blocks(
-        self, task: Callable[[int, int], Result], lo: int, hi: int, ranking: Ranking
+        self, task: Callable[[int, int], Result], lo: int, hi: int, depth: int
     ) -> list[Result]:
         """Rows differ widely in cost, so blocks are cut by their products as well."""
         costs = self._product.costs[lo : hi + 1] - self._product.costs[lo]
-        costs += np.arange(len(costs)) * (CHUNK // self.block_size(ranking))
+        costs += np.arange(len(costs)) * (CHUNK // self.block_size(depth))
         return over_runs(lambda first, last: task(lo + first, lo + last), costs)
 
 

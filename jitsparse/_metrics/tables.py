@@ -9,12 +9,13 @@ class Table(NamedTuple):
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
 
     def text(self) -> str:
         lines = [self.header, *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         padded = ("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-        return "\n".join([self.caption, *padded])
+        return "\n".join([self.caption, *padded, *self.notes])
 
     def html(self) -> str:
         def line(cells: Sequence[str], tag: str) -> str:
@@ -27,4 +28,4 @@ class Table(NamedTuple):
             f"<table><caption>{html.escape(self.caption)}</caption>"
             f"<thead>{line(self.header, 'th')}</thead>"
             f"<tbody>{''.join(line(row, 'td') for row in self.rows)}</tbody></table>"
-        )
+        ) + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)

@@ -16,9 +16,10 @@ from .._kernels.base.coo import Coo
 from .._metrics.conventions import Convention
 from .._metrics.evaluator import Evaluator
 from .._metrics.factors import Factors
-from .._metrics.items import Ids, held
+from .._metrics.items import Ids, held, refuse_dicts
 from .._metrics.labels import read_weights
 from .._metrics.report import Report
+from .._metrics.top_result import TopK
 from .._tensor.tensor import as_tensor
 from ._tasks import da, dask, known_shape, node, row_blocks, task
 
@@ -28,7 +29,7 @@ _BLOCKS, _FEWEST, _MOST = 64, 1 << 10, 1 << 14  # Blocks to aim for, and the row
 def evaluate(
     labels: Any,
     scores: Any,
-    k: int | Iterable[int] = 10,
+    k: int | Iterable[int | None] | None = 10,
     *,
     metrics: str | Iterable[str] | None = None,
     exclude: Any = None,
@@ -36,12 +37,14 @@ def evaluate(
     convention: str | Convention = "default",
     ties: str | None = None,
     propensity: ArrayLike | None = None,
+    candidates: Any = None,
+    filtered: bool = False,
 ) -> Report:
     """`jitsparse.evaluate` on Dask's current scheduler, with the same result. It computes at once.
 
     `scores` is a Dask array, or `Factors` whose rows are one, and a task takes each chunk of the
-    first axis. Scores in any other form are cut into blocks here. `labels`, `exclude`, `weights`
-    and the contents of `Ids` may be Dask arrays too.
+    first axis. Scores in any other form are cut into blocks here. `labels`, `exclude`, `weights`,
+    `candidates` and the contents of `Ids` may be Dask arrays too.
 
     Examples
     --------
@@ -52,25 +55,32 @@ def evaluate(
     """
     options: dict[str, Any] = {"metrics": metrics, "convention": convention, "ties": ties}
     total = Evaluator(k, propensity=propensity, **options)
-    shared = [None, None]
+    items, bias = None, None
+    for name, x in ("labels", labels), ("scores", scores):
+        refuse_dicts(x, name)
     if isinstance(scores, Factors):
-        scores, shared = scores.rows, [node(scores.items), node(scores.bias)]
+        scores, items, bias = scores.rows, node(scores.items), node(scores.bias)
+    scores = Ids(scores.indices) if isinstance(scores, TopK) else scores
     if (ranked := _sliceable(scores, "scores")) is None:
         raise TypeError("scores must be an array, Factors or Ids, got None")
-    if len(shape := known_shape(ranked, "scores")) < 2:
+    shape, for_all = known_shape(ranked, "scores"), None
+    if len(shape) == 1 and labels is not None and not isinstance(scores, Ids):
+        for_all, ranked = node(ranked), _sliceable(labels, "labels")
+        shape = known_shape(ranked, "labels")
+    if len(shape) < 2:
         raise ValueError(f"scores must have an axis of rows to split, got shape {shape}")
     sizes = ranked.chunks[0] if isinstance(ranked, da.Array) else _block_sizes(shape[0])
     if not isinstance(weights, da.Array):
         weights = read_weights(weights, shape[:-1]).reshape(shape[:-1])
 
-    arguments = {"labels": labels, "scores": scores, "exclude": exclude, "weights": weights}
+    arguments = {"labels": labels, "exclude": exclude, "weights": weights, "candidates": candidates}
     columns = [
-        _blocks(x, ranked if name == "scores" else _sliceable(x, name), name, sizes)
-        for name, x in arguments.items()
+        _blocks(scores, ranked, "scores", sizes) if for_all is None else [for_all] * len(sizes)
     ]
+    columns += [_blocks(x, _sliceable(x, name), name, sizes) for name, x in arguments.items()]
     blank, starts = node(total._arguments()), itertools.accumulate(sizes, initial=0)
     tasks = [
-        task(_evaluate_block, blank, start, *shared, *block)
+        task(_evaluate_block, blank, filtered, start, items, bias, *block)
         for start, block in zip(starts, zip(*columns, strict=True), strict=False)
     ]
     return functools.reduce(Evaluator.merge, dask.compute(*tasks), total).result()
@@ -105,10 +115,13 @@ def _blocks(given: Any, x: Any, name: str, sizes: tuple[int, ...]) -> list[Any]:
 
 
 def _evaluate_block(
-    options: dict[str, Any], start: int, items: Any, bias: Any, labels: Any, scores: Any, *rest: Any
+    options: dict[str, Any], filtered: bool, start: int, items: Any, bias: Any, *block: Any
 ) -> Evaluator:
+    scores, labels, *rest, candidates = block
     try:
         source = scores if items is None else Factors(scores, items, bias)
-        return Evaluator(**options).update(labels, source, *rest)
+        return Evaluator(**options).update(
+            labels, source, *rest, candidates=candidates, filtered=filtered
+        )
     except ValueError as error:
         raise ValueError(f"in the block whose row 0 is row {start} of all: {error}") from None

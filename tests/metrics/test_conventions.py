@@ -51,11 +51,7 @@ def test_a_convention_is_checked(changes, message):
         js.Convention(**changes)
 
 
-@pytest.mark.parametrize(
-    ("judgements", "output", "min_grade"),
-    [("qrels.test", "out.test.aq", 1), ("qrels.rel_level", "out.test.aql", 2)],
-)
-def test_trec_eval_on_its_own_files(data, judgements, output, min_grade):
+def read_trec(data, judgements, output):
     def table(name, columns):
         return pd.read_csv(data / "trec" / name, sep=r"\s+", names=columns.split(), dtype=str)
 
@@ -65,6 +61,15 @@ def test_trec_eval_on_its_own_files(data, judgements, output, min_grade):
     (labels, scores), (topics, _) = js.from_frames(
         [qrels, run], ("topic", "doc"), ["grade", "score"]
     )
+    return labels, scores, topics, expected
+
+
+@pytest.mark.parametrize(
+    ("judgements", "output", "min_grade"),
+    [("qrels.test", "out.test.aq", 1), ("qrels.rel_level", "out.test.aql", 2)],
+)
+def test_trec_eval_on_its_own_files(data, judgements, output, min_grade):
+    labels, scores, topics, expected = read_trec(data, judgements, output)
     cutoffs = [5, 10, 15, 20, 30, 100, 200, 500, 1000]
     convention = js.Convention.named("trec_eval", min_grade=min_grade)
     report = js.evaluate(labels, scores, [1, *cutoffs], convention=convention)

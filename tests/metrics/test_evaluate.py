@@ -222,7 +222,7 @@ ONES, NAN = np.ones((2, 3)), [[1, 2, 3], [4, np.nan, 6]]
         ({"scores": lambda: js.Factors(ONES, ONES)}, ValueError, r"labels has shape \(2, 3\)"),
         ({"k": [5, 0]}, ValueError, "k must be at least 1"),
         ({"k": []}, ValueError, "at least one cutoff"),
-        ({"metrics": ["auc"]}, ValueError, "must be one of 'precision'"),
+        ({"metrics": ["roc"]}, ValueError, "must be one of 'precision'"),
         ({"metrics": "ndcg@10"}, ValueError, "give cutoffs as k"),
         ({"metrics": "psp"}, ValueError, "needs propensity"),
         ({"propensity": [1, 2]}, ValueError, "each of the 3 items"),

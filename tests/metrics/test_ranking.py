@@ -191,3 +191,27 @@ def test_nan_names_its_row(column, threads):
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         js.precision_at_k(**{"labels": LABELS, "scores": SCORES, "k": 5} | arguments)
+
+
+@pytest.mark.parametrize("kind", ["plain", "one huge", "many equal", "near ties", "float16"])
+@pytest.mark.parametrize(("depth", "k"), [(20, 7), (20, 600), (300, 90)])
+def test_deep_wide_and_odd_factors_are_exact(kind, depth, k, tmp_path):
+    random = np.random.default_rng(0)
+    rows, items = (random.standard_normal((n, depth), np.float32) for n in (70, 5000))
+    if kind == "one huge":
+        items[9] *= 1e6
+    elif kind == "many equal":
+        items[::2] = items[0]
+    elif kind == "near ties":
+        items = items[0] + items * np.float32(1e-6)
+    elif kind == "float16":
+        np.save(tmp_path / "items.npy", items.astype(np.float16))
+        items = np.load(tmp_path / "items.npy", mmap_mode="r")
+    scores = (rows.astype(float) @ items.T.astype(float)).astype(np.float32)
+    exclude, labels = random.random((2, *scores.shape)) < 0.02
+    top = js.top_k(js.Factors(rows, items), k, exclude=exclude)
+    expected = np.argsort(-np.where(exclude, -np.inf, scores), stable=True)[:, :k]
+    np.testing.assert_array_equal(top.indices, expected)
+    np.testing.assert_array_equal(top.values, np.take_along_axis(scores, expected, 1))
+    reports = [js.evaluate(labels, x, k, ties="last") for x in (js.Factors(rows, items), scores)]
+    assert repr(reports[0]) == repr(reports[1])

@@ -1,9 +1,11 @@
-"""From pandas tables to tensors."""
+"""From tables and dicts to tensors."""
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
 
 import jitsparse as js
 
@@ -63,3 +65,67 @@ def test_real_ratings(data):
     frame = pd.read_csv(path.with_suffix(".dat"), sep="::", names=columns, engine="python")
     ratings, _ = js.from_frames(frame, columns[:2], "rating")
     assert (ratings.to_scipy("csr") != scipy.sparse.load_npz(path.with_suffix(".npz"))).nnz == 0
+
+
+GRAPH = {"head": ["b", "c", "b"], "tail": ["a", "b", "a"], "weight": [1, 2, 4]}
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_shared_fixed_and_repeated_ids(library):
+    module = pytest.importorskip(library)
+    make = module.table if library == "pyarrow" else module.DataFrame
+    arguments, alike = (make(GRAPH), ("head", "tail"), "weight"), [("head", "tail")]
+    x, ids = js.from_frames(*arguments, shared=alike, duplicates="max")
+    assert (x.indices.tolist(), x.values.tolist()) == ([[1, 0], [2, 1]], [4, 2])
+    assert [(axis.name, "".join(axis)) for axis in ids] == [("head", "abc"), ("tail", "abc")]
+    x, _ = js.from_frames(*arguments, shared=alike, categories={"tail": list("zcba")})
+    assert (x.shape, x.indices.tolist()) == ((4, 4), [[2, 3], [1, 2], [2, 3]])
+    with pytest.raises(ValueError, match="missing value in column 'id', in row 1"):
+        js.from_frames(make({"id": [1, None]}), "id")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"categories": {"head": ["b"]}}, "1 ids outside its categories, such as 'c'; drop"),
+        ({"categories": {"head": list("bcb")}}, "'b' twice"),
+        ({"categories": {"item": []}}, "'item', which is not among the axes"),
+        ({"categories": {"head": [1], "tail": [2]}, "shared": ("head", "tail")}, "differ"),
+        ({"shared": [("head", "tail"), ("head",)]}, "twice"),
+        ({"duplicates": "error"}, "1, 0|0, 0"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        js.from_frames(pd.DataFrame(GRAPH), ("head", "tail"), **options)
+
+
+names = st.text("ab\0é\U0001f600", max_size=9).map("long prefix".__add__) | st.text(
+    "ab9", max_size=16
+)
+
+
+@given(st.sampled_from([names, st.integers(-5, 5), st.just("x" * 99)]), st.data())
+def test_dicts_come_back_whole(ids, data):
+    dicts = st.dictionaries(ids, st.dictionaries(ids, st.integers(0, 3), max_size=5), max_size=3)
+    given = data.draw(dicts), data.draw(dicts)
+    tensors, (queries, documents) = js.from_dicts(given)
+    assert list(queries) == sorted({*given[0], *given[1]})
+    assert list(documents) == sorted({d for x in given for inner in x.values() for d in inner})
+    for x, original in zip(tensors, given, strict=True):
+        found = zip(queries[x.coords[0]], documents[x.coords[1]], x.values, strict=True)
+        assert list(found) == [(q, *pair) for q in original for pair in original[q].items()]
+
+
+@pytest.mark.parametrize(
+    ("dicts", "message"),
+    [
+        ([1], "query: {document"),
+        ({"q": ["d"]}, r"dicts\[0\]\['q'\] must be"),
+        ({"q": {"d": "1"}}, "numbers"),
+        ([{"q": {1: 1}}, {"q": {"1": 1}}], "mixes ids of types int, str"),
+    ],
+)
+def test_bad_dicts(dicts, message):
+    with pytest.raises(TypeError, match=message):
+        js.from_dicts(dicts)

@@ -18,7 +18,7 @@ import jitsparse as js
 
 # Names that take no array. Their own test files try their arguments.
 NO_ARRAYS = {
-    *("Comparison", "Convention", "Difference", "Report", "TopK"),
+    *("Comparison", "Comparisons", "Convention", "Difference", "Report", "TopK"),
     *("get_num_threads", "num_threads", "set_num_threads", "get_single_element"),
     *("io.FixedLenFeature", "io.FixedLenSequenceFeature", "io.SparseFeature", "io.VarLenFeature"),
     *("io.RecordError", "Usage", "accelerate", "precompile"),
@@ -179,6 +179,15 @@ CALLS = KEEP_CLASS | {
     "average_precision_at_k": lambda x, scores: js.average_precision_at_k(x, scores, 3),
     "compare": lambda x, y, scores: js.compare(report(x, scores), report(y, scores)),
     "evaluate": report,
+    "evaluate in full": lambda x, y, scores: js.evaluate(x, scores, [2, None], exclude=y),
+    "ranks": lambda x, scores: js.ranks(x, scores, ties="average"),
+    "ranks of candidates": lambda x, y, users, items: js.ranks(
+        x, js.Factors(users, items), candidates=y
+    ),
+    "sample_negatives": lambda x: js.sample_negatives(js.resize(x, (9000, 999)), 20, seed=0).x,
+    "from_dicts": lambda data: js.from_dicts({"q": {0: 1}, "p": dict(enumerate(np.ravel(data)))})[
+        0
+    ],
     "in_top_k": lambda targets, scores: js.in_top_k(targets, scores, 3),
     "inverse_propensity": lambda x: js.inverse_propensity(x),
     "ndcg_at_k": lambda x, scores: js.ndcg_at_k(x, scores, 3),

@@ -59,6 +59,12 @@ def lowest_bit(typing: Any, word: Any) -> Any:
     return types.uint64(types.uint64), build
 
 
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    """As ``int.bit_count``, of a uint64."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
 def _prefetch(name: str, locality: int) -> Callable[..., Any]:
     def ask(typing: Any, array: Any, index: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:

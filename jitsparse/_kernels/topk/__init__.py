@@ -1,11 +1,25 @@
-"""Each row's best items, and what the metrics count among them."""
+"""Each row's best items, where its labels stand, and what the metrics count among them."""
 
+from .count import Counting, Standings
 from .dense_product import panel_width, workspace
-from .lists import count_marked, is_listed, item_lists, no_items, rows_holding
-from .rescore import Operands, rescore_from
+from .lists import count_marked, is_listed, item_lists, locate, no_items, only_marked, rows_holding
+from .rescore import Operands, measure_vectors, rescore_from, true_products
+from .sample import draw_unseen
+from .screen import Screening
 from .select import STEP, Ranking, Selection, keep_order, lowest
 from .shortlist import DEEPEST, rank_lists
-from .tally import GAIN, RARITY, RELEVANT, Ideal, Overflow, Tally, ideal_sums, tally
+from .tally import (
+    GAIN,
+    RARITY,
+    RELEVANT,
+    Ideal,
+    Overflow,
+    Tally,
+    discounts,
+    ideal_sums,
+    reciprocal_of_first,
+    tally,
+)
 
 __all__ = [
     "DEEPEST",
@@ -13,23 +27,33 @@ __all__ = [
     "RARITY",
     "RELEVANT",
     "STEP",
+    "Counting",
     "Ideal",
     "Operands",
     "Overflow",
     "Ranking",
+    "Screening",
     "Selection",
+    "Standings",
     "Tally",
     "count_marked",
+    "discounts",
+    "draw_unseen",
     "ideal_sums",
     "is_listed",
     "item_lists",
     "keep_order",
+    "locate",
     "lowest",
+    "measure_vectors",
     "no_items",
+    "only_marked",
     "panel_width",
     "rank_lists",
+    "reciprocal_of_first",
     "rescore_from",
     "rows_holding",
     "tally",
+    "true_products",
     "workspace",
 ]

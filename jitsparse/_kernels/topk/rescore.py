@@ -6,24 +6,42 @@ between equal items at random. Its scores only screen the items; those that pass
 
 from typing import Any
 
+import numpy as np
 from numba import float64, uint64
 
 from ..._runtime import helper, kernel
-from ..base.arrays import Array
+from ..base.arrays import Array, frozen
+from ..base.intrinsics import prefetch
+from ..base.simd import broadcast, lane_sum, load, widen
 
 Operands = tuple[Array, Array, Array, Array]
 """What made a tile: the rows' and items' factors, the bias, and each row's bound on the error."""
 
 _ROUNDING = 2.0**-20  # A few roundings of a float32 sum, relative to the sum.
+_LANES = 16
+_SOON = 4  # Pairs whose item is asked for before its turn.
 
 
 @helper
-def allow_for_error(threshold: Any, operands: Operands | None, row: int) -> Any:
-    """What a tile must hold for the true score to have a chance of reaching `threshold`."""
+def error_bounds(score: Any, operands: Operands | None, row: int) -> tuple[Any, Any]:
+    """Given a tile's score or a true one, the range of the other. An infinity gives a NaN."""
     if operands is None:
-        return threshold
+        return score, score
     error = operands[3][row]
-    return type(threshold)(threshold - error - abs(threshold) * _ROUNDING) if error else threshold
+    error += abs(score) * _ROUNDING if error else 0
+    return type(score)(score - error), type(score)(score + error)
+
+
+@helper
+def _dot(x: Array, y: Array) -> float:
+    """In float64, and always in one order. `y` is as long as `x`."""
+    whole, totals = len(x) // _LANES * _LANES, broadcast(0.0, _LANES)
+    for i in range(0, whole, _LANES):
+        totals = totals + widen(load(x, i, _LANES)) * widen(load(y, i, _LANES))
+    total = lane_sum(totals)
+    for i in range(uint64(whole), uint64(len(x))):
+        total += float64(x[i]) * y[i]
+    return total
 
 
 @helper
@@ -31,24 +49,37 @@ def true_score(score: Any, operands: Operands | None, row: int, column: int) -> 
     if operands is None:
         return score
     rows, items, bias, errors = operands
-    if not errors[row]:
-        return score
-    x, y, a, b, c, d = rows[row], items[column], 0.0, 0.0, 0.0, 0.0
-    for i in range(0, len(x) - 3, 4):  # Four sums, so that no addition waits for the one before.
-        a += float64(x[uint64(i)]) * y[uint64(i)]
-        b += float64(x[uint64(i + 1)]) * y[uint64(i + 1)]
-        c += float64(x[uint64(i + 2)]) * y[uint64(i + 2)]
-        d += float64(x[uint64(i + 3)]) * y[uint64(i + 3)]
-    for i in range(len(x) // 4 * 4, len(x)):
-        a += float64(x[i]) * y[i]
-    return type(score)((a + b) + (c + d)) + bias[column]
+    return type(score)(_dot(rows[row], items[column])) + bias[column] if errors[row] else score
 
 
 @kernel
 def rescore_from(thresholds: Array, operands: Operands, tile: Array) -> None:
     """Put true scores wherever they may reach their row's threshold."""
     for r in range(len(tile)):
-        row, least = tile[r], allow_for_error(thresholds[r], operands, r)
+        row, least = tile[r], error_bounds(thresholds[r], operands, r)[0]
         for column in range(len(row)):
             if not row[column] < least:
                 row[column] = true_score(row[column], operands, r, column)
+
+
+@kernel
+def _dot_pairs(vectors: Array, items: Array, rows: Array, ids: Array, out: Array) -> None:
+    depth = items.shape[1]
+    for i in range(len(out)):
+        for line in range(0, min(depth, 128), 64 // items.itemsize):
+            prefetch(items, ids[min(i + _SOON, len(out) - 1)] * depth + line)
+        out[i] = _dot(vectors[rows[i]], items[ids[i]])
+
+
+def true_products(vectors: Array, items: Array, rows: Array, ids: Array) -> Array:
+    """Of ``vectors[rows]`` and ``items[ids]``, for positions that are in range and our own."""
+    out = np.empty(len(ids), items.dtype)
+    _dot_pairs(vectors, items, frozen(rows, np.int64), frozen(ids, np.int64), out)
+    return out
+
+
+@kernel
+def measure_vectors(vectors: Array, probe: Array, squares: Array, prints: Array) -> None:
+    """Each vector's product with itself, and with the `probe`: equal vectors get equal ones."""
+    for i in range(len(vectors)):
+        squares[i], prints[i] = _dot(vectors[i], vectors[i]), _dot(vectors[i], probe)

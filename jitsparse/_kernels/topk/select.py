@@ -14,15 +14,13 @@ from ..._runtime import helper, kernel
 from ..base.arrays import Array
 from ..base.compressed import Compressed
 from ..base.intrinsics import LANES, lanes_above, lanes_from, lowest_bit
-from .dense_product import ROWS, multiply, pack
 from .heap import consider, sort_heaps
 from .lists import find
-from .rescore import Operands, allow_for_error, true_score
 
 STEP = 1 << 18
 """Items that one call should move through a deep heap, so that Ctrl-C is seen in time."""
 
-_STRIDE = 40503  # Any large odd step scrambles well enough; a poor order only lowers the floor.
+_STRIDE = 40507  # Any large prime step scrambles well enough; a poor order only lowers the floor.
 _TRIES = 32  # Several times what a floor takes on average.
 
 
@@ -58,34 +56,15 @@ class Selection:
 
     def offer_tile(self, tile: Array, first_id: int) -> int:
         """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
-        return _offer_tile(tile, first_id, None, None, None, *_scratch(tile), *self._state)
-
-    def offer_products(self, tile: Array, rows: Array, items: Array, operands: Operands) -> int:
-        """Consider some `rows` and some `items`, in any order, screened by BLAS's scores."""
-        return _offer_tile(tile, 0, rows, items, operands, *_scratch(tile), *self._state)
-
-    def offer_factors(
-        self, panel: Array, tile: Array, rows: Array, items: Array, operands: Operands
-    ) -> int:
-        """As `offer_products`, scoring at least `ROWS` rows itself, in a `workspace`."""
-        pack(operands[1], operands[2], panel)
-        return _offer_panel(panel, tile, rows, items, operands, *_scratch(tile), *self._state)
+        peaks = np.empty(tile.shape[1] // 2, tile.dtype)
+        return _offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
 
     def offer_lists(self, lists: Compressed) -> int:
         return _offer_lists(*lists[:3], *self._state)
 
-    def thresholds(self) -> Array:
-        """The score that an item must now reach to enter each row."""
-        scores, ids, sizes = self._ranking
-        return np.where(sizes == ids.shape[1], scores[:, 0], lowest(scores.dtype))
-
     def finish(self) -> None:
         for top in range(self._ranking.ids.shape[1], 0, -STEP):
             sort_heaps(top, max(top - STEP, 0), self._sign, *self._ranking)
-
-
-def _scratch(tile: Array) -> tuple[Array, Any]:
-    return np.empty(tile.shape[1] // 2, tile.dtype), lowest(tile.dtype)
 
 
 def keep_order(lists: Compressed, excluded: Compressed, ranking: Ranking) -> None:
@@ -99,9 +78,6 @@ def keep_order(lists: Compressed, excluded: Compressed, ranking: Ranking) -> Non
 def _offer_tile(
     tile: Array,
     first_id: int,
-    rows: Array | None,
-    items: Array | None,
-    operands: Operands | None,
     peaks: Array,
     least: Any,
     excluded_offsets: Array,
@@ -111,70 +87,27 @@ def _offer_tile(
     ids: Array,
     sizes: Array,
 ) -> int:
-    for t in range(len(tile)):
-        r = t if rows is None else rows[t]
+    for r in range(len(tile)):
         skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
         heap = scores[r], ids[r], sizes[r], sign, skipped
-        sizes[r] = _offer_row(tile[t], first_id, items, operands, t, peaks, least, heap)
+        sizes[r] = _offer_row(tile[r], first_id, peaks, least, heap)
         if sizes[r] < 0:
             return r
     return -1
 
 
-@kernel
-def _offer_panel(
-    panel: Array,
-    tile: Array,
-    rows: Array,
-    items: Array,
-    operands: Operands,
-    peaks: Array,
-    least: Any,
-    excluded_offsets: Array,
-    excluded: Array,
-    sign: int,
-    scores: Array,
-    ids: Array,
-    sizes: Array,
-) -> int:
-    for start in range(0, len(rows), ROWS):
-        first = min(start, len(rows) - ROWS)  # The last rows overlap those before them.
-        for column in range(0, len(items), LANES):
-            multiply(operands[0], first, panel, column, tile)
-        for t in range(start, first + ROWS):
-            r, row = rows[t], tile[t - first, : len(items)]
-            skipped = excluded[excluded_offsets[r] : excluded_offsets[r + 1]]
-            heap = scores[r], ids[r], sizes[r], sign, skipped
-            sizes[r] = _offer_row(row, 0, items, operands, t, peaks, least, heap)
-            if sizes[r] < 0:
-                return r
-    return -1
-
-
 @helper
 def _offer_row(
-    row: Array,
-    first_id: int,
-    items: Array | None,
-    operands: Operands | None,
-    t: int,
-    peaks: Array,
-    least: Any,
-    heap: tuple[Array, Array, int, int, Array],
+    row: Array, first_id: int, peaks: Array, least: Any, heap: tuple[Array, Array, int, int, Array]
 ) -> int:
-    """Stream row `t` of a tile past its heap. Return the heap's new size, or -1 for a NaN."""
+    """Stream a row of a tile past its heap. Return the heap's new size, or -1 for a NaN."""
     scores, ids, size, sign, skipped = heap
     k, n = len(scores), len(row)
-    if size == k:
-        threshold = allow_for_error(scores[0], operands, t)
-    else:  # A floor comes from the tile, and so may itself be off by the error.
-        threshold = allow_for_error(
-            allow_for_error(_floor(row, k + len(skipped), peaks, least), operands, t), operands, t
-        )
+    threshold = scores[0] if size == k else _floor(row, k + len(skipped), peaks, least)
     for block in range(0, n, LANES):
         if block + LANES > n:
             candidates = (uint64(1) << uint64(n - block)) - uint64(1)
-        elif size == k and sign > 0 and items is None:  # A later item loses a tie.
+        elif size == k and sign > 0:  # A later item loses a tie.
             candidates = lanes_above(row, block, threshold)
         else:
             candidates = lanes_from(row, block, threshold)
@@ -182,12 +115,11 @@ def _offer_row(
             column = uint64(block) + lowest_bit(candidates)
             candidates &= candidates - uint64(1)
             if not row[column] < threshold:
-                item = first_id + np.int64(column) if items is None else items[column]
-                score = true_score(row[column], operands, t, column)
-                size = consider(scores, ids, size, score, item, sign, skipped)
+                item = first_id + np.int64(column)
+                size = consider(scores, ids, size, row[column], item, sign, skipped)
                 if size < 0:
                     return size
-                threshold = allow_for_error(scores[0], operands, t) if size == k else threshold
+                threshold = scores[0] if size == k else threshold
     return size
 
 
@@ -244,8 +176,16 @@ def _floor(row: Array, count: int, peaks: Array, least: Any) -> Any:
         for j in range(uint64(width)):
             score = row[uint64(start) + j]
             peaks[j] = score if score > peaks[j] else peaks[j]
+    return reached_by(peaks, count, least)
 
-    # Close in on the peak that `count` reach, trying peaks in a scrambled order.
+
+@helper
+def reached_by(peaks: Array, count: int, least: Any) -> Any:
+    """A value that `count` of the `peaks` reach and not many more, or else `least`.
+
+    It closes in on one by trying them in a scrambled order. Each try is one vectorised count.
+    """
+    width = len(peaks)
     floor, ceiling, has_ceiling, tries, at = least, least, False, 0, 0
     for _ in range(width):
         at = (at + _STRIDE) % width

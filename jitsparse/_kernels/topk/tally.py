@@ -63,12 +63,16 @@ def tally(
     label_weights: Array,
     cutoffs: Array,
     overflow: Overflow | None,
+    at_end: bool,
 ) -> Tally:
-    """Walk to each of the rising `cutoffs`. With `overflow`, equal scores form groups."""
+    """Walk to each of the rising `cutoffs`. With `overflow`, equal scores form groups.
+
+    With `at_end`, a row that is ranked in full takes each precision at the end of its group.
+    """
     rows, depth = ranking.ids.shape
     out = np.empty((rows, len(cutoffs), len(Tally._fields)))
     unseen = np.ones(len(labels.indices), bool)
-    common = labels.indices, label_weights, unseen, discounts(depth), cutoffs
+    common = labels.indices, label_weights, unseen, discounts(depth), cutoffs, at_end
 
     def task(lo: int, hi: int) -> None:
         scores, ids, sizes = ranking.block(lo, hi)
@@ -111,6 +115,7 @@ def _tally(
     unseen: Array,
     discount: Array,
     cutoffs: Array,
+    at_end: bool,
     scores: Array | None,
     unranked: Array,
     in_last_group: Array,
@@ -119,7 +124,7 @@ def _tally(
     for r in range(len(sizes)):
         first, own = offsets[r], labels[offsets[r] : offsets[r + 1]]
         hits = before = reciprocal = precisions = earlier = dcg = rarity = rare_dcg = 0.0
-        relevant = gain = rare = 0.0
+        relevant = gain = rare = at_ends = 0.0
         no_hit, rank, start, stop, tied = 1.0, 0, 0, 0, 1
         for c in range(len(cutoffs)):
             while rank < min(cutoffs[c], sizes[r]):
@@ -141,6 +146,8 @@ def _tally(
                             relevant += label_weights[RELEVANT, first + label]
                             gain += label_weights[GAIN, first + label]
                             rare += label_weights[RARITY, first + label]
+                    if scores is not None:
+                        at_ends += relevant * (before + relevant) / stop
                 if relevant or gain:
                     j = rank - start
                     hits = before + relevant * (j + 1) / tied
@@ -152,14 +159,28 @@ def _tally(
                     rarity += rare / tied
                     rare_dcg += rare / tied * discount[rank]
                 rank += 1
-            mean = precisions / hits if hits else 0.0
+            is_whole = scores is not None and at_end and sizes[r] <= cutoffs[c]
+            total = at_ends if is_whole else precisions
+            mean = total / hits if hits else 0.0
             if scores is not None and relevant and rank - start < tied:
                 mean = _mean_precision_in_group(
                     earlier, before, relevant, tied, start, rank - start
                 )
-            sums = hits, 1 - no_hit, reciprocal, precisions, mean, dcg, rarity, rare_dcg
+            sums = hits, 1 - no_hit, reciprocal, total, mean, dcg, rarity, rare_dcg
             for i in range(len(sums)):
                 out[r, c, i] = sums[i]
+
+
+@kernel
+def reciprocal_of_first(starts: Array, sizes: Array, hits: Array, out: Array) -> None:
+    """The expected 1 / rank of the first of some `hits`, in groups that follow `starts` items."""
+    for i in range(len(out)):
+        no_hit, total = 1.0, 0.0
+        for j in range(sizes[i] - hits[i] + 1):
+            first_hit = no_hit * (hits[i] / (sizes[i] - j))
+            total += first_hit / (starts[i] + j + 1)
+            no_hit -= first_hit
+        out[i] = total
 
 
 @helper

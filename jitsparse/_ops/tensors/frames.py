@@ -1,40 +1,103 @@
 """Tables of ids as tensors."""
 
-from collections.abc import Hashable, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._formats.extras import require
 from ..._formats.inputs import as_array, numbers_if_empty
-from ..._kernels.base.arrays import Array, index_dtype, native
+from ..._formats.order import canonical
+from ..._kernels.base.arrays import Array, native
 from ..._kernels.base.coo import Coo
+from .categories import number_ids
+
+_NO_TABLE = "frames must be a DataFrame of pandas or Polars, an Arrow table, or a list of them"
 
 
 def from_frames(
-    frames: Any, axes: Sequence[Hashable], values: Hashable | Sequence[Hashable]
+    frames: Any,
+    axes: Sequence[Hashable],
+    values: Hashable | Sequence[Hashable],
+    categories: Mapping[Any, Any] | None,
+    shared: Sequence[Sequence[Hashable]] | None,
+    duplicates: str | None,
 ) -> tuple[list[Coo], list[Any]]:
-    """The entries of each table, and the sorted ids of each axis."""
+    """The entries of each table, and the ids of each axis."""
     pd = require("pandas", "pandas")
-    tables = list(frames) if isinstance(frames, list | tuple) else [frames]
-    if not tables or not all(isinstance(table, pd.DataFrame) for table in tables):
-        raise TypeError("frames must be a pandas DataFrame or a list of them")
-    names = [axes] if isinstance(axes, str) else list(axes)
+    given = list(frames) if isinstance(frames, list | tuple) else [frames]
+    if not given:
+        raise TypeError(_NO_TABLE)
+    names: list[Hashable] = [axes] if isinstance(axes, str) else list(axes)
     if not names:
         raise ValueError("axes must name at least one column")
-    sources = list(values) if isinstance(values, list | tuple) else [values] * len(tables)
-    if len(sources) != len(tables):
-        raise ValueError(
-            f"values must name a column for each of {len(tables)} frames, got {values}"
-        )
+    sources = list(values) if isinstance(values, list | tuple) else [values] * len(given)
+    if len(sources) != len(given):
+        raise ValueError(f"values must name a column for each of {len(given)} frames, got {values}")
+    tables = [_in_pandas(pd, x, [*names, source]) for x, source in zip(given, sources, strict=True)]
+    if not isinstance(fixed := {} if categories is None else categories, Mapping):
+        raise TypeError('categories must be a dict from axes to their ids, as {"item": ids}')
+    _check_axes(fixed, names, "categories")
 
-    codes, categories = zip(*(_encode(pd, tables, name) for name in names), strict=True)
-    shape = tuple(map(len, categories))
+    codes: dict[tuple[int, Hashable], Array] = {}
+    ids: dict[Hashable, Any] = {}
+    for group in _groups(shared, names):
+        keys = list(itertools.product(range(len(tables)), group))
+        columns = {(i, name): _column(tables[i], i, name) for i, name in keys}
+        found, index = number_ids(pd, columns, _fixed_ids(pd, fixed, group))
+        codes |= dict(zip(keys, found, strict=True))
+        ids |= {name: index.rename(name) for name in group}
+    shape = tuple(len(ids[name]) for name in names)
     tensors = [
-        Coo((axis[i] for axis in codes), _values(table, i, source), shape)
+        Coo((codes[i, name] for name in names), _values(table, i, source), shape)
         for i, (table, source) in enumerate(zip(tables, sources, strict=True))
     ]
-    return tensors, list(categories)
+    merged = tensors if duplicates is None else [canonical(x, duplicates) for x in tensors]
+    return merged, [ids[name] for name in names]
+
+
+def _in_pandas(pd: Any, table: Any, wanted: list[Hashable]) -> Any:
+    """Of another library's table, only the `wanted` columns are converted."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    narwhals = require("narwhals", "pandas")
+    if not isinstance(table := narwhals.from_native(table, pass_through=True), narwhals.DataFrame):
+        raise TypeError(_NO_TABLE)
+    return pd.DataFrame(
+        {name: table[name].to_numpy() if name in wanted else None for name in table.columns},
+        range(len(table)),
+    )
+
+
+def _check_axes(given: Iterable[Hashable], names: list[Hashable], argument: str) -> None:
+    for name in given:
+        if name not in names:
+            raise ValueError(f"{argument} names {name!r}, which is not among the axes {names}")
+
+
+def _groups(shared: Any, names: list[Hashable]) -> list[list[Hashable]]:
+    """The axes that are numbered alike. One group may be given without the list around it."""
+    if not isinstance(given := [] if shared is None else shared, list | tuple):
+        raise TypeError('shared must list groups of axes, as [("head", "tail")]')
+    is_nested = all(isinstance(group, list | tuple) for group in given)
+    groups = list(map(list, given if is_nested else [given]))
+    _check_axes(grouped := [name for group in groups for name in group], names, "shared")
+    if len(set(grouped)) < len(grouped):
+        raise ValueError(
+            f"shared names an axis twice in {given}; put all that are alike in one group"
+        )
+    return [*filter(None, groups), *([name] for name in names if name not in grouped)]
+
+
+def _fixed_ids(pd: Any, fixed: Mapping[Any, Any], group: list[Hashable]) -> Any:
+    given = [pd.Index(fixed[name], tupleize_cols=False) for name in group if name in fixed]
+    if not all(ids.equals(given[0]) for ids in given):
+        raise ValueError(f"the axes {group} are shared, but their categories differ; give one")
+    if given and not given[0].is_unique:
+        twice = given[0][given[0].duplicated()].tolist()[0]
+        raise ValueError(f"the categories of {group[0]!r} list {twice!r} twice")
+    return given[0] if given else None
 
 
 def _column(table: Any, i: int, name: Hashable) -> Any:
@@ -59,29 +122,3 @@ def _values(table: Any, i: int, name: Hashable) -> Array:
         return np.ones(len(table), np.float32)
     values = as_array(_column(table, i, name), f"column {name!r} of frames[{i}]")
     return np.array(numbers_if_empty(values))
-
-
-def _encode(pd: Any, tables: list[Any], name: Hashable) -> tuple[list[Array], Any]:
-    """Each table's ids as positions among the sorted ids of all, and those ids."""
-    factorized = [pd.factorize(_column(table, i, name)) for i, table in enumerate(tables)]
-    # A categorical's own order, and its unused categories, play no part.
-    seen = [
-        ids.astype(ids.categories.dtype) if isinstance(ids, pd.CategoricalIndex) else ids
-        for _, ids in factorized
-    ]
-    if len({ids.dtype for ids in seen if len(ids)}) > 1:
-        seen = [ids.astype(object) for ids in seen]  # A common dtype might round large integers.
-    first, *others = [ids for ids in seen if len(ids)] or seen
-    try:
-        categories = first.append(others).unique().sort_values()
-    except TypeError as error:
-        kinds = ", ".join(sorted({type(item).__name__ for ids in seen for item in ids}))
-        raise TypeError(
-            f"column {name!r} mixes ids of types {kinds}; convert them to one"
-        ) from error
-    dtype = index_dtype(len(categories))
-    codes = [
-        categories.get_indexer(ids).astype(dtype)[local]
-        for (local, _), ids in zip(factorized, seen, strict=True)
-    ]
-    return codes, categories.rename(name)

@@ -1,0 +1,54 @@
+"""Dicts of dicts, as pytrec_eval and BEIR hold judgements and runs, as tensors."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..._formats.extras import require
+from ..._formats.inputs import as_numbers
+from ..._kernels.base.arrays import Array
+from ..._kernels.base.coo import Coo
+from .categories import number_ids, number_names
+
+
+def from_dicts(dicts: Any) -> tuple[list[Coo], list[Any]]:
+    """The entries of each dict, and the sorted queries and documents of all."""
+    pd = require("pandas", "pandas")
+    given = list(dicts) if isinstance(dicts, list | tuple) else [dicts]
+    if not given or not all(isinstance(outer, Mapping) for outer in given):
+        raise TypeError("dicts must be {query: {document: value}}, or a list of such dicts")
+    documents: list[Any] = []
+    for i, outer in enumerate(given):
+        for query, inner in outer.items():
+            if not isinstance(inner, dict | Mapping):
+                raise TypeError(
+                    f"dicts[{i}][{query!r}] must be {{document: value}}, got {type(inner).__name__}"
+                )
+            documents.extend(inner)
+    rows, query_ids = _numbered(pd, list(itertools.chain(*given)), "query")
+    columns, document_ids = _numbered(pd, documents, "document")
+    tensors, shape = [], (len(query_ids), len(document_ids))
+    for i, outer in enumerate(given):
+        own = np.repeat(rows[: len(outer)], list(map(len, outer.values())))
+        tensors.append(Coo((own, columns[: len(own)]), _values(outer, i), shape))
+        rows, columns = rows[len(outer) :], columns[len(own) :]
+    return tensors, [query_ids, document_ids]
+
+
+def _numbered(pd: Any, ids: list[Any], name: str) -> tuple[Array, Any]:
+    objects = np.fromiter(ids, object, len(ids))
+    if found := number_names(ids):
+        return found[0], pd.Index(objects[found[1]], name=name)
+    if (column := pd.Series(objects).infer_objects()).isna().any():
+        raise ValueError(f"a {name}'s id is missing: it is {objects[column.isna()][0]}")
+    (codes,), categories = number_ids(pd, {(0, name): column})
+    return codes, categories.rename(name)
+
+
+def _values(outer: Mapping[Any, Any], i: int) -> Array:
+    values = list(itertools.chain.from_iterable(inner.values() for inner in outer.values()))
+    if (array := as_numbers(values, f"the values of dicts[{i}]", "biuf")).ndim != 1:
+        raise TypeError(f"dicts[{i}] must have one number for each document")
+    return array
