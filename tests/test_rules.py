@@ -101,6 +101,42 @@ def test_scipy_in_scipy_out(name, kind):
         assert plain(result) == plain(expected)
 
 
+@pytest.mark.slow
+@every_call
+def test_true_may_be_any_byte(name):
+    def with_bools(byte):
+        def change(a):
+            is_numbers = a.dtype.kind in "bf"
+            return np.uint8(byte * (a > 0.3)).view(bool) if is_numbers else a
+
+        given = {
+            key: x.with_values(change(x.values)) if isinstance(x, js.SparseTensor) else x
+            for key, x in inputs().items()
+        }
+        given |= {key: change(x) for key, x in given.items() if isinstance(x, np.ndarray)}
+        try:
+            return answer(name, given)
+        except TypeError as error:
+            return str(error)
+
+    assert with_bools(255) == with_bools(1)
+
+
+@pytest.mark.parametrize("name", [n for n in SPARSE if n not in ("retain", "embedding_lookup")])
+def test_the_padding_of_a_format_is_no_entry(name):
+    """Two calls are left out, since their other arguments must match the entries one to one."""
+    cells = {key: js.coalesce(inputs()[key], "first") for key in tensors_of(name)}
+    blocks = {key: x.to_scipy("csr").tobsr((1, 2)) for key, x in cells.items()}
+    entries = {key: scipy.sparse.coo_array(m.toarray()) for key, m in blocks.items()}
+    found, expected = (CALLS[name](**arguments(name, inputs() | x)) for x in (blocks, entries))
+    if scipy.sparse.issparse(found) or isinstance(found, js.SparseTensor):
+        found, expected = js.to_dense(found), js.to_dense(expected)
+    if isinstance(found, np.ndarray) and found.dtype.kind == "f":
+        np.testing.assert_allclose(found, expected)
+    else:
+        assert plain(found) == plain(expected)
+
+
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", SPARSE)
 @pytest.mark.parametrize("arrange", [js.as_sparse, js.reorder], ids=["shuffled", "sorted"])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._formats.scipy_write import OWN_CLASSES
-from .._kernels.base.arrays import Array, frozen
+from .._kernels.base.arrays import frozen
 from .._kernels.base.coords import Order
 from .._kernels.csr import (
     looks_unsorted,
@@ -13,7 +13,6 @@ from .._kernels.csr import (
     scale_lines,
     with_order,
 )
-from .._runtime import over_chunks
 from .operands import (
     SPARSE,
     answer,
@@ -22,6 +21,7 @@ from .operands import (
     is_banded,
     require,
     require_arithmetic,
+    require_finite,
     require_gain,
     require_narrow_if_matrix,
     unless_coo,
@@ -69,12 +69,7 @@ def multiply(m: Any, other: Any) -> Any:
     require_arithmetic(m, other)
     m = unless_coo(m)
     values = scale_lines(compressed(m), frozen(other.ravel()), int(other.shape != (rows, 1)))
-    # NumPy would warn of these, or raise.
-    require(values.dtype.kind != "f" or _are_finite(values), "NaN or infinity")
+    require_finite(values)
     result = m.tocoo()
     result.data = values
     return result
-
-
-def _are_finite(values: Array) -> bool:
-    return all(over_chunks(lambda lo, hi: np.isfinite(values[lo:hi]).all(), len(values)))

@@ -28,6 +28,7 @@ from .operands import (
     is_banded,
     require,
     require_arithmetic,
+    require_finite,
     require_gain,
     require_narrow_if_integers,
     sibling,
@@ -43,14 +44,16 @@ def convert(format: str, m: Any, copy: bool = False) -> Any:
         return result
     require(m.nnz, "an empty result")
     require_gain(not (m.has_canonical_format if format == "csr" else is_banded(m)))
-    result = answer(sibling(m, format), to_canonical(coordinates(m), int(format == "csc")), m)
+    record = to_canonical(coordinates(m), int(format == "csc"))
+    require(record.nnz == m.nnz or not m.has_canonical_format, "a stale flag")
+    result = answer(sibling(m, format), record, m)
     result.has_canonical_format = True
     return result
 
 
-def tocoo(m: Any, copy: bool | None = None) -> Any:
+def tocoo(m: Any, copy: Any = ...) -> Any:
     record = compressed(m).check()
-    shares = not (_copies_by_default(m.__class__) if copy is None else copy)
+    shares = not (_copies_by_default(m.__class__) if copy is ... else copy)
     indices, data = (a if shares else concatenate([a]) for a in (m.indices, m.data))
     coords = record.major_indices(), indices
     result = new_coo(
@@ -103,6 +106,7 @@ def sum_duplicates(m: Any) -> None:
     require_narrow_if_integers(m)
     x = coordinates(m)
     result = to_coo(canonical(x))
+    require_finite(result.values)
     arrays = (
         concatenate([a]) if shares_memory(a, x) or not a.size else writable(a)
         for a in (*result.coords, result.values)

@@ -50,6 +50,9 @@ def getitem(m: Any, key: Any) -> Any:
     require(any(key is not _ALL for key in keys), "the kind of index")
     require(len(keys) == 2, "the kind of index")
     record = borrowed(m)
+    minor_key = keys[1 - record.major_axis]
+    if type(minor_key) is slice and minor_key != _ALL:  # Its ids would cost the whole axis.
+        require(is_affordable(record.n_minor, record.nnz), "mostly empty columns")
     ids = [_as_ids(key, size) for key, size in zip(keys, m.shape, strict=True)]
     major, minor = ids[::-1] if record.major_axis else ids
     slices = [key for key in keys if type(key) is slice]
@@ -70,6 +73,7 @@ def _as_ids(key: Any, size: int) -> Array | None:
     if type(key) is slice:
         wanted = range(size)[key]
         require(wanted, "an empty result")
+        require(abs(wanted.step) <= size, "the kind of index")
         return None if wanted == range(size) else np.arange(wanted.start, wanted.stop, wanted.step)
     require(type(key) in (list, np.ndarray), "the kind of index")
     ids = np.asarray(key)

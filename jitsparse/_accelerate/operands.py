@@ -17,6 +17,7 @@ from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
 from .._kernels.csr import are_local
+from .._runtime import over_chunks
 
 ARITHMETIC = frozenset(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
 """The dtypes that replacements compute on. They move values of any dtype that kernels know."""
@@ -64,6 +65,13 @@ def require_arithmetic(*operands: Any) -> np.dtype[Any]:
     """The dtype of a sum or a product of these."""
     require(all(x.dtype in ARITHMETIC for x in operands), "dtype")
     return np.result_type(*(x.dtype for x in operands))
+
+
+def require_finite(values: Array) -> None:
+    """Where SciPy computes with NumPy, that may warn of NaN and infinity, or raise."""
+    if values.dtype.kind in "fc":
+        parts = over_chunks(lambda lo, hi: np.isfinite(values[lo:hi]).all(), len(values))
+        require(all(parts), "NaN or infinity")
 
 
 def is_matrix(m: Any) -> bool:

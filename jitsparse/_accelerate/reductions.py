@@ -18,6 +18,7 @@ from .operands import (
     is_matrix,
     require,
     require_arithmetic,
+    require_finite,
     require_gain,
     require_narrow_if_integers,
     sibling,
@@ -42,7 +43,7 @@ def _sums(record: Compressed, axis: int, dtype: DTypeLike) -> Array:
     out = np.empty(record.shape[1 - axis], dtype)
     is_done = sum_along(record, axis, None, out, as_scipy=True)
     require(is_done, "a damaged matrix, or one very long row")
-    require(np.isfinite(out).all(), "NaN or infinity")  # NumPy may warn of these.
+    require_finite(out)
     return out
 
 

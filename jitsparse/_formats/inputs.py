@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .._kernels.base.arrays import Array, Shape, frozen
+from .._kernels.base.arrays import Array, Shape, frozen, native
 from .._kernels.base.offsets import descends
 
 INT64_MAX = 2**63 - 1
@@ -52,6 +52,8 @@ def as_array(x: Any, name: str) -> Array:
 def _convert(x: Any, name: str) -> Array:
     if scipy.sparse.issparse(x) or hasattr(x, "dense_shape") or getattr(x, "is_sparse", 0) is True:
         raise TypeError(f"{name} must be dense, got a sparse {type(x).__name__}")
+    if _starts_with_text(x):  # NumPy would first pad every string to the longest.
+        return _text_as_objects(x, name)
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise ValueError(f"{name} has masked entries; fill or remove them first")
     if hasattr(type(x), "resolve_conj"):  # PyTorch, which will not hand these to NumPy.
@@ -65,7 +67,35 @@ def _convert(x: Any, name: str) -> Array:
         raise TypeError(f"{name} cannot be read as an array: {error}") from error
     if isinstance(x, list | tuple) and array.dtype == np.float64:
         return _integers_if_given(x, array, name)
+    if array.dtype.kind == "f" and _declares_integers(x) and (missing := np.isnan(array)).any():
+        raise ValueError(
+            f"{name} holds integers, but entry {missing.argmax()} is missing; fill it, or convert "
+            "to floats to make it NaN"
+        )
     return array
+
+
+def _starts_with_text(x: Any) -> bool:
+    for _ in range(MOST_AXES):
+        if not isinstance(x, list | tuple) or not x:
+            break
+        if isinstance(x := x[0], _TEXT):
+            return True
+    return False
+
+
+def _text_as_objects(x: Any, name: str) -> Array:
+    array = np.array(x, object)
+    if any(issubclass(t, list | tuple) for t in set(map(type, array.flat))):
+        raise ValueError(f"{name} must be rectangular, but its rows differ in length")
+    return array
+
+
+def _declares_integers(x: Any) -> bool:
+    """As a column of pandas, Polars or Arrow may, which NumPy gets as floats if it has a gap."""
+    dtype = getattr(x, "dtype", getattr(x, "type", None))
+    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    return str(dtype).lower().startswith(("int", "uint"))
 
 
 def _integers_if_given(given: Any, array: Array, name: str) -> Array:
@@ -79,6 +109,16 @@ def _integers_if_given(given: Any, array: Array, name: str) -> Array:
                 raise ValueError(f"{name} runs from {items.min()} to {items.max()}, past 64 bits")
             return items.astype(np.int64)
     return array
+
+
+def as_times(x: Any) -> Array | None:
+    """Dates or durations as a NumPy array; None for anything else."""
+    first = x[0] if isinstance(x, list | tuple) and x else x
+    dtype = getattr(first, "dtype", None)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "Mm":
+        return None
+    array = _convert(x, "data")
+    return array.astype(native(array.dtype), copy=False) if array.dtype.kind in "Mm" else None
 
 
 def as_numbers(x: Any, name: str, kinds: str = NUMBERS) -> Array:

@@ -10,7 +10,8 @@ from .._kernels.base.coo import Coo
 from .._kernels.base.move import copy
 from .convert import Sparse, to_coo
 from .coo import coo_from_coords, coo_from_indices
-from .scipy_read import HAS_INDPTR, read_scipy
+from .inputs import as_offsets
+from .scipy_read import HAS_INDPTR, read_scipy, without_padding
 
 
 def is_sparse(x: Any) -> bool:
@@ -70,11 +71,17 @@ def _of_tensorflow(x: Any, name: str) -> Coo:
 
 
 def _of_torch(x: Any, name: str) -> Coo:
+    layout = str(x.layout).removeprefix("torch.sparse_")
+    if layout != "coo":  # PyTorch's conversion trusts the pointers.
+        pointers = (x.crow_indices() if layout.endswith("r") else x.ccol_indices()).numpy()
+        for own in pointers.reshape(-1, pointers.shape[-1]):
+            as_offsets(own, f"the pointers of {name}", x._nnz())
     x = x.detach().to_sparse_coo()
     if x.dense_dim():
         raise ValueError(f"{name} has dense axes, which a SparseTensor cannot hold")
     # The accessors without an underscore refuse a tensor that is not coalesced.
-    return coo_from_coords(x._indices().numpy(), x._values(), x.shape)
+    coo = coo_from_coords(x._indices().numpy(), x._values(), x.shape)
+    return without_padding(coo) if layout in ("bsr", "bsc") else coo
 
 
 def _of_pydata(x: Any, name: str) -> Coo:

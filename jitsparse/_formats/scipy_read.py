@@ -7,6 +7,7 @@ import numpy as np
 from .._kernels.base.arrays import INT32_MAX, Array, Coords, Shape, frozen, index_dtype
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
+from .._kernels.base.move import compress
 from .._kernels.base.offsets import descends
 from .convert import Sparse, has_row_kernels, to_coo
 from .coo import coo_from_coords
@@ -30,8 +31,34 @@ def read_scipy(m: Any, name: str) -> Sparse:
             indices = frozen(indices[: indptr[-1]], index_type)
             x = Compressed(indptr, indices, data[: indptr[-1]], m.shape, int(m.format == "csc"))
             return x if has_row_kernels(x.dtype) else to_coo(x)
-    m = m.tocoo(copy=False)
-    return _of_arrays(m.coords, m.data, m.shape)
+    _check_structure(m, name)
+    coo = m.tocoo(copy=False)
+    entries = _of_arrays(coo.coords, coo.data, m.shape)
+    return without_padding(entries) if m.format == "bsr" else entries
+
+
+def without_padding(x: Coo) -> Coo:
+    """The zeros that fill up a block are absent cells."""
+    *coords, values = compress(x.values != 0, *x.coords, x.values)
+    return Coo(coords, values, x.shape, in_bounds=False)
+
+
+def _check_structure(m: Any, name: str) -> None:
+    """SciPy's conversions trust these lengths, and would read or write out of bounds."""
+    if m.format == "lil":
+        if not len(m.rows) == len(m.data) == m.shape[0]:
+            raise ValueError(f"{name}.rows and {name}.data must have a list for each of its rows")
+        columns, values = (np.fromiter(map(len, lists), np.int64) for lists in (m.rows, m.data))
+        if (columns != values).any():
+            row = np.argmax(columns != values)
+            raise ValueError(
+                f"{name} has {columns[row]} columns but {values[row]} values in row {row}"
+            )
+    elif m.format == "dia" and (np.ndim(m.data) != 2 or np.shape(m.offsets) != (len(m.data),)):
+        raise ValueError(
+            f"{name}.data must have a row for each of {name}.offsets, "
+            f"got shapes {np.shape(m.data)} and {np.shape(m.offsets)}"
+        )
 
 
 def borrow_compressed(m: Any) -> Compressed | None:

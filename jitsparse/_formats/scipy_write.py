@@ -1,13 +1,14 @@
 """The one writer of SciPy's objects."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from .._kernels.base.arrays import Array, Coords, Shape, index_dtype, writable
+from .._kernels.base.arrays import Array, Coords, Shape, allocate, index_dtype, writable
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
@@ -33,6 +34,7 @@ OWN_CLASSES = frozenset(
 )
 """SciPy's own classes, unlike a subclass, are known to do nothing else in their constructors."""
 FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
+_SMALL_DIA = 1 << 16  # Cells. A larger result stays DIA only if at most half of it is padding.
 
 
 def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
@@ -82,6 +84,8 @@ def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort
     fits = result.ndim in _ranks(format, isinstance(template, scipy.sparse.spmatrix))
     if fits and format not in ("coo", "csr", "csc"):  # These have no room for a repeat.
         fits = in_order(to_coo(result)).find_order() is Order.CANONICAL
+    if fits and format == "dia":
+        fits = math.prod(_diagonals_shape(to_coo(result))) <= max(2 * result.nnz, _SMALL_DIA)
     if not fits:
         cls, format = scipy.sparse.coo_array, "coo"
     result = _storable(result)
@@ -89,6 +93,12 @@ def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort
         hand_over = functools.partial(_writable, source=source)
         return write_compressed(cls, result, result.shape, hand_over)
     return _write(cls, format, result, source)
+
+
+def _diagonals_shape(x: Coo) -> Shape:
+    """That of the data of `x` as DIA, which pads every diagonal that has an entry."""
+    rows, columns = x.coords
+    return len(np.unique(columns.astype(np.int64) - rows)), int(columns.max(initial=-1)) + 1
 
 
 def _ranks(format: str, matrix: bool) -> range:
@@ -107,6 +117,8 @@ def _write(cls: Any, format: str, x: Sparse, source: Sparse | None) -> Any:
     hand_over = functools.partial(_writable, source=source)
     if format == "coo":
         return _write_coo(cls, to_coo(x), hand_over)
+    if format == "dia":
+        allocate(_diagonals_shape(to_coo(x)), x.dtype)  # This refuses what cannot fit.
     if format not in ("csr", "csc"):
         return cls(_write_coo(scipy.sparse.coo_array, in_order(to_coo(x)), hand_over))
     shape = x.shape

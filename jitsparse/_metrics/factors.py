@@ -24,7 +24,7 @@ from .._kernels.topk import (
     workspace,
 )
 from .._runtime import CHUNK, serial_blas
-from .sources import Found, LookUp, Scored
+from .sources import Found, LookUp, Result, Scored
 from .ties import Tied, TiedInTile
 from .visits import Visits, norms_and_prints
 
@@ -62,8 +62,6 @@ class Factors:
 class Product(Scored):
     """Ranks `Factors`, and stops scoring a row once no item left can enter its top k."""
 
-    while_scoring = serial_blas
-
     def __init__(self, factors: Factors) -> None:
         rows = as_numbers(factors.rows, "Factors.rows", "biuf")
         items = as_numbers(factors.items, "Factors.items", "biuf")
@@ -83,6 +81,12 @@ class Product(Scored):
     def block_size(self, depth: int) -> int:
         """BLAS is slow on few rows, so only the memory of a deep ranking makes a block smaller."""
         return min(self.rows_per_task, max(CHUNK // depth, 8))
+
+    def over_blocks(
+        self, task: Callable[[int, int], Result], lo: int, hi: int, depth: int
+    ) -> list[Result]:
+        with serial_blas():  # Once for the call, and again on each thread that does a task.
+            return super().over_blocks(serial_blas()(task), lo, hi, depth)
 
     def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> LookUp:
         screening = Screening(ranking, exclude, ties == "last")

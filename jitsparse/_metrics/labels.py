@@ -8,6 +8,7 @@ import numpy as np
 from .._formats.inputs import as_vector, as_weights
 from .._kernels.base.arrays import Array, Shape
 from .._kernels.base.compressed import Compressed
+from .._kernels.reduce import without_overflow
 from .._kernels.topk import count_marked
 from .conventions import Convention
 from .items import (
@@ -129,4 +130,4 @@ def read_weights(weights: Any, rows: Shape) -> Array:
 
 
 def read_propensity(propensity: Any) -> Array:
-    return as_vector(as_weights(propensity, "propensity"), "propensity")
+    return without_overflow(as_vector(as_weights(propensity, "propensity"), "propensity"))

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
-from .._tensor.tensor import as_tensor
+from .._kernels.reduce import without_overflow
 from .batch import Batch, Rows
 from .conventions import Convention
 from .coverage import Coverage, coverage_of, joined
@@ -63,19 +62,18 @@ class Results(NamedTuple):
 
     def to_plain(self) -> dict[str, Any]:
         """For a pickle, which should name no private class."""
-        coverage = self.coverage and {k: as_tensor(x) for k, x in self.coverage._asdict().items()}
-        return self._asdict() | {"coverage": coverage}
+        return self._asdict() | {"coverage": self.coverage and self.coverage.to_plain()}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Results":
-        stored = plain["coverage"]
-        coverage = stored and Coverage(read_coo(stored["ranks"]), read_coo(stored["misses"]))
+        coverage = plain["coverage"] and Coverage.from_plain(plain["coverage"])
         fields: dict[str, Any] = {"traps": {}} | plain  # Release 0.1.0 kept none.
         return cls(**fields)._replace(coverage=coverage)
 
 
 def ratio(numerators: Array, denominators: Array | None, weights: Array) -> float:
     """The weighted total of one over that of the other; NaN if there is nothing to divide by."""
+    weights = without_overflow(weights)
     total = (weights if denominators is None else weights * denominators).sum()
     numerators = np.where(weights > 0, numerators, 0)  # There, even NaN counts nowhere.
     return float((weights * numerators).sum() / total) if total else float("nan")

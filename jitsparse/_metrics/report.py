@@ -9,6 +9,7 @@ import scipy
 
 from .._formats.extras import require
 from .._kernels.base.arrays import Array, frozen
+from .._kernels.reduce import without_overflow
 from .conventions import Convention
 from .formulas import MAY_BE_UNDEFINED, quotient
 from .measure import Plan, Results, in_full, ratio
@@ -151,7 +152,7 @@ class Report(Mapping[str, float]):
         """A number for each row with weight. Their mean varies as the value over `rows` does."""
         top, bottom = self._results.column(*self._places[key])
         rows = rows & (self._results.weights > 0)
-        weights, top = self._results.weights[rows], top[rows]
+        weights, top = without_overflow(self._results.weights[rows]), top[rows]
         bottom = np.ones(len(top)) if bottom is None else bottom[rows]
         if not np.isfinite(value := ratio(top, bottom, weights)):
             return np.full(len(top), np.nan)

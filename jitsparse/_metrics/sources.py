@@ -1,7 +1,6 @@
 """Where rankings come from. A source works on any range of its rows, within bounded memory."""
 
 import abc
-import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -61,7 +60,6 @@ class Source(abc.ABC):
     """No row has more candidates."""
     dtype: np.dtype[Any]
     rows_per_task: int
-    while_scoring: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
     on_progress: Callable[[int], Any] | None = None
 
     @property
@@ -120,8 +118,7 @@ class Source(abc.ABC):
         self, task: Callable[[int, int], Result], lo: int, hi: int, depth: int
     ) -> list[Result]:
         """Share out rows ``lo:hi``, which are ranked to this `depth`, among the threads."""
-        with self.while_scoring:
-            return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(depth))
+        return over_chunks(lambda a, b: task(lo + a, lo + b), hi - lo, self.block_size(depth))
 
     @abc.abstractmethod
     def fill(

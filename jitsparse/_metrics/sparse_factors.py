@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._formats.convert import Sparse, computable, to_coo, to_rows
+from .._formats.convert import Sparse, to_coo, to_rows
 from .._formats.inputs import check_computable
-from .._formats.order import canonical
 from .._kernels.base.arrays import Array, allocate, frozen
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.offsets import over_runs
 from .._kernels.csr import SparseProduct, times_dense
+from .._ops.algebra.sparse_product import merged
 from .._ops.arguments import as_operand
 from .._ops.numbering import Numbering, are_plain_matrices, as_matrix
 from .._ops.structure.axes import reshape, transpose
@@ -39,20 +39,17 @@ def read_sparse_factors(factors: Factors) -> Scored:
     allocate(flat[:1], np.int64)  # This refuses too many rows.
     source: Scored
     if isinstance(rows, np.ndarray):
-        source = _SparseItems(rows.reshape(flat), to_rows(_merged(cast("Sparse", items))), bias)
+        source = _SparseItems(
+            rows.reshape(flat), to_rows(merged(cast("Sparse", items), dtype).check()), bias
+        )
     else:
-        matrix = _merged(rows if rows.ndim == 2 else reshape(rows, flat))
+        matrix = merged(rows if rows.ndim == 2 else reshape(rows, flat), dtype).check()
         if isinstance(items, np.ndarray):
             source = _SparseRows(to_rows(matrix), frozen(items.T, dtype), bias)
         else:
-            source = _BothSparse(matrix, _merged(items), bias, dtype)
+            source = _BothSparse(matrix, merged(items, dtype).check(), bias, dtype)
     source.rows, source.items, source.dtype = rows.shape[:-1], items.shape[0], dtype
     return source
-
-
-def _merged(x: Sparse) -> Sparse:
-    """Repeats add up in their own dtype first. For floats the product does that itself."""
-    return computable(x if x.dtype.kind == "f" else canonical(x)).check()
 
 
 class _BothSparse(Listed):

@@ -1,41 +1,58 @@
-"""Holding BLAS to one thread while our own threads call it."""
+"""Holding BLAS to one thread while our own threads call it.
 
+MKL's limit is for one thread. OpenBLAS's is for the process, and obeys only the thread that set it.
+So every thread limits just the libraries that it finds unlimited, and puts back just those.
+"""
+
+import contextlib
+import functools
 import os
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import threadpoolctl
 
-
-class _SerialBlas:
-    """The setting is process-wide: the first call in changes it, the last out restores it."""
-
-    def __init__(self) -> None:
-        self._lock, self._callers = threading.Lock(), 0
-        self._controller: Any = None
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._callers == 0:
-                # Finding the libraries takes milliseconds, and NumPy's is loaded by now.
-                self._controller = self._controller or threadpoolctl.ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._callers += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if self._callers == 0:
-                self._limit.restore_original_limits()
-
-    def forget_callers(self) -> None:
-        """In a forked child, where the threads that were inside do not exist."""
-        if self._callers:
-            self._limit.restore_original_limits()
-        self._lock, self._callers = threading.Lock(), 0
+_lock = threading.Lock()
+_limits: list[Any] = []
 
 
-serial_blas = _SerialBlas()
+@functools.cache
+def _libraries() -> Any:
+    """Finding them takes milliseconds, and NumPy's is loaded by now."""
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def serial_blas() -> Iterator[None]:
+    with contextlib.ExitStack() as undo:
+        try:
+            with _lock:
+                paths = [x.filepath for x in _libraries().lib_controllers if x.num_threads != 1]
+                if paths:
+                    limit = undo.enter_context(_libraries().select(filepath=paths).limit(limits=1))
+                    _limits.append(limit)
+                    undo.callback(_forget, limit)
+            yield
+        finally:
+            with _lock:
+                undo.close()
+
+
+def _forget(limit: Any) -> None:
+    if limit in _limits:
+        _limits.remove(limit)
+
+
+def _after_fork() -> None:
+    """The threads that would have put the limits back do not exist in the child."""
+    _lock.release()
+    while _limits:
+        with _limits.pop():
+            pass
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=serial_blas.forget_callers)
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_after_fork
+    )

@@ -19,35 +19,54 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import config, serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba import config
 
+from .internals import private
 from .sources import hash_sources
 
 _HOME = Path(__file__).parents[1] / "_kernels"
 _SEAL_SIZE = hashlib.sha256().digest_size
+_NULL_CACHE = private("caching", "NullCache")
 
 
-class KernelCache(NullCache):  # type: ignore[misc]
-    """Stands in for the cache of one Numba dispatcher."""
+def use_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
+    """Put our cache in place of the dispatcher's empty one, if it has the one that we know."""
+    if type(getattr(dispatcher, "_cache", None)) is _NULL_CACHE:
+        dispatcher._cache = _KernelCache(function)
 
+
+def _failure_is_a_miss(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's private ways to save and load code may change. The kernel then compiles each time."""
+
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        with contextlib.suppress(Exception):
+            return method(*args, **kwargs)
+        return None
+
+    return guarded
+
+
+class _KernelCache(_NULL_CACHE or object):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
         # Hashed now, since by the first call the files may no longer be what was imported.
         self._sources = hash_sources(Path(function.__code__.co_filename))
 
+    @_failure_is_a_miss
     def load_overload(self, signature: Any, context: Any) -> Any:
         for path in self._paths(signature, context):
             with contextlib.suppress(OSError):
                 content = path.read_bytes()
                 seal, code = content[:_SEAL_SIZE], content[_SEAL_SIZE:]
                 if seal == self._seal(path, code):
-                    return CompileResult._rebuild(context, *pickle.loads(code))
+                    return private("compiler", "CompileResult._rebuild")(
+                        context, *pickle.loads(code)
+                    )
         return None
 
+    @_failure_is_a_miss
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        code = serialize.dumps(compiled._reduce())
+        code = private("serialize", "dumps")(compiled._reduce())
         for path in self._paths(signature, compiled.target_context):
             with contextlib.suppress(OSError):
                 _write_whole(path, self._seal(path, code) + code)

@@ -6,13 +6,14 @@ bits on any machine size, and Ctrl-C is seen between two tasks.
 
 import contextvars
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from .threads import get_num_threads
+from .threads import get_num_threads, num_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,7 +28,7 @@ def each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     If tasks fail, the error is that of the first item in order, as it would be on one thread.
     """
     helpers = min(get_num_threads(), len(items)) - 1 if len(items) > 1 else 0
-    if helpers == 0:
+    if helpers == 0 or sys.is_finalizing():  # No other thread runs once Python is exiting.
         return [task(item) for item in items]
     job = _Job(lambda index: task(items[index]), len(items))
     try:
@@ -56,7 +57,8 @@ class _Job:
         self._results: list[Any] = [None] * count
         self._errors: dict[int, BaseException] = {}
         self._helpers: list[threading.Lock] = []
-        self._context = contextvars.copy_context()  # The caller's thread count and `np.errstate`.
+        self._context = contextvars.copy_context()  # The caller's `np.errstate`.
+        self._threads = get_num_threads()
 
     def work(self) -> None:
         while task := self._task:
@@ -74,7 +76,7 @@ class _Job:
     def help(self) -> None:
         with (busy := threading.Lock()):
             self._helpers.append(busy)
-            self._context.copy().run(self.work)
+            self._context.copy().run(num_threads(self._threads)(self.work))
 
     def close(self) -> tuple[list[Any], dict[int, BaseException]]:
         """Wait for tasks under way, and let go of the arrays: a queue may still hold this job."""

@@ -1,29 +1,36 @@
 """How many threads a call may use."""
 
 import contextlib
-import math
 import operator
 import os
+import sys
+import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
-from pathlib import Path
+
+from .limits import usable_cpus
 
 _VARIABLES = ("JITSPARSE_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 
 _process_count: int | None = None
-_block_count: ContextVar[int | None] = ContextVar("jitsparse_num_threads", default=None)
+_block_count: ContextVar[tuple[threading.Thread, int] | None] = ContextVar(
+    "jitsparse_num_threads", default=None
+)
 
 
 def get_num_threads() -> int:
     """Return the number of threads that a call made from here may use.
 
     Unless set, it is the first of ``JITSPARSE_NUM_THREADS``, ``NUMBA_NUM_THREADS`` and
-    ``OMP_NUM_THREADS``, or else the CPUs that the process may use. A forked child starts with 1.
+    ``OMP_NUM_THREADS``, or else the CPUs that the process may use. A worker of `multiprocessing`
+    takes 1 in place of those CPUs, and a forked child always starts with 1.
     """
     global _process_count  # noqa: PLW0603
     if _process_count is None:
-        _process_count = _from_environment() or _usable_cpus()
-    return _block_count.get() or _process_count
+        _process_count = _from_environment() or (1 if _is_worker() else usable_cpus())
+    block = _block_count.get()
+    # Free-threaded Python hands a thread's context on to those that it starts.
+    return block[1] if block and block[0] is threading.current_thread() else _process_count
 
 
 def set_num_threads(n: int) -> None:
@@ -43,7 +50,7 @@ def num_threads(n: int) -> Iterator[None]:
     ...     js.get_num_threads()
     1
     """
-    token = _block_count.set(_checked(n))
+    token = _block_count.set((threading.current_thread(), _checked(n)))
     try:
         yield
     finally:
@@ -67,13 +74,12 @@ def _from_environment() -> int | None:
     return None
 
 
-def _usable_cpus() -> int:
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # A container's quota does not show in the affinity. Without one, the file says "max".
-    with contextlib.suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cpus = min(cpus, math.ceil(quota / period))
-    return cpus
+def _is_worker() -> bool:
+    """While a spawned worker imports the main module, it has its name but not yet its parent."""
+    processes = sys.modules.get("multiprocessing")
+    return processes is not None and (
+        processes.parent_process() is not None or processes.current_process().name != "MainProcess"
+    )
 
 
 if hasattr(os, "register_at_fork"):

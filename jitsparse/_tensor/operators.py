@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._formats.convert import Sparse
+from .._formats.order import canonical
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
 from .._kernels.base.coo import Coo
@@ -54,12 +56,20 @@ class Operators:
         return self._adapt(axes.transpose(self.__coo__()))
 
     def sum(
-        self, axis: int | Sequence[int] | None = None, *, keepdims: bool = False, out: None = None
+        self,
+        axis: int | Sequence[int] | None = None,
+        *,
+        keepdims: bool = False,
+        dtype: DTypeLike | None = None,
+        out: None = None,
     ) -> Any:
-        """The dense sum over `axis`. See `jitsparse.reduce`; `out` is there for `numpy.sum`."""
+        """The dense sum over `axis`. See `jitsparse.reduce`; the rest is as in `numpy.sum`."""
         if out is not None:
             raise TypeError("out must be None: the sum of a SparseTensor is a new array")
-        return reduce(self.__coo__(), "sum", axis, keepdims)
+        if dtype is None:
+            return reduce(self.__coo__(), "sum", axis, keepdims)
+        cells = canonical(self.__coo__())  # Repeats add up before they are converted.
+        return reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims).astype(dtype)
 
     @overload
     def __add__(self, other: Self) -> Self: ...

@@ -173,7 +173,10 @@ class SparseTensor(Operators):
         return to_scipy(self._coo, format, matrix=matrix)
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("a SparseTensor is never made dense implicitly; call .to_dense()")
+        raise TypeError(
+            'a SparseTensor is never made dense implicitly; call .to_scipy("csr") for a library '
+            "that takes SciPy's arrays, as scikit-learn does, or else .to_dense()"
+        )
 
     def __getstate__(self) -> tuple[Coords, Array, Shape]:
         return self.coords, self.values, self.shape

@@ -141,10 +141,10 @@ def outcome(name, operands):
     return [str(w.message) for w in warned], [describe(x, operands) for x in things], things
 
 
-def assert_same(name, *operands):
+def assert_same(name, *operands, min_entries=0):
     """Return whether the call was served."""
     messages, expected, theirs = outcome(name, operands)
-    with js.accelerate(min_entries=0) as usage:
+    with js.accelerate(min_entries=min_entries) as usage:
         our_messages, found, ours = outcome(name, operands)
     assert our_messages == messages
     for a, b in zip(found, expected, strict=True):
@@ -216,6 +216,41 @@ def test_nan_and_infinity(name):
     for pair in ordinary((9, 7), 30, np.float64):
         pair[0].data[::5], pair[0].data[1::7], pair[1].data[::3] = np.nan, np.inf, np.nan
         assert_same(name, *pair)
+        pair[0].data[::2], pair[0].data[1::2] = np.inf, -np.inf
+        assert_same(name, *pair)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_with_the_checks_for_a_gain(name):
+    """Any size but 0 has each call's work estimated, and its input looked at first."""
+    for pair in ordinary((50, 300), 6000, np.float64):
+        assert_same(name, *pair, min_entries=1)
+
+
+def test_float32_is_no_less_accurate():
+    m = random_matrix((300, 4000), 400_000, order="canonical")
+    m.data = np.random.default_rng(0).random(m.nnz, np.float32)
+    for call in (
+        lambda m: m @ np.full(4000, 0.1, np.float32),
+        lambda m: m @ np.full((4000, 9), 0.1, np.float32),
+        lambda m: m.T @ np.full((300, 9), 0.1, np.float32),
+        lambda m: m.sum(axis=0),
+        lambda m: m.sum(axis=1),
+    ):
+        exact, theirs = call(m.astype(float)), call(m)
+        with js.accelerate(min_entries=0) as usage:
+            ours = call(m)
+        assert usage.calls
+        # Fused multiply-adds round otherwise, and so are a little better or worse by chance.
+        assert abs(ours - exact).mean() <= 1.1 * abs(theirs - exact).mean()
+
+
+def test_what_only_scipy_can_answer():
+    wide = scipy.sparse.csr_array(([1.0, 2], [0, 7], [0, 2]), (1, 2**50))
+    stale = scipy.sparse.coo_array([[1.0], [2]]).tocsr().tocoo()
+    stale.row = stale.row * 0
+    with js.accelerate(min_entries=0):
+        assert (wide[:, 1:].indices.tolist(), stale.tocsc().nnz) == ([6], 2)
 
 
 @pytest.mark.slow

@@ -120,9 +120,9 @@ def test_threads_processes_and_pickles():
 
 
 SCRIPT = """
-import sys, pickle, scipy.sparse, neighbour
+import atexit, sys, pickle, scipy.sparse, neighbour
 class Own: pass
-pickle.dumps(Own())
+atexit.register(lambda: print(b"Own" in pickle.dumps(Own())))
 method = scipy.sparse.csr_array.sum.__qualname__
 print(__name__, sys.argv[0].endswith("script.py"), sys.argv[1:], method)
 sys.exit(3)
@@ -138,7 +138,10 @@ def test_running_a_program(tmp_path, as_module):
     )
     command = [sys.executable, "-m", "jitsparse", *program, "-h", "a b"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert (done.stdout, done.returncode) == ("__main__ True ['-h', 'a b'] csr_array.sum\n", 3)
+    assert (done.stdout, done.returncode) == (
+        "__main__ True ['-h', 'a b'] csr_array.sum\nTrue\n",
+        3,
+    )
 
 
 @pytest.mark.parametrize(("arguments", "message"), [([], "usage"), (["absent.py"], "absent.py")])

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jitsparse as js
+from jitsparse._runtime import serial_blas
 
 from ..support import reference
 
@@ -190,6 +191,17 @@ def test_blas_settings_are_put_back():
         with pytest.raises(ValueError, match="NaN"):
             js.top_k(overflowing, 1)
         assert blas_threads() == before
+
+
+def test_blas_is_put_back_when_the_first_call_in_is_not_the_last_out():
+    before, (first, second) = threadpoolctl.threadpool_info(), (serial_blas(), serial_blas())
+    with ThreadPoolExecutor(1) as a, ThreadPoolExecutor(1) as b:
+        a.submit(first.__enter__).result()
+        assert 1 in [x["num_threads"] for x in a.submit(threadpoolctl.threadpool_info).result()]
+        b.submit(second.__enter__).result()
+        a.submit(first.__exit__, None, None, None).result()
+        b.submit(second.__exit__, None, None, None).result()
+        assert threadpoolctl.threadpool_info() == before
 
 
 def test_many_batches_give_the_same_bits_on_any_threads():

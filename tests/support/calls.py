@@ -243,6 +243,7 @@ def plain(x):
         return x.shape, plain(np.stack(x.coords, dtype=np.int64)), plain(x.values)
     if isinstance(x, np.ndarray | np.generic | float):
         x = np.asarray(x)
+        x = x.view(np.uint8) != 0 if x.dtype == bool else x
         return x.shape, x.dtype.str, x.tolist() if x.dtype == object else x.tobytes()
     if isinstance(x, Mapping):
         return {key: plain(value) for key, value in x.items()}

@@ -12,15 +12,18 @@ PACKAGE = Path(js.__file__).parent
 _SETTINGS = ("JITSPARSE_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "JITSPARSE_CACHE")
 
 
-def start(script, root=PACKAGE.parent, **variables):
-    """Start `script` on the package in `root`. A variable set to None is removed."""
+def start(script, root=PACKAGE.parent, before="", **variables):
+    """Start `script` on the package in `root`. A variable set to None is removed.
+
+    The line `before` runs before the package is imported.
+    """
     environment = {**os.environ, **dict.fromkeys(_SETTINGS), "PYTHONPATH": root, **variables}
     return subprocess.Popen(
         [
             sys.executable,
             "-P",
             "-c",
-            "import numpy as np, jitsparse as js\n" + textwrap.dedent(script),
+            f"{before}\nimport numpy as np, jitsparse as js\n" + textwrap.dedent(script),
         ],
         env={name: str(value) for name, value in environment.items() if value is not None},
         stdout=subprocess.PIPE,

@@ -1,12 +1,12 @@
 """Bringing arrays into the few forms that kernels are compiled for, and allocating results."""
 
 import math
-import os
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from ..._runtime import usable_memory
 
 Array = NDArray[Any]
 Coords = tuple[Array, ...]
@@ -15,11 +15,7 @@ Shape = tuple[int, ...]
 INT32_MAX = 2**31 - 1
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _TOTALS = {"f": np.float64, "d": np.float64, "F": np.complex128, "D": np.complex128}
-MEMORY = (
-    os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if hasattr(os, "sysconf")
-    else sys.maxsize
-)
+MEMORY = usable_memory()
 
 
 def frozen(array: Array, dtype: DTypeLike | None = None) -> Array:

@@ -1,26 +1,18 @@
 """Machine operations that Numba has no spelling for. LLVM lowers each for any processor."""
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic as _intrinsic
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
 
 LANES = 64
 """Elements that `lanes_above` and `lanes_from` test at once."""
-
-
-@functools.cache
-def has_feature(name: str) -> bool:
-    """Whether Numba compiles for a processor that has this feature, by LLVM's name."""
-    return f"+{name}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -105,6 +97,10 @@ multiply = _arithmetic("multiply", operator.mul)
 def _extreme(name: str, wins: str) -> Callable[..., Any]:
     def choose(typing: Any, best: Any, other: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(best, types.Float) and binding.llvm_version_info < (17,):
+                # These lack the instruction on x86, and would abort the process.
+                is_nan = builder.fcmp_unordered("uno", args[0], args[0])
+                return builder.select(builder.or_(builder.fcmp_ordered(wins, *args), is_nan), *args)
             if isinstance(best, types.Float):
                 return call(builder, f"llvm.{name}.f{best.bitwidth}", args[0].type, *args)
             compare = builder.icmp_signed if best.signed else builder.icmp_unsigned

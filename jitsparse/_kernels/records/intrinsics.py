@@ -8,8 +8,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from ..._runtime import has_feature
 from ..base.arrays import Array
-from ..base.intrinsics import address_of, call, has_feature, intrinsic
+from ..base.intrinsics import address_of, call, intrinsic
 
 STACK_WORDS = 100
 

@@ -4,7 +4,7 @@ from .dense_rows import layout_of
 from .fold import Rows
 from .norms import normalize_within
 from .quantile import quantiles
-from .reductions import REDUCTIONS, as_factors, inexact, reduce
+from .reductions import REDUCTIONS, as_factors, inexact, reduce, without_overflow
 from .segments import Runs, Segments, group, raise_past_end
 from .softmax import softmax_of_runs, softmax_within
 from .zeros import EXTREMES, reduce_with_zeros
@@ -26,4 +26,5 @@ __all__ = [
     "reduce_with_zeros",
     "softmax_of_runs",
     "softmax_within",
+    "without_overflow",
 ]

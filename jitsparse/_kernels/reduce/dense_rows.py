@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from numba import types
 
-from ..._runtime import helper
+from ..._runtime import has_feature, helper
 from ..base.arrays import Array
-from ..base.intrinsics import call, has_feature, intrinsic, prefetch, splat
+from ..base.intrinsics import call, intrinsic, prefetch, splat
 from ..base.simd import Vector, constant, pointer_to, to_float
 
 

@@ -29,6 +29,10 @@ def normalize_within(values: Array, ids: Array, size: int, norm: str) -> Array:
             # Scaled by a power of two near the greatest, terms neither overflow nor are rounded.
             scales = np.ldexp(1.0, np.frexp(norms)[1] - 1)
             divide(magnitudes, scales, magnitudes, np.square if norm == "l2" else np.positive)
-            norms = scales * per_segment("sum") ** (0.5 if norm == "l2" else 1)
+            norms = per_segment("sum") ** (0.5 if norm == "l2" else 1)
+            if np.isfinite(scales * norms).all():
+                norms *= scales
+            else:  # A norm may overflow where the quotients do not.
+                divide(values, scales, values := np.empty_like(values))
         divide(values, np.where(norms == 0, 1, norms), out := np.empty_like(values))
     return out

@@ -1,5 +1,6 @@
 """Quantiles within segments: one sort by segment and value, then a look-up in each run."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ from ..._runtime import CHUNK, kernel, over_chunks
 from ..base.arrays import Array, allocate, frozen
 from ..base.coords import min_max, raise_changed
 from ..base.move import compress, take
-from ..base.offsets import offsets_of_sorted
+from ..base.offsets import offsets_of_sorted, row_offsets
 from ..sort.entries import positions, sort_entries
 from .segments import raise_past_end
+
+_FEW = 64  # Segments whose turns in a Python loop cost as much as one column's.
 
 
 @kernel
@@ -64,6 +67,10 @@ def quantiles(
     out, entries = allocate((len(shares), size, table.shape[1]), dtype), positions(len(ids))
     if low < 0:
         ids, entries = compress(ids >= 0, ids, entries)
+    if size < _FEW * (table.shape[1] - 1):
+        (owners,), order = sort_entries((frozen(ids),), (size,), entries)
+        _by_segment(table, order, row_offsets(frozen(owners), size), shares, weights, out)
+        return out
     for column in range(table.shape[1]):
         values = take(table[:, column], entries)
         digits = _sortable(values)
@@ -75,6 +82,27 @@ def quantiles(
         masses = None if weights is None else take(weights, order)
         out[:, :, column] = _look_up(ranked, offsets, shares, masses).T
     return out
+
+
+def _by_segment(
+    table: Array, order: Array, offsets: Array, shares: Array, weights: Array | None, out: Array
+) -> None:
+    """For wide rows: NumPy sorts all the columns of a segment at once."""
+
+    def task(lo: int, hi: int) -> None:
+        values = np.ascontiguousarray(table[order, lo:hi].T, np.float64)
+        masses = None if weights is None else np.empty(values.shape)
+        for start, stop in runs:
+            own = values[:, start:stop]
+            if masses is not None and weights is not None:
+                masses[:, start:stop] = weights[order[start:stop]][own.argsort(stable=True)]
+            own.sort()
+        bounds = np.append(np.add.outer(np.arange(hi - lo) * len(order), offsets[:-1]), values.size)
+        found = _look_up(values.ravel(), bounds, shares, None if masses is None else masses.ravel())
+        out[:, :, lo:hi] = found.reshape(hi - lo, len(offsets) - 1, len(shares)).T
+
+    runs = [run for run in itertools.pairwise(offsets.tolist()) if run[0] < run[1]]
+    over_chunks(task, table.shape[1], max(CHUNK // max(len(order), 1), min(len(runs), 16), 1))
 
 
 def _look_up(values: Array, offsets: Array, shares: Array, weights: Array | None) -> Array:

@@ -1,6 +1,7 @@
 """Each reduction, as one or two folds."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from .segments import Runs, Segments
 
 DType = np.dtype[Any]
 _WIDE = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
+_LARGEST = 400  # The binary exponent of a weight.
 
 
 class _Job:
@@ -43,7 +45,14 @@ class _Job:
         data = self.rows.data
         if data.dtype == np.float16:
             return frozen(data, np.float32)
-        return data.view(np.uint8) if data.dtype == bool else data
+        if data.dtype != bool:
+            return data
+        # True may be any byte but 0. Imaging libraries make it 255.
+        return (
+            frozen(data.astype(np.uint8))
+            if data.view(np.uint8).max(initial=0) > 1
+            else data.view(np.uint8)
+        )
 
     @functools.cached_property
     def counts(self) -> Array:
@@ -213,6 +222,8 @@ def reduce(
     op: str, rows: Rows, segments: Segments, dtype: DType, fill: Array | None = None
 ) -> Array:
     """Reduce the rows of each segment to one of `dtype`. Segments with no result hold `fill`."""
+    if rows.weights is not None and op not in ("sum", "count"):
+        rows = rows._replace(weights=without_overflow(rows.weights))
     reduction, job = REDUCTIONS[op], _Job(rows, segments)
     with np.errstate(all="ignore"):
         out, missing = reduction.compute(job, dtype)
@@ -221,6 +232,14 @@ def reduce(
             reduction.empty if fill is None else fill
         )
     return out
+
+
+def without_overflow(weights: Array) -> Array:
+    """Weights of which only the ratios matter, scaled exactly so that their squares add up."""
+    if weights.dtype != np.float64:
+        return weights
+    exponent = math.frexp(max(weights.max(initial=0), -weights.min(initial=0)))[1]
+    return frozen(np.ldexp(weights, _LARGEST - exponent)) if abs(exponent) > _LARGEST else weights
 
 
 def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:

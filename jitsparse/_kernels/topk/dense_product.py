@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba import types, uint64
 from numba.core import cgutils
 
-from ..._runtime import kernel
+from ..._runtime import has_feature, kernel
 from ..base.arrays import Array, aligned_empty
-from ..base.intrinsics import LANES, call, has_feature, intrinsic, splat
+from ..base.intrinsics import LANES, call, intrinsic, splat
 
 ROWS = 6
 """With two registers of totals for each, they leave four of AVX2's sixteen for the operands."""

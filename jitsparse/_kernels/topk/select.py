@@ -11,7 +11,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import helper, kernel
-from ..base.arrays import Array
+from ..base.arrays import Array, frozen
 from ..base.compressed import Compressed
 from ..base.intrinsics import LANES, lanes_above, lanes_from, lowest_bit
 from .heap import consider, sort_heaps
@@ -60,7 +60,11 @@ class Selection:
         return _offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
 
     def offer_lists(self, lists: Compressed) -> int:
-        return _offer_lists(*lists[:3], *self._state)
+        for first in range(0, lists.nnz, STEP):
+            indptr = frozen(lists.indptr.clip(first, first + STEP))
+            if (nan_row := _offer_lists(indptr, lists.indices, lists.data, *self._state)) >= 0:
+                return nan_row
+        return -1
 
     def finish(self) -> None:
         for top in range(self._ranking.ids.shape[1], 0, -STEP):

@@ -12,7 +12,7 @@ from ..._formats.convert import (
     to_coo,
     values_of,
 )
-from ..._formats.inputs import as_numbers, check_computable
+from ..._formats.inputs import as_fill, as_numbers, check_computable
 from ..._formats.order import canonical
 from ..._formats.read import is_sparse, read
 from ..._kernels.base.arrays import Array, frozen
@@ -104,6 +104,10 @@ def extreme(ufunc: np.ufunc, x: Any, y: Any) -> Operand:
     if is_sparse(sparse) and not is_sparse(other) and as_numbers(other, "y").ndim == 0:
         record = cast("Sparse", as_operand(sparse, "x"))
         if ufunc(0, other) != 0:
+            if type(other) is int and record.dtype.kind in "iu":
+                as_fill(
+                    other, "the bound", record.dtype, values_of(record)
+                )  # This checks its range.
             return ufunc(to_dense(record), other)
         result = _scale(ufunc, canonical(record), other, "the bound")
         return retain(result, values_of(result) != 0)

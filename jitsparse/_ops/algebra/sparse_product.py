@@ -20,10 +20,15 @@ from ..structure.indexing import retain
 
 def sparse_product(a: Sparse, b: Sparse, mask: Sparse | None, dtype: np.dtype[Any]) -> Any:
     """``a @ b`` without its zeros, for shapes that fit. Rows may come unsorted."""
-    result = _at_any_rank(computable(a), computable(b), mask, _computed(dtype))
+    result = _at_any_rank(merged(a, dtype), merged(b, dtype), mask, _computed(dtype))
     if mask is not None:
         result = retain(result, values_of(result) != 0)
     return result.astype(dtype) if isinstance(result, Sparse) else dtype.type(result)
+
+
+def merged(x: Sparse, dtype: np.dtype[Any]) -> Sparse:
+    """Repeats add up in their own dtype first. For floats, the product does that itself."""
+    return computable(x if x.dtype.kind in "fc" or x.dtype == dtype else canonical(x))
 
 
 def dense_product_at(a: Operand, b: Operand, mask: Sparse, dtype: np.dtype[Any]) -> Sparse:
@@ -35,11 +40,22 @@ def dense_product_at(a: Operand, b: Operand, mask: Sparse, dtype: np.dtype[Any])
         columns = flat_ids(cells.coords[leading:], b.shape[1:], mask.nnz)
         left = a.reshape(math.prod(a.shape[:-1]), len(b))
         right = b.reshape(len(b), math.prod(b.shape[1:])).T
-        left, right = (frozen(table, _computed(table.dtype)) for table in (left, right))
+        (left, rows), (right, columns) = _rows_in_use(left, rows), _rows_in_use(right, columns)
         values = dot_pairs(left, right, rows, columns, _computed(dtype))
         return mask.with_values(values).astype(dtype)
     a, b = (computable(_all_cells(x) if isinstance(x, np.ndarray) else x) for x in (a, b))
     return _at_any_rank(a, b, mask, _computed(dtype)).astype(dtype)
+
+
+def _rows_in_use(table: Array, ids: Array) -> tuple[Array, Array]:
+    """A table that kernels take, and its row for each id. Unused rows are not converted."""
+    dtype = _computed(table.dtype)
+    if len(ids) < len(table) and not (table.flags.c_contiguous and table.dtype == dtype):
+        table, ids = (
+            table[ids.clip(0, len(table) - 1)],
+            frozen(np.arange(len(ids), dtype=ids.dtype)),
+        )
+    return frozen(table, dtype), ids
 
 
 def _computed(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..._formats.inputs import as_int, as_integers, as_numbers, as_vector, as_weights
 from ..._kernels.base.arrays import Array
-from ..._kernels.reduce import inexact, quantiles, softmax_within
+from ..._kernels.reduce import inexact, quantiles, softmax_within, without_overflow
 from .reductions import as_table
 
 
@@ -57,6 +57,8 @@ def segment_quantile(
         raise ValueError(f"q must be from 0 to 1, got {shares[wrong][0]}")
     masses = None
     if weights is not None:
-        masses = as_vector(as_weights(weights, "weights"), "weights", ids.size, "row")
+        masses = without_overflow(
+            as_vector(as_weights(weights, "weights"), "weights", ids.size, "row")
+        )
     out = quantiles(table, ids.ravel(), size, shares.ravel(), masses, inexact(table.dtype))
     return out.reshape(*shares.shape, out.shape[1], *trailing)

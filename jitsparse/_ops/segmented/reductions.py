@@ -1,6 +1,7 @@
 """Reductions over segments of rows."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..._formats.inputs import (
     as_integers,
     as_numbers,
     as_offsets,
+    as_times,
     as_vector,
     check_choice,
     check_computable,
@@ -35,6 +37,11 @@ def reduce_segments(
 ) -> Array:
     """`jitsparse.segment_reduce` of dense data."""
     check_choice(op, "op", REDUCTIONS)
+    if (times := as_times(data)) is not None:
+        layout = segment_ids, num_segments, op, offsets, indices, weights
+        return _reduce_times(
+            times, op, fill_value, lambda x, fill: reduce_segments(x, *layout, fill)
+        )
     array = as_array(data, "data")
     if kinds := REDUCTIONS[op].kinds:
         array = numbers_if_empty(array)
@@ -42,8 +49,14 @@ def reduce_segments(
     if (segment_ids is None) == (offsets is None):
         raise TypeError("give either segment_ids or offsets")
     ids = None if segment_ids is None else as_integers(segment_ids, "segment_ids")
+    chosen = None if indices is None or array.ndim == 0 else as_row_indices(indices, len(array))
+    is_converted = (
+        not array.flags.c_contiguous or array.dtype.char in "e?" or not array.dtype.isnative
+    )
+    if chosen is not None and is_converted and len(chosen) < len(array):
+        array, chosen = array[chosen], None  # Rows that are not read are not converted.
     table, trailing = as_table(array, ids if indices is None else None)
-    rows = Rows(table, None if indices is None else as_row_indices(indices, len(table)))
+    rows = Rows(table, chosen)
     dtype, factors = result_dtype(op, table.dtype, weights, rows.entries)
     fill = None
     if fill_value is not None or dtype.kind == "O":
@@ -51,6 +64,19 @@ def reduce_segments(
     segments = _as_segments(ids, offsets, num_segments, rows)
     out = reduce(op, rows._replace(weights=factors), segments, dtype, fill)
     return out.reshape(segments.size, *trailing)
+
+
+def _reduce_times(times: Array, op: str, fill_value: Any, reduce: Callable[..., Array]) -> Array:
+    """As integers. NaT is the least of them, and so is moved to the top for a maximum."""
+    if op not in ("max", "min", "first", "last"):
+        raise TypeError(f"data of dtype {times.dtype} serves max, min, first and last, got {op=}")
+    try:
+        fill = np.array(["NaT" if fill_value is None else fill_value], times.dtype)
+    except (TypeError, ValueError):
+        raise TypeError(f"fill_value must be a {times.dtype}, got {fill_value!r:.80}") from None
+    shift = np.int64(op == "max")
+    numbers = times.view(np.int64) - shift if shift else times.view(np.int64)
+    return (reduce(numbers, (fill.view(np.int64) - shift)[0]) + shift).view(times.dtype)
 
 
 def as_table(data: Array, ids: Array | None) -> tuple[Array, tuple[int, ...]]:

@@ -23,7 +23,13 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, min_max
 from ..._kernels.base.move import compress, take
 from ..._kernels.base.offsets import expand_runs
-from ..._kernels.reduce import REDUCTIONS, group, raise_past_end, reduce_with_zeros
+from ..._kernels.reduce import (
+    REDUCTIONS,
+    group,
+    raise_past_end,
+    reduce_with_zeros,
+    without_overflow,
+)
 from ..._kernels.sort import positions
 from ..algebra.sparse_product import sparse_product
 from ..numbering import Numbering
@@ -57,7 +63,12 @@ def reduce_sparse_rows(
     if as_fill(fill_value, "fill_value", dtype, values_of(x)) != 0:
         raise ValueError(f"fill_value must be 0 for sparse data, got {fill_value!r}")
     rows = positions(len(ids)) if rows is None else rows
-    factors = np.ones(len(ids), np.uint8) if factors is None else factors
+    factors = (
+        np.ones(len(ids), np.float32 if dtype.kind in "fc" else dtype)
+        if factors is None
+        else factors
+    )
+    factors = without_overflow(factors) if op == "mean" else factors
     ids, rows, factors = compress(ids >= 0, ids, rows, factors)
     members = Coo((ids, rows), factors, (size, x.shape[0]))
 

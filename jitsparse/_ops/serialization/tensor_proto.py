@@ -32,8 +32,10 @@ def encode(array: Array) -> bytes:
     if code == _TEXT:
         texts = [text.encode() if isinstance(text, str) else text for text in array.flat]
         content = b"".join([*(_varint(len(text)) for text in texts), *texts])
-    else:
-        content = array.astype(_DTYPES[code], copy=False).tobytes()
+    else:  # Only 0 and 1 are bools to TensorFlow.
+        content = array.astype(
+            np.uint8 if array.dtype == bool else _DTYPES[code], copy=False
+        ).tobytes()
     return _head(code, array.shape, len(content)) + content
 
 

@@ -38,7 +38,8 @@ def to_dense(
     >>> js.to_dense(js.SparseTensor([[2], [0], [2]], [5, 1, 7], [4]), -1).tolist()
     [1, -1, 12, -1]
     """
-    x = given = read(x)
+    original, x = x, read(x)
+    given = x
     if x.nnz == 0 and isinstance(default_value, str | bytes):  # No value says that it is text.
         x = to_coo(x).astype(object)
     check_rule(x, duplicates)
@@ -49,7 +50,7 @@ def to_dense(
         x = canonical(x, duplicates)
     if out is None:
         return _scatter(x, fill, None)
-    _check_out(out, x.dtype, given)
+    _check_out(out, x.dtype, given, original)
     if not (out.flags.c_contiguous and out.flags.aligned and out.dtype.isnative):
         out[...] = _scatter(x, fill, None)
     else:
@@ -66,7 +67,7 @@ def _scatter(x: Sparse, fill: Array, out: Array | None) -> Array:
     return dense
 
 
-def _check_out(out: Any, dtype: np.dtype[Any], x: Sparse) -> None:
+def _check_out(out: Any, dtype: np.dtype[Any], x: Sparse, original: Any) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
     if out.dtype.newbyteorder("=") != dtype:
@@ -75,7 +76,10 @@ def _check_out(out: Any, dtype: np.dtype[Any], x: Sparse) -> None:
         raise ValueError(f"out must have shape {x.shape}, got {out.shape}")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
-    if shares_memory(out, x):
+    # The record may be a converted copy, so the arrays of the caller's own object count too.
+    held = original if isinstance(original, tuple) else getattr(original, "__dict__", {}).values()
+    arrays = [a for a in held if isinstance(a, np.ndarray)]
+    if shares_memory(out, x) or any(np.may_share_memory(out, a) for a in arrays):
         raise ValueError("out shares memory with x")
 
 
