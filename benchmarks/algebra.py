@@ -17,8 +17,8 @@ class Add(Matrices):
         return lambda: js.add(*(x.tensor() for x in self.matrices))
 
     def scipy(self, _):
-        """+"""
-        x, y = (x.coo() for x in self.matrices)
+        """CSR +"""
+        x, y = (x.coo().tocsr() for x in self.matrices)
         return lambda: x + y
 
     def tensorflow(self, tf):
@@ -38,8 +38,8 @@ class Reduce(Matrices):
         return in_parts(np.max, *self.x.coords, self.x.values)
 
     def scipy(self, _):
-        """sum"""
-        x = self.x.coo()
+        """CSR sum"""
+        x = self.x.coo().tocsr()
         return lambda: x.sum(self.axis)
 
     def tensorflow(self, tf):
@@ -86,7 +86,7 @@ class Embedding(Bags):
         return lambda: js.embedding_lookup(self.table, self.x.tensor())
 
     def scipy(self, _):
-        """csr @"""
+        """CSR @"""
         x = self.matrix(np.full(len(self.ids), 1 / self.LENGTH, self.dtype)).coo().tocsr()
         return lambda: x @ self.table
 
@@ -113,12 +113,29 @@ class Matmul(Bags):
     def ours(self):
         return lambda: self.x.tensor() @ self.table
 
-    def scipy(self, _):
-        """csr @"""
+    def csr(self):
+        """With its repeats."""
         (rows, columns), shape = self.x.coords, self.x.shape
         offsets = rows.searchsorted(np.arange(shape[0] + 1)).astype(self.index)
-        x = scipy.sparse.csr_array((self.x.values, columns, offsets), shape)  # With its repeats.
+        return scipy.sparse.csr_array((self.x.values, columns, offsets), shape)
+
+    def scipy(self, _):
+        """CSR @"""
+        x = self.csr()
         return lambda: x @ self.table
+
+    def sparse_dot_mkl(self, mkl):
+        """dot_product_mkl"""
+        x = self.csr()
+        return lambda: mkl.dot_product_mkl(x, self.table)
+
+    def torch(self, torch):
+        """embedding_bag"""
+        x, shape = self.csr(), (self.rows, *self.table.shape[1:])
+        arrays = x.indices, self.table.reshape(self.size, -1), x.indptr[:-1], x.data
+        *inputs, weights = map(torch.from_numpy, arrays)
+        bag = torch.nn.functional.embedding_bag
+        return lambda: bag(*inputs, mode="sum", per_sample_weights=weights).reshape(shape)
 
     def tensorflow(self, tf):
         """sparse_dense_matmul"""

@@ -1,6 +1,6 @@
-"""Turn a run into the docs' table and the README's chart: ``python -m benchmarks.report RUN.json``.
+"""Turn a run into the docs' tables and chart: ``python -m benchmarks.report RUN.json``.
 
-The rows of workloads that the run left out stay as they are.
+A run on one thread fills only that column. Whatever the run left out stays as it is.
 """
 
 import json
@@ -9,19 +9,25 @@ from pathlib import Path
 
 from .chart import draw
 from .pages import ROOT, milliseconds, read_table, write_table
-from .table import JOBS, WORKLOADS
+from .table import HEADLINES, WORKLOADS
 
 PAGE = "docs/performance.md"
-HEADER = "Workload", "Ratio", "jitsparse, ms", "Fastest peer, ms", "Other peers, ms", "Floor, ms"
+HEADER = (
+    *("Workload", "Ratio", "On one thread", "jitsparse, ms"),
+    *("Fastest peer, ms", "Other peers, ms", "Floor, ms"),
+)
 
 
-def row(benchmark):
+def update(cells, benchmark):
     ours, info = benchmark["stats"]["median"], benchmark["extra_info"]
     peers = sorted(info["peers"].items(), key=lambda peer: peer[1])
+    ratio = f"{peers[0][1] / ours:.2f}x" if peers else ""
+    if info["threads"] == 1:
+        cells[2] = ratio
+        return
     others = [f"{name.split(' `')[0]} {milliseconds(time)}" for name, time in peers[1:]]
-    return (
-        info["title"],
-        f"**{peers[0][1] / ours:.2f}x**" if peers else "",
+    cells[1] = ratio and f"**{ratio}**"
+    cells[3:] = (
         milliseconds(ours),
         f"{peers[0][0]} {milliseconds(peers[0][1])}" if peers else "",
         ", ".join(others + [f"{name} absent" for name in info["absent"]]),
@@ -30,13 +36,18 @@ def row(benchmark):
 
 
 def report(run):
-    rows = {cells[0]: cells for cells in [*read_table(PAGE, "table"), *map(row, run["benchmarks"])]}
+    rows = {cells[0]: cells for cells in read_table(PAGE, "table")}
+    for benchmark in run["benchmarks"]:
+        title = benchmark["extra_info"]["title"]
+        update(rows.setdefault(title, [title] + [""] * (len(HEADER) - 1)), benchmark)
     write_table(PAGE, "table", HEADER, [rows[title] for title in WORKLOADS if title in rows])
-    ratios = {
-        f"{job}, beside {rows[title][3].split(' `')[0]}": float(rows[title][1].strip("*x"))
-        for job, title in JOBS.items()
-        if title in rows and rows[title][1]
-    }
+    summary = [
+        (job, cells[1], cells[2], cells[4].split(" `")[0])
+        for job, title in HEADLINES.items()
+        if (cells := rows.get(title)) and cells[1]
+    ]
+    write_table(PAGE, "summary", ("Job", *HEADER[1:3], "Fastest peer"), summary)
+    ratios = {f"{job}, beside {peer}": float(ratio.strip("*x")) for job, ratio, _, peer in summary}
     draw(ratios).savefig(ROOT / "docs" / "speed.png", dpi=110, metadata={"Software": None})
 
 

@@ -74,8 +74,8 @@ class Concat(Matrices):
         return lambda: js.concat([x.tensor() for x in self.matrices], self.axis)
 
     def scipy(self, _):
-        """vstack or hstack"""
-        xs = [x.coo() for x in self.matrices]
+        """CSR vstack or hstack"""
+        xs = [x.coo().tocsr() for x in self.matrices]
         return lambda: (scipy.sparse.hstack if self.axis else scipy.sparse.vstack)(xs)
 
     def tensorflow(self, tf):

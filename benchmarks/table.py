@@ -95,12 +95,12 @@ RETRIEVAL = {
     "a million results in dicts, to a report": retrieval.RunInDicts,
 }
 COO = {
-    "reorder, 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
-    "reorder, 5M entries, 2000 x 3000 x 4000": partial(Reorder, shape=_CUBE),
-    "coalesce, 5M entries, 200k x 100k": partial(Coalesce, shape=_MATRIX),
+    "reorder, COO with 5M entries, 200k x 100k": partial(Reorder, shape=_MATRIX),
+    "reorder, COO with 5M entries, 2000 x 3000 x 4000": partial(Reorder, shape=_CUBE),
+    "coalesce, COO with 5M entries, 200k x 100k": partial(Coalesce, shape=_MATRIX),
     "COO to CSR, 5M entries, 200k x 100k": partial(ToCsr, shape=_MATRIX),
-    "to_dense, 5M sorted, 10k x 5k": partial(ToDense, shape=_DENSE, presorted=True),
-    "to_dense, 5M shuffled, 10k x 5k": partial(ToDense, shape=_DENSE),
+    "to_dense, COO with 5M sorted, 10k x 5k": partial(ToDense, shape=_DENSE, presorted=True),
+    "to_dense, COO with 5M shuffled, 10k x 5k": partial(ToDense, shape=_DENSE),
     "segment sum, 20M sorted, 100k segments": partial(_scalars, op="sum", presorted=True),
     "segment max, 20M sorted, 100k segments": partial(_scalars, op="max", presorted=True),
     "segment sum, 20M shuffled, 100k segments": partial(_scalars, op="sum"),
@@ -113,16 +113,16 @@ COO = {
     "the same on trained factors, with exclusions": TrainedRecommender,
     "evaluate a search run, 2000 topics x 1000 documents": SearchRun,
     "embedding lookup, 100k x 30 ids, table 200k x 64": Embedding,
-    "matmul, 3M sorted entries, 100k x 200k by 200k x 64": partial(Matmul, width=(64,)),
-    "matmul, 3M sorted entries, 100k x 200k by a vector": Matmul,
-    "transpose, 1M entries, 200k x 100k": Transpose,
-    "concat of rows, 2 x 500k entries": partial(Concat, axis=0),
-    "concat of columns, 2 x 500k entries": partial(Concat, axis=1),
-    "add, 2 x 500k entries": Add,
-    "reduce to row sums, 1M entries": partial(Reduce, axis=1),
-    "reduce to column sums, 1M entries": partial(Reduce, axis=0),
-    "softmax, 1M entries": Softmax,
-    "fill_empty_rows, 1M entries": FillEmptyRows,
+    "matmul, COO with 3M sorted entries, 100k x 200k by 200k x 64": partial(Matmul, width=(64,)),
+    "matmul, COO with 3M sorted entries, 100k x 200k by a vector": Matmul,
+    "transpose, COO with 1M entries, 200k x 100k": Transpose,
+    "concat of rows, COO with 2 x 500k entries": partial(Concat, axis=0),
+    "concat of columns, COO with 2 x 500k entries": partial(Concat, axis=1),
+    "add, COO with 2 x 500k entries": Add,
+    "reduce to row sums, COO with 1M entries": partial(Reduce, axis=1),
+    "reduce to column sums, COO with 1M entries": partial(Reduce, axis=0),
+    "softmax, COO with 1M entries": Softmax,
+    "fill_empty_rows, COO with 1M entries": FillEmptyRows,
     "parse_example, 100k records of 350 bytes": partial(ParseExample, **_clicks),
     "parse_example, 5 of 200 features, 20k records": partial(ParseExample, **_wide),
     "parse_example, text, 20k records": partial(ParseExample, **_text),
@@ -133,10 +133,10 @@ COO = {
 WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | RETRIEVAL | COO
 
 JOBS = {
-    "Sort": "reorder, 5M entries, 200k x 100k",
+    "Sort": "reorder, COO with 5M entries, 200k x 100k",
     "COO to CSR": "COO to CSR, 5M entries, 200k x 100k",
-    "To dense, sorted": "to_dense, 5M sorted, 10k x 5k",
-    "To dense, shuffled": "to_dense, 5M shuffled, 10k x 5k",
+    "To dense, sorted": "to_dense, COO with 5M sorted, 10k x 5k",
+    "To dense, shuffled": "to_dense, COO with 5M shuffled, 10k x 5k",
     "Segment sum, sorted": "segment sum, 20M sorted, 100k segments",
     "Segment sum, shuffled": "segment sum, 20M shuffled, 100k segments",
     "Segment sum of rows, sorted": "segment sum, 1M x 64 sorted, 50k segments",
@@ -146,7 +146,29 @@ JOBS = {
     "Evaluate random factors": "evaluate at 10, random `Factors`, 10,240 x 51,200 x 64",
     "Evaluate trained factors": "the same on trained factors, with exclusions",
     "Embedding lookup": "embedding lookup, 100k x 30 ids, table 200k x 64",
-    "Sparse times dense matrix": "matmul, 3M sorted entries, 100k x 200k by 200k x 64",
+    "Sparse times dense matrix": "matmul, COO with 3M sorted entries, 100k x 200k by 200k x 64",
     "TFRecord file to batches": "read_batches, 100k records of 350 bytes",
 }
-"""The main workloads by short names: those in the README's chart, and in `conditions`."""
+"""The main workloads by short names: those in `conditions`."""
+
+HEADLINES = {
+    "`TruncatedSVD`, unchanged": "scikit-learn's `TruncatedSVD(50)`",
+    "`LogisticRegression`, unchanged": "`LogisticRegression`, 10 classes and 10 iterations",
+    "CSR times dense": "`A @ X`, 64 columns, tall",
+    "CSR transposed times dense": "`A.T @ Y`, 64 columns, tall",
+    "CSR times CSR": "Amazon-book's `A.T @ A`, from two CSR matrices",
+    "CSR to CSC": "CSR to CSC, tall",
+    "Item neighbours, the whole job": "item neighbours on Amazon-book, the whole job",
+    "Top 100 of deep factors": "top 100 of `Factors`, 1000 x 50,000 x 384",
+    **{
+        job: JOBS[job]
+        for job in (
+            "Precision and recall at 10",
+            "COO to CSR",
+            "Segment sum, shuffled",
+            "Embedding lookup",
+            "TFRecord file to batches",
+        )
+    },
+}
+"""One of each kind, wins and losses: those in the chart and in the summary."""

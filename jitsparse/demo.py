@@ -8,7 +8,7 @@ import math
 import sys
 import timeit
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ import scipy.sparse.linalg
 import jitsparse as js
 
 _HELD_OUT, _FACTORS, _K = 0.2, 8, 10
+_NEAREST, _SHRINK, _HITS = 100, 100, 0.1
 _DENSE_CELLS = 50_000_000  # Steps that need a dense array take only as many rows as fit in this.
 
 
@@ -28,6 +29,8 @@ class Race(NamedTuple):
     ours: Callable[[], Any]
     peer_name: str
     peer: Callable[[], Any]
+    setting: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """What holds while ours runs."""
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -52,8 +55,9 @@ def main(arguments: list[str] | None = None) -> None:
     popularity = np.bincount(train.indices, minlength=items).astype(np.float32)
     print(f"{'model':<14}{f'precision@{_K}':>14}{f'recall@{_K}':>12}")
     for name, scores in {
+        "neighbours": _neighbours(train, popularity),
         f"SVD, rank {rows.shape[1]}": js.Factors(rows, columns),
-        "popularity": js.Factors(np.ones((users, 1), np.float32), popularity[:, None]),
+        "popularity": popularity,
     }.items():
         report = js.evaluate(test, scores, _K, metrics=["precision", "recall"], exclude=train)
         precision, recall = report.values()
@@ -105,6 +109,21 @@ def _hold_out(matrix: Any) -> tuple[Any, Any]:
     return js.retain(pairs, ~held), js.retain(pairs, held)
 
 
+def _neighbours(train: Any, popularity: Any) -> js.Factors:
+    """Item-kNN: an item scores by its cosines with the user's items, of which each keeps its best.
+
+    Cosines of rare items rest on few users, so they are shrunk toward 0. Every user also gets
+    the hits, as if from one more item: they are all that is known for a user with no history.
+    """
+    items = train.T.tocsr()
+    items = js.multiply(items, 1 / np.sqrt(np.diff(items.indptr) + _SHRINK)[:, None])
+    itself = scipy.sparse.eye_array(train.shape[1])
+    nearest = js.keep_top_k(js.Factors(items, items), _NEAREST, exclude=itself)
+    hits = js.keep_top_k(_HITS * popularity[None] / popularity.max(), _NEAREST)
+    everyone = js.from_dense(np.ones((train.shape[0], 1)))
+    return js.Factors(js.concat([train, everyone], 1), js.concat([nearest, hits]).T)
+
+
 def _fit(train: Any) -> tuple[Any, Any]:
     rank = min(_FACTORS, min(train.shape) - 1)
     left, strengths, right = scipy.sparse.linalg.svds(train, rank, rng=0)
@@ -124,12 +143,7 @@ def _unchanged(matrix: Any) -> Iterator[Race]:
         "A[:, columns]": lambda: [(part := a[:, some]).indptr, part.indices, part.data],
         "A.argmax(axis=1)": lambda: [a.argmax(axis=1)],
     }.items():
-        yield Race(line, partial(_accelerated, call), "SciPy alone", call)
-
-
-def _accelerated(call: Callable[[], Any]) -> Any:
-    with js.accelerate():
-        return call()
+        yield Race(line, call, "SciPy alone", call, js.accelerate)
 
 
 def _races(matrix: Any, rows: Any, columns: Any) -> Iterator[Race]:
@@ -174,11 +188,17 @@ def _races(matrix: Any, rows: Any, columns: Any) -> Iterator[Race]:
 
 def _run(race: Race) -> bool:
     """Print one line of the table. The first calls, which compile, are compared but not timed."""
+    with race.setting():
+        answers = race.ours()
     agree = all(
         a.shape == b.shape and np.allclose(a, b, rtol=1e-4, atol=1e-6, equal_nan=True)
-        for a, b in zip(race.ours(), race.peer(), strict=True)
+        for a, b in zip(answers, race.peer(), strict=True)
     )
-    rounds = [[timeit.timeit(call, number=1) for call in (race.ours, race.peer)] for _ in range(5)]
+    rounds = []
+    for _ in range(5):
+        with race.setting():
+            seconds = timeit.timeit(race.ours, number=1)
+        rounds.append((seconds, timeit.timeit(race.peer, number=1)))
     ours, peer = np.median(rounds, axis=0) * 1000
     verdict = "agree with" if agree else "DIFFER from"
     times = f"{ours:>9.2f} ms{peer:>9.2f} ms{peer / ours:>7.1f}x"

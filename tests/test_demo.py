@@ -24,6 +24,8 @@ def test_a_real_matrix(data, capsys):
     demo.main([str(data / "interactions/movietweetings-100k.npz")])
     output = capsys.readouterr().out
     assert "16,554 users x 10,506 items" in output
+    recalls = re.findall(r"^(?:neighbours|popularity).* (\S+)$", output, re.MULTILINE)
+    assert float(recalls[0]) > float(recalls[1])
     assert output.count("agree with") == 8
 
 
