@@ -44,6 +44,7 @@ from ._api.tensors import (
     from_scipy,
     reorder,
 )
+from ._api.to_torch import to_torch
 from ._formats.scipy_write import to_scipy
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._metrics.comparison import Comparison, Difference, compare
@@ -140,6 +141,7 @@ __all__ = [
     "to_indicator",
     "to_ragged",
     "to_scipy",
+    "to_torch",
     "top_k",
     "transpose",
     "unstack",
@@ -152,10 +154,11 @@ _pickles.keep_released_modules(_importlib.import_module(__name__))
 if _typing.TYPE_CHECKING:
     from . import dask as dask
     from . import plot as plot
+    from . import torch as torch
 else:
 
     def __getattr__(name: str) -> object:
         """Import the modules that need an extra when they are first used."""
-        if name in ("dask", "plot"):
+        if name in ("dask", "plot", "torch"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

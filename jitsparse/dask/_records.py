@@ -1,11 +1,10 @@
 """A bag of parsed batches."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 from .. import io
-from ..io._paths import Paths, expand
+from ..io._paths import Paths, absolute, expand
 from ._tasks import db, node, task
 
 
@@ -19,8 +18,8 @@ def read_batches(
 ) -> Any:
     """Return a lazy Dask bag of what `jitsparse.io.read_batches` yields, a partition for each file.
 
-    No batch spans two files. Every worker must find the files at the same absolute paths, and have
-    memory for the batches of one.
+    No batch spans two files. Every worker must find the files at the same absolute paths or URLs,
+    and have memory for the batches of one.
 
     Examples
     --------
@@ -32,10 +31,10 @@ def read_batches(
     """
     if features is None:
         raise TypeError("features must be given, so that all files agree; see io.infer_features")
-    files = [os.path.abspath(path) for path in expand(paths)]  # A worker has its own directory.
+    files = list(map(absolute, expand(paths)))
     options: dict[str, Any] = {"sequence_features": sequence_features, "on_error": on_error}
     options |= {"features": features, "batch_size": batch_size}
-    io.read_batches(files, **options)  # This checks the arguments now, and reads nothing.
+    io.read_batches(files[0], **options)  # This checks the arguments now, and reads nothing.
     shared = node(options)
     return db.from_delayed([task(_read_file, path, shared) for path in files])
 

@@ -11,13 +11,23 @@ from ._parse import (
     parse_single_example,
     parse_single_sequence_example,
 )
+from ._ragged import Ragged
 from ._records import read_records
-from ._specs import FixedLenFeature, FixedLenSequenceFeature, SparseFeature, VarLenFeature
+from ._specs import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    RaggedFeature,
+    SparseFeature,
+    VarLenFeature,
+)
+from ._to_arrow import to_arrow
 from ._write import write_records
 
 __all__ = [
     "FixedLenFeature",
     "FixedLenSequenceFeature",
+    "Ragged",
+    "RaggedFeature",
     "RecordError",
     "RecordFile",
     "SparseFeature",
@@ -30,5 +40,6 @@ __all__ = [
     "parse_single_sequence_example",
     "read_batches",
     "read_records",
+    "to_arrow",
     "write_records",
 ]

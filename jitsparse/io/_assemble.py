@@ -1,7 +1,8 @@
 """Joining checked columns into the arrays and tensors of one batch."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,19 @@ from .._kernels.base.arrays import Array, allocate, index_dtype
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
-from .._kernels.base.offsets import number_lists
+from .._kernels.base.offsets import number_lists, offsets_of_lengths
 from .._runtime import each
 from .._tensor.tensor import SparseTensor, as_tensor
-from ._columns import Column, Piece
+from ._arrow_arrays import arrow_lists, arrow_strings, pyarrow
+from ._column import Column, Piece
+from ._nesting import nest
 from ._plan import Plan
+from ._ragged import Ragged
 from ._specs import (
+    ARROW_TEXT,
     FixedLenFeature,
     FixedLenSequenceFeature,
+    RaggedFeature,
     SparseFeature,
     Spec,
     VarLenFeature,
@@ -51,13 +57,17 @@ def assemble(pieces: Sequence[Piece], plan: Plan) -> Any:
         return features
     sequences: Features = {}
     lengths = {}
-    for key, spec in plan.sequences.specs.items():
-        columns = [piece.sequences[key] for piece in pieces]
-        steps = concatenate([np.diff(c.steps) for c in columns if c.steps is not None])
+    maps = [piece.sequences for piece in pieces]
+    for name, spec in plan.sequences.specs.items():
+        key = (spec.value_key or name) if isinstance(spec, RaggedFeature) else name
+        columns = [found[key] for found in maps]
+        steps = concatenate([column.lists_per_record() for column in columns])
         if isinstance(spec, FixedLenSequenceFeature):
-            sequences[key], lengths[key] = _padded(_values(columns), steps, spec), steps
+            sequences[name], lengths[name] = _steps(columns, steps, spec), steps
+        elif isinstance(spec, RaggedFeature) or spec.dtype in ARROW_TEXT:
+            sequences[name] = _nested(name, spec, maps, [offsets_of_lengths(steps)])
         else:
-            sequences[key] = as_tensor(_ragged(_values(columns), steps, _counts(columns)))
+            sequences[name] = as_tensor(_ragged(_values(columns), steps, _counts(columns)))
     return features, sequences, lengths
 
 
@@ -73,6 +83,19 @@ def _values(columns: Sequence[Column]) -> Array:
     return out
 
 
+def _arrow_values(columns: Sequence[Column], dtype: type) -> Any:
+    bounds = [c.pool[c.offsets[0] : c.offsets[-1] + 1] for c in columns]
+    texts = [
+        column.strings[own[0] : own[-1]]
+        for column, own in zip(columns, bounds, strict=True)
+        if column.strings is not None
+    ]
+    starts = itertools.accumulate(map(len, texts), initial=0)
+    shifts = [start - int(own[0]) for own, start in zip(bounds, starts, strict=False)]
+    ends = [bounds[0][:1], *(own[1:] for own in bounds)]
+    return arrow_strings(concatenate(texts), concatenate(ends, None, [shifts[0], *shifts]), dtype)
+
+
 def _counts(columns: Sequence[Column]) -> Array:
     return concatenate([column.counts() for column in columns])
 
@@ -82,12 +105,31 @@ def _feature(
 ) -> Any:
     if isinstance(spec, SparseFeature):
         return _sparse(spec, pieces, validate)
+    is_arrow = spec.dtype in ARROW_TEXT
+    if isinstance(spec, RaggedFeature) or (is_arrow and isinstance(spec, VarLenFeature)):
+        return _nested(name, spec, [piece.features for piece in pieces], [])
     columns = [piece.features[name] for piece in pieces]
     if isinstance(spec, FixedLenFeature):
-        return _fixed(columns, sum(piece.size for piece in pieces), spec)
+        fixed = _fixed_in_arrow if is_arrow else _fixed
+        return fixed(columns, sum(piece.size for piece in pieces), spec)
     if isinstance(spec, VarLenFeature):
         return _rows(_values(columns), _counts(columns), layouts)
-    return _padded(_values(columns), _counts(columns) // math.prod(spec.shape), spec)
+    return _steps(columns, _counts(columns) // math.prod(spec.shape), spec)
+
+
+def _nested(name: str, spec: Spec, maps: Sequence[Mapping[str, Column]], outer: list[Array]) -> Any:
+    """A `Ragged`, or Arrow's lists. `outer` has the splits of records into steps, if any."""
+
+    def lists_of(key: str) -> tuple[Array, Array]:
+        columns = [found[key] for found in maps]
+        return _values(columns), _counts(columns)
+
+    ragged = spec if isinstance(spec, RaggedFeature) else RaggedFeature(spec.dtype)
+    columns = [found[ragged.value_key or name] for found in maps]
+    splits, shape = nest(_counts(columns), ragged.partitions, lists_of)
+    if spec.dtype in ARROW_TEXT:
+        return arrow_lists(_arrow_values(columns, spec.dtype), outer + splits, shape)
+    return Ragged(_values(columns).reshape(-1, *shape), (*outer, *splits))
 
 
 def _fixed(columns: Sequence[Column], n: int, spec: FixedLenFeature) -> Array:
@@ -98,6 +140,22 @@ def _fixed(columns: Sequence[Column], n: int, spec: FixedLenFeature) -> Array:
     out[:] = np.array(spec.default_value, present.dtype)
     out[_counts(columns) > 0] = present
     return out
+
+
+def _fixed_in_arrow(columns: Sequence[Column], n: int, spec: FixedLenFeature) -> Any:
+    present = arrow_lists(_arrow_values(columns, spec.dtype), [], spec.shape)
+    if len(present) == n:
+        return present
+    pa, is_present = pyarrow(), _counts(columns) > 0
+    choices = pa.concat_arrays([pa.array([spec.default_value], present.type), present])
+    return choices.take(is_present.cumsum() * is_present)
+
+
+def _steps(columns: Sequence[Column], steps: Array, spec: FixedLenSequenceFeature) -> Any:
+    if spec.dtype in ARROW_TEXT:  # Arrow's lists need no padding.
+        values = _arrow_values(columns, spec.dtype)
+        return arrow_lists(values, [offsets_of_lengths(steps)], spec.shape)
+    return _padded(_values(columns), steps, spec)
 
 
 def _padded(values: Array, steps: Array, spec: FixedLenSequenceFeature) -> Array:
@@ -150,11 +208,14 @@ def _sparse(spec: SparseFeature, pieces: Sequence[Piece], validate: bool) -> Spa
 
 def single(features: Features) -> Features:
     """A batch of one without its first axis."""
-    return {
-        name: _only_row(read_coo(x)) if isinstance(x, SparseTensor) else x[0, ...]
-        for name, x in features.items()
-    }
+    return {name: _only_row(x) for name, x in features.items()}
 
 
-def _only_row(x: Coo) -> SparseTensor:
-    return as_tensor(Coo(x.coords[1:], x.values, x.shape[1:], x.order, in_bounds=x.in_bounds))
+def _only_row(x: Any) -> Any:
+    if isinstance(x, Ragged):
+        return Ragged(x.values, x.row_splits[1:]) if len(x.row_splits) > 1 else x.values
+    if not isinstance(x, SparseTensor):
+        return x[0, ...] if isinstance(x, np.ndarray) else x[0]
+    coo = read_coo(x)
+    row = Coo(coo.coords[1:], coo.values, coo.shape[1:], coo.order, in_bounds=coo.in_bounds)
+    return as_tensor(row)

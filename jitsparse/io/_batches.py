@@ -5,10 +5,9 @@ neither on the file nor on the features that nobody asked for. Batches are cut f
 """
 
 import contextlib
-import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,15 +15,26 @@ from .._formats.inputs import as_int
 from .._runtime import each, progress_bar
 from ._assemble import assemble
 from ._block import BLOCK_BYTES, Block
-from ._columns import Piece, decode
+from ._column import Piece
+from ._columns import decode
 from ._errors import RecordError, Skips
 from ._infer import features_to_read
-from ._paths import Paths, expand
+from ._paths import Paths, expand, size_of
 from ._plan import Plan, example_plan, sequence_plan
-from ._records import read_blocks
+from ._shards import Part, as_shard, read_parts, share
+from ._shuffle import read_shuffled
 
 # Small integers and short strings grow tenfold when decoded, so fewer such blocks go together.
 _FEWEST_BLOCKS, _MOST_BLOCKS, _DECODED_BYTES = 2, 8, 12 << 20
+
+
+class Batching(NamedTuple):
+    """How records become batches. Without a seed, each shuffle is a new one."""
+
+    size: int
+    shuffle: int
+    seed: tuple[int, ...] | None
+    drop_remainder: bool = False
 
 
 def read_batches(
@@ -35,12 +45,16 @@ def read_batches(
     sequence_features: Mapping[str, Any] | None = None,
     on_error: str = "raise",
     progress: bool = False,
+    shuffle: int = 0,
+    seed: int | None = None,
+    shard: tuple[int, int] | None = None,
+    drop_remainder: bool = False,
 ) -> Iterator[Any]:
     """Iterate over parsed batches of the records in TFRecord files, verifying all checksums.
 
     Parameters
     ----------
-    paths : path, glob or list of them
+    paths : path, URL, glob or list of them
         GZIP and ZLIB files are recognised by their first bytes.
     features : dict, optional
         As for `parse_example`. By default those of `infer_features`, which reads the files once
@@ -54,6 +68,16 @@ def read_batches(
         the records before it, or is left out and counted in a warning.
     progress : bool
         Show a progress bar.
+    shuffle : int
+        The records in a shuffle buffer; 0 keeps their order. The files are then read in random
+        order, eight at a time, and each record replaces a random one in the buffer.
+    seed : int, optional
+        It fixes the shuffled order, for any batch size and number of threads.
+    shard : (index, count), optional
+        Read only one of `count` shares of the records. Each record is in exactly one, whatever
+        the seeds. Files are dealt out whole, and those left over record by record.
+    drop_remainder : bool
+        Leave out a last batch that is short.
 
     Yields
     ------
@@ -67,6 +91,9 @@ def read_batches(
     [{'label': array([0, 1])}, {'label': array([1])}]
     """
     files, size, skips = expand(paths), as_int(batch_size, "batch_size", 1), Skips(on_error)
+    index, count = as_shard(shard)
+    seeds = None if seed is None else (as_int(seed, "seed"), index)
+    batching = Batching(size, as_int(shuffle, "shuffle"), seeds, bool(drop_remainder))
     if features is None:
         with _progress_bar(files, "infer_features", progress) as advance:
             features = features_to_read(files, on_error, sequence_features is not None, advance)
@@ -76,25 +103,38 @@ def read_batches(
         plan = sequence_plan(features, sequence_features, "features")
     else:
         plan = example_plan(features)
-    return _batches(files, plan, size, skips, progress)
+    return batches_of(share(list(map(Part, files)), index, count), plan, batching, skips, progress)
 
 
 def _progress_bar(
     files: Sequence[str], title: str, shown: bool
 ) -> contextlib.AbstractContextManager[Callable[[int], Any]]:
-    total = sum(map(os.path.getsize, files)) if shown else 0
+    total = sum(map(size_of, files)) if shown else 0
     return progress_bar(shown, title, total, unit="B", unit_scale=True)
 
 
-def _batches(
-    files: Sequence[str], plan: Plan, size: int, skips: Skips, progress: bool
+def _blocks(
+    parts: Sequence[Part],
+    most: int,
+    batching: Batching,
+    skips: Skips,
+    advance: Callable[[int], Any],
+) -> Generator[Block, None, None]:
+    if not batching.shuffle:
+        return read_parts(parts, most, skips, advance)
+    random = np.random.default_rng(batching.seed)
+    return read_shuffled(parts, most, skips, advance, batching.shuffle, random)
+
+
+def batches_of(
+    parts: Sequence[Part], plan: Plan, batching: Batching, skips: Skips, progress: bool = False
 ) -> Iterator[Any]:
     held: list[Piece] = []
-    room, failure = size, None
+    room, failure, most = batching.size, None, plan.records_per_block()
     with (
         skips,
-        _progress_bar(files, "read_batches", progress) as advance,
-        contextlib.closing(read_blocks(files, plan.records_per_block(), skips, advance)) as blocks,
+        _progress_bar([part.path for part in parts], "read_batches", progress) as advance,
+        contextlib.closing(_blocks(parts, most, batching, skips, advance)) as blocks,
     ):
         try:
             for piece in _pieces(blocks, plan, skips):
@@ -105,10 +145,10 @@ def _batches(
                     done, room = done + taken, room - taken
                     if room == 0:
                         yield _drain(held, plan)
-                        room = size
+                        room = batching.size
         except (RecordError, OSError) as error:
             failure = error
-        if held:
+        if held and not batching.drop_remainder:
             yield _drain(held, plan)
         if failure:
             raise failure

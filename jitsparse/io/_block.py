@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels.base.arrays import Array
 from .._kernels.records.frames import HEADER
 from .._kernels.records.values import BYTES, FLOATS, INTEGERS
-from .._kernels.records.wire import MALFORMED, MAX_DEPTH, TOO_DEEP
+from .._kernels.records.wire import MALFORMED, MAX_DEPTH, TOO_DEEP, WRAPPED
 from ._errors import RecordError, record_error
 
 BLOCK_BYTES = 1 << 19
@@ -18,11 +18,20 @@ KIND_NAMES = {BYTES: "bytes", FLOATS: "float32", INTEGERS: "int64"}
 WIRE_FAULTS = {
     MALFORMED: "is not valid protobuf",
     TOO_DEEP: f"nests groups deeper than the limit of {MAX_DEPTH}",
+    WRAPPED: "has messages where the names of features belong, as a list of Examples does; "
+    "read_records gives its bytes, for its own protobuf class to parse",
 }
 
 
+class Origins(NamedTuple):
+    """Where shuffled records came from."""
+
+    paths: Sequence[str]
+    places: Array  # For each record: which of the paths, its number there, and its offset.
+
+
 class Block(NamedTuple):
-    """Consecutive records, as ranges of padded `data`, and where they came from."""
+    """Records, as ranges of padded `data`, and where they came from."""
 
     data: Array
     starts: Array
@@ -31,13 +40,19 @@ class Block(NamedTuple):
     path: str | None = None
     offset: int = 0  # Of `data` in the file.
     names: Sequence[Any] | None = None  # By record number.
+    step: int = 1  # From one record's number to the next.
+    origins: Origins | None = None  # If given, it replaces the numbers, the path and the offset.
 
     def only(self, records: slice | Array) -> "Block":
         """Some of the records. They lose their numbers, so they must be known to be good."""
-        return self._replace(starts=self.starts[records], stops=self.stops[records])
+        starts, stops = (np.ascontiguousarray(a[records]) for a in (self.starts, self.stops))
+        return self._replace(starts=starts, stops=stops)
 
     def error(self, record: int, reason: str, feature: str | None = None) -> RecordError:
-        number = self.first + record
+        if self.origins is not None:
+            file, number, at = self.origins.places[record].tolist()
+            return record_error(reason, number, self.origins.paths[file], at, feature)
+        number = self.first + record * self.step
         offset = None if self.path is None else self.offset + int(self.starts[record]) - HEADER
         name = None if self.names is None else self.names[number]
         if name is not None:

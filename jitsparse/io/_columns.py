@@ -1,76 +1,18 @@
 """Decoding a block into a column for each key, and checking every record against the plan."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .._kernels.base.arrays import Array
 from .._kernels.records.maps import find_entries, find_steps
-from .._kernels.records.strings import shared_strings
+from .._kernels.records.strings import cut, join, shared_strings
 from .._kernels.records.values import ABSENT, UNSET, Values, mark_misfits, read_values
 from .._kernels.records.wire import FIRST, SECOND
+from ._arrow_arrays import arrow_strings, is_valid
 from ._block import KIND_NAMES, WIRE_FAULTS, Block, Faults
+from ._column import Column, Piece
+from ._nesting import check_partitions
 from ._plan import KINDS, Group, MapPlan, Plan, Rule
-from ._specs import SparseFeature
-
-_STRING = 64  # Bytes for a short string's object and the pointer to it.
-
-
-class Column(NamedTuple):
-    """One key's lists, of which list i is ``pool[offsets[i] : offsets[i + 1]]``.
-
-    A feature has one list for each record. In a feature list, `steps` holds each record's first.
-    For text, the pool holds positions in `strings`.
-    """
-
-    pool: Array
-    offsets: Array
-    steps: Array | None
-    strings: Array | None
-
-    def values(self) -> Array:
-        return self.pool[self.offsets[0] : self.offsets[-1]]
-
-    def counts(self) -> Array:
-        return self.offsets[1:] - self.offsets[:-1]
-
-    def rows(self, lo: int, hi: int) -> "Column":
-        if self.steps is None:
-            return Column(self.pool, self.offsets[lo : hi + 1], None, self.strings)
-        first, last = self.steps[lo] - self.steps[0], self.steps[hi] - self.steps[0]
-        offsets, steps = self.offsets[first : last + 1], self.steps[lo : hi + 1]
-        return Column(self.pool, offsets, steps, self.strings)
-
-    def records_of(self, marks: Array) -> Array:
-        """The record of each marked value."""
-        lists = self.offsets.searchsorted(marks.nonzero()[0] + self.offsets[0], "right") - 1
-        if self.steps is None:
-            return lists
-        return self.steps.searchsorted(lists + self.steps[0], "right") - 1
-
-
-class Piece(NamedTuple):
-    """The columns of some consecutive records."""
-
-    size: int
-    features: dict[str, Column]
-    sequences: dict[str, Column]
-
-    @property
-    def nbytes(self) -> int:
-        """About how much memory the values take. The columns of one dtype share theirs."""
-        columns = (*self.features.values(), *self.sequences.values())
-        return sum(
-            column.pool.nbytes + (0 if column.strings is None else _STRING * len(column.strings))
-            for column in {id(column.pool): column for column in columns}.values()
-        )
-
-    def rows(self, lo: int, hi: int) -> "Piece":
-        features, sequences = (
-            {key: column.rows(lo, hi) for key, column in columns.items()}
-            for columns in (self.features, self.sequences)
-        )
-        return Piece(hi - lo, features, sequences)
+from ._specs import ARROW_TEXT, RaggedFeature, SparseFeature, large_string
 
 
 def decode(block: Block, plan: Plan) -> tuple[Piece, Faults]:
@@ -93,6 +35,9 @@ def _read_map(plan: MapPlan, tag: int, message: str, faults: Faults) -> dict[str
     for group in plan.groups:
         spans = entries.spans[len(columns) : len(columns) + len(group.keys)]
         columns |= _read_group(plan, group, spans, tag == SECOND, faults)
+    for name, spec in plan.specs.items():
+        if isinstance(spec, RaggedFeature) and spec.partitions:
+            check_partitions(spec.value_key or name, spec.partitions, columns, faults)
     return columns
 
 
@@ -119,12 +64,17 @@ def _read_group(
     if group.dtype in (bytes, str):
         distinct, pool = shared_strings(data, pool)
         strings, garbled = _as_objects(distinct, group.dtype)
+        garbled = None if garbled is None else garbled[pool]
+    elif group.dtype in ARROW_TEXT:
+        strings, pool = join(data, pool)
+        if group.dtype is large_string and not is_valid(arrow_strings(strings, pool, group.dtype)):
+            garbled = _as_objects(cut(data, read.values), str)[1]
     columns = {}
     for k, key in enumerate(group.keys):
         steps = firsts[k * n : k * n + n + 1]
         offsets = read.offsets[steps[0] : steps[-1] + 1]
         columns[key] = column = Column(pool, offsets, steps if in_steps else None, strings)
-        if garbled is not None and (marks := garbled[column.values()]).any():
+        if garbled is not None and (marks := garbled[offsets[0] : offsets[-1]]).any():
             faults.report_all(column.records_of(marks), "is not UTF-8; read it as bytes", key)
     return columns
 

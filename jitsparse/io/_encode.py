@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.inputs import as_array, as_integers
+from .._formats.inputs import as_array, as_integers, as_offsets
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
 from .._kernels.base.arrays import Array
@@ -19,6 +19,7 @@ from .._kernels.records.values import BYTES, FLOATS, INTEGERS, UNSET
 from .._ops.tensors.ragged import read_ragged
 from .._runtime import CHUNK, each
 from ._plan import key_bytes
+from ._ragged import Ragged
 from ._specs import as_float32, as_key
 
 _NO_WORDS, _NO_CONTENT = np.empty(0, np.int64), view(b"")
@@ -32,12 +33,12 @@ def encode_examples(columns: Mapping[Any, Any]) -> list[bytes]:
 
     Parameters
     ----------
-    columns : dict or pandas.DataFrame
+    columns : dict, or a table of pandas, Polars or Arrow
         By name, one of these, all with the same number of rows:
 
         - An array. Each row is stored flat, for a `FixedLenFeature`.
-        - Lists of uneven length, or a sparse matrix whose rows fill from the left, for a
-          `VarLenFeature`.
+        - Lists of uneven length, a `Ragged` with one ragged axis, or a sparse matrix whose rows
+          fill from the left, for a `VarLenFeature` or a `RaggedFeature`.
         - Under a tuple of names ``(*index_keys, value_key)``, any sparse array, for a
           `SparseFeature`.
 
@@ -49,6 +50,10 @@ def encode_examples(columns: Mapping[Any, Any]) -> list[bytes]:
     >>> js.io.parse_example(records, spec)["x"].to_dense().tolist()
     [[0, 7], [5, 0]]
     """
+    if not hasattr(columns, "items") and (names := _column_names(columns)) is not None:
+        if len(set(names)) < len(names):
+            raise ValueError(f"columns has a name twice, among {names!r:.80}")
+        columns = {name: columns[name] for name in names}
     if not hasattr(columns, "items"):
         raise TypeError(
             f"columns must be a dict from names to columns, got {type(columns).__name__}"
@@ -70,6 +75,11 @@ def encode_examples(columns: Mapping[Any, Any]) -> list[bytes]:
     cuts = [*np.flatnonzero(np.diff(work // CHUNK, prepend=-1)).tolist(), n]
     parts = each(lambda bounds: encode(stored, *bounds), list(itertools.pairwise(cuts)))
     return list(itertools.chain.from_iterable(parts))
+
+
+def _column_names(table: Any) -> Any:
+    """Those of an Arrow or a Polars table, or else None."""
+    return getattr(table, "column_names", None) or getattr(table, "columns", None)
 
 
 def _work_before(feature: Feature) -> Array:
@@ -114,24 +124,46 @@ def _as_lists(column: Any, name: str) -> tuple[Array, Array | None]:
                 "('index', 'value')"
             )
         return offsets, tensor.values
+    if isinstance(column, Ragged):
+        return _of_ragged(column, name)
+    rows = column
     if hasattr(column, "__array__"):
-        array = np.asarray(column) if str(getattr(column, "dtype", "")) == "object" else None
+        may_hold_lists = re.match(r"(?i)object$|\w*list", _declared_type(column))
+        rows = array = np.asarray(column) if may_hold_lists else None
         if array is None or array.ndim != 1:
             array = as_array(column, name)
             if array.ndim == 0:
                 raise ValueError(f"{name} must have a row for each record, got {column!r:.80}")
             _check_no_gaps(column, array, name)
             return np.arange(len(array) + 1) * math.prod(array.shape[1:]), array.reshape(-1)
-    tensor = read_ragged(_buffers_as_bytes(column), name)
+    tensor = read_ragged(_buffers_as_bytes(rows), name)
+    _check_no_gaps(column, tensor.values, name)
     if tensor.ndim > 2 and tensor.nnz != math.prod(tensor.shape):
         raise ValueError(f"{name} has uneven lists inside its rows, which an Example cannot hold")
     return row_offsets(tensor.coords[0], tensor.shape[0]), tensor.values if tensor.nnz else None
 
 
+def _of_ragged(x: Ragged, name: str) -> tuple[Array, Array]:
+    values = as_array(x.values, f"{name}.values")
+    if len(x.row_splits) != 1 or values.ndim == 0:
+        raise ValueError(
+            f"{name} must have one ragged axis, since an Example holds flat lists; "
+            "store the lengths of inner rows as a column of their own"
+        )
+    splits = as_integers(x.row_splits[0], f"{name}.row_splits[0]").astype(np.int64)
+    offsets = as_offsets(splits, f"{name}.row_splits[0]", len(values))
+    return offsets * math.prod(values.shape[1:]), values.reshape(-1)
+
+
+def _declared_type(column: Any) -> str:
+    return str(getattr(column, "dtype", getattr(column, "type", "")))
+
+
 def _check_no_gaps(column: Any, array: Array, name: str) -> None:
     """Tables hand NumPy integers with missing values as floats, which would change their kind."""
-    declared = str(getattr(column, "dtype", getattr(column, "type", "")))
-    is_converted = array.dtype.kind == "f" and re.search("(?i)int|category", declared)
+    is_converted = array.dtype.kind == "f" and re.search(
+        r"(?i)\bu?int\d|category", _declared_type(column)
+    )
     if is_converted and (gaps := np.isnan(array)).any():
         raise ValueError(
             f"{name}: entry {gaps.argmax()} is missing; fill the gaps, "

@@ -11,7 +11,7 @@ from .._kernels.base.arrays import Array
 from .._kernels.records.frames import ENOUGH, FOOTER, FRAME, HEADER, SHORT, find_frames
 from .._kernels.records.spans import PADDING
 from ._errors import record_error
-from ._paths import Path, as_path
+from ._paths import Path, as_path, is_url
 from ._records import describe
 from ._streams import compression_of
 
@@ -39,7 +39,12 @@ class RecordFile:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = os.path.join(os.getcwd(), as_path(path))
+        if is_url(name := as_path(path)):
+            raise ValueError(
+                f"{name} is a URL, and random access needs a local file; "
+                "write_records(new_path, read_records(url)) makes a copy"
+            )
+        self._path = os.path.join(os.getcwd(), name)
         with open(self._path, "rb") as file:
             if compression := compression_of(file.read(HEADER)):
                 raise ValueError(

@@ -16,7 +16,7 @@ from .._kernels.records.values import BYTES, FLOATS, INTEGERS, count_values
 from .._kernels.records.wire import FIRST, SECOND
 from ._block import KIND_NAMES, WIRE_FAULTS, Block, Faults
 from ._errors import RecordError, Skips
-from ._paths import Paths, expand
+from ._paths import Paths, expand, is_url
 from ._plan import records_holding
 from ._records import read_blocks
 from ._specs import FixedLenFeature, FixedLenSequenceFeature, Spec, VarLenFeature
@@ -39,7 +39,7 @@ def infer_features(paths: Paths, *, feature_lists: bool = False) -> dict[str, Sp
 
     Parameters
     ----------
-    paths : path, glob or list of them
+    paths : path, URL, glob or list of them
     feature_lists : bool
         Describe the feature lists of SequenceExamples, for use as `sequence_features`, and not
         their context. Steps of one size make a `FixedLenSequenceFeature`.
@@ -69,7 +69,7 @@ def features_to_read(
     Unless there are sequences to read, they are empty only if the files are.
     """
     for path in files:
-        if not os.path.isfile(path):
+        if not (is_url(path) or os.path.isfile(path)):
             raise ValueError(f"{path} cannot be read twice, so features must be given")
     census = _Census(in_steps=False, skip=on_error == "skip")
     at_fault: dict[str, Spec] = {}

@@ -9,7 +9,8 @@ import numpy as np
 from .._kernels.base.arrays import Array
 from .._runtime import over_chunks
 from ._assemble import Features, assemble, single
-from ._columns import Piece, decode
+from ._column import Piece
+from ._columns import decode
 from ._memory import as_batch, as_record, blocks_of, records_per_task
 from ._plan import Plan, example_plan, sequence_plan
 
@@ -27,8 +28,8 @@ def parse_example(
     ----------
     serialized : list or array of bytes
     features : dict
-        A `FixedLenFeature`, `VarLenFeature`, `FixedLenSequenceFeature` or `SparseFeature` by name.
-        Other features of the records are stepped over.
+        A `FixedLenFeature`, `VarLenFeature`, `RaggedFeature`, `FixedLenSequenceFeature` or
+        `SparseFeature` by name. Other features of the records are stepped over.
     example_names : list of str, optional
         One for each record, to be shown in an error.
     validate : bool
@@ -38,8 +39,8 @@ def parse_example(
     Returns
     -------
     dict
-        An array or a `SparseTensor` by name, whose first axis is the record. Strings are held in
-        object arrays.
+        An array, a `SparseTensor` or a `Ragged` by name, whose first axis is the record. Strings
+        are held in object arrays.
 
     Raises
     ------
@@ -90,7 +91,7 @@ def parse_sequence_example(
     context_features : dict, optional
         As the `features` of `parse_example`.
     sequence_features : dict, optional
-        A `FixedLenSequenceFeature` or a `VarLenFeature` for each feature list to read.
+        A `FixedLenSequenceFeature`, `VarLenFeature` or `RaggedFeature` for each feature list.
     example_names : list of str, optional
 
     Returns
@@ -98,7 +99,7 @@ def parse_sequence_example(
     context : dict
     sequences : dict
         An array of shape (records, steps, ...) padded with zeros or empty strings, or a
-        `SparseTensor` of shape (records, steps, values).
+        `SparseTensor` of shape (records, steps, values), or a `Ragged` with those axes.
     lengths : dict
         For each `FixedLenSequenceFeature`, the number of steps of each record.
 

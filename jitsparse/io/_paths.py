@@ -1,11 +1,14 @@
-"""Which files a caller means."""
+"""Which files a caller means, on this machine or behind URLs."""
 
 import errno
 import glob
 import io
 import os
 from collections.abc import Iterable
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO
+
+from . import _remote
 
 Path = str | bytes | os.PathLike[Any]
 Paths = Path | Iterable[Path]
@@ -15,15 +18,28 @@ def as_path(path: Path, name: str = "path") -> str:
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be a str or a pathlib.Path, got {path!r:.80}")
     text = os.fsdecode(path)
-    if os.path.lexists(text):
-        return text
-    if "://" in text:
-        raise FileNotFoundError(errno.ENOENT, "only local files are supported", text)
-    return os.path.expanduser(text)
+    return text if os.path.lexists(text) or is_url(text) else os.path.expanduser(text)
+
+
+def is_url(path: str) -> bool:
+    return "://" in path and not os.path.lexists(path)
+
+
+def absolute(path: str) -> str:
+    """The name of a file for another process, which has its own working directory."""
+    return path if is_url(path) else os.path.abspath(path)
+
+
+def size_of(path: str) -> int:
+    return _remote.size(path) if is_url(path) else os.path.getsize(path)
+
+
+def open_to_read(path: str) -> AbstractContextManager[BinaryIO]:
+    return _remote.download(path) if is_url(path) else open(path, "rb")
 
 
 def expand(paths: Paths) -> list[str]:
-    """The files named by a path, a glob or a list of them. The matches of a glob are sorted."""
+    """The files named by a path, a URL, a glob or a list of them. A glob's matches are sorted."""
     is_list = isinstance(paths, Iterable) and not isinstance(paths, str | bytes | io.IOBase)
     given: list[Any] = list(paths) if is_list else [paths]  # type: ignore[arg-type]
     if not given:
@@ -32,11 +48,15 @@ def expand(paths: Paths) -> list[str]:
 
 
 def _matches(path: str) -> list[str]:
-    if os.path.isdir(path):
-        hint = f"this is a folder; name its files with a glob, such as {os.path.join(path, '*')!r}"
-        raise IsADirectoryError(errno.EISDIR, hint, path)
-    if os.path.exists(path):
-        return [path]
-    if files := sorted(f for f in glob.glob(path, recursive=True) if not os.path.isdir(f)):
+    if files := _remote.matches(path) if is_url(path) else _local_matches(path):
         return files
+    if _remote.is_folder(path) if is_url(path) else os.path.isdir(path):
+        pattern = os.path.join(glob.escape(path), "*")  # Its own name may hold a glob's signs.
+        hint = f"this is a folder; name its files with a glob, such as {pattern!r}"
+        raise IsADirectoryError(errno.EISDIR, hint, path)
     raise FileNotFoundError(errno.ENOENT, "no file matches", path)
+
+
+def _local_matches(path: str) -> list[str]:
+    found = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
+    return sorted(file for file in found if not os.path.isdir(file))

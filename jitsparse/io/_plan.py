@@ -7,9 +7,12 @@ import numpy as np
 
 from .._kernels.base.arrays import Array
 from .._kernels.records.values import ABSENT, BYTES, FLOATS, INTEGERS, UNSET
+from ._partitions import Stored
 from ._specs import (
+    ARROW_TEXT,
     FixedLenFeature,
     FixedLenSequenceFeature,
+    RaggedFeature,
     SparseFeature,
     Spec,
     VarLenFeature,
@@ -17,6 +20,7 @@ from ._specs import (
 )
 
 KINDS: dict[type, int] = {np.int64: INTEGERS, np.float32: FLOATS, bytes: BYTES, str: BYTES}
+KINDS |= dict.fromkeys(ARROW_TEXT, BYTES)
 
 _CELLS = 1 << 16  # Records times keys in a block, which bounds its memory when records are tiny.
 
@@ -92,28 +96,42 @@ def sequence_plan(context_features: Any, sequence_features: Any, context_name: s
     )
     if not context and not lists:
         raise ValueError(f"{context_name} and sequence_features are both empty: name a feature")
-    rules = {key: _step_rule(key, spec) for key, spec in lists.items()}
-    return Plan(_features_plan(context, in_context=True), MapPlan(lists, rules), True)
+    rules = {
+        key: _step_rule(key, spec)
+        for key, spec in lists.items()
+        if not isinstance(spec, RaggedFeature)
+    }
+    return Plan(_features_plan(context, in_context=True), _map_plan(lists, rules), True)
 
 
 def _features_plan(specs: dict[str, Spec], in_context: bool) -> MapPlan:
     rules = {
         key: _feature_rule(key, spec, in_context)
         for key, spec in specs.items()
-        if not isinstance(spec, SparseFeature)
+        if not isinstance(spec, SparseFeature | RaggedFeature)
     }
+    return _map_plan(specs, rules)
+
+
+def _map_plan(specs: dict[str, Spec], rules: dict[str, Rule]) -> MapPlan:
+    """Add the keys of the specs that are put together from several."""
     for name, spec in specs.items():
-        if isinstance(spec, SparseFeature):
-            for key, dtype in (
-                *((k, np.int64) for k in spec.index_key),
-                (spec.value_key, spec.dtype),
-            ):
-                if (other := rules.setdefault(key, Rule(dtype)).dtype) is not dtype:
-                    raise ValueError(
-                        f"the SparseFeature {name!r} reads {key!r} as {dtype.__name__}, "
-                        f"but it is also read as {other.__name__}"
-                    )
+        for key, dtype in _parts_of(name, spec):
+            if (other := rules.setdefault(key, Rule(dtype)).dtype) is not dtype:
+                raise ValueError(
+                    f"the {type(spec).__name__} {name!r} reads {key!r} as {dtype.__name__}, "
+                    f"but it is also read as {other.__name__}"
+                )
     return MapPlan(specs, rules)
+
+
+def _parts_of(name: str, spec: Spec) -> list[tuple[str, type]]:
+    if isinstance(spec, SparseFeature):
+        return [*((key, np.int64) for key in spec.index_key), (spec.value_key, spec.dtype)]
+    if isinstance(spec, RaggedFeature):
+        keys = [partition.key for partition in spec.partitions if isinstance(partition, Stored)]
+        return [*((key, np.int64) for key in keys), (spec.value_key or name, spec.dtype)]
+    return []
 
 
 def _feature_rule(key: str, spec: Spec, in_context: bool) -> Rule:
@@ -136,7 +154,7 @@ def _step_rule(key: str, spec: Spec) -> Rule:
     if not isinstance(spec, FixedLenSequenceFeature):
         raise TypeError(
             f"sequence_features[{key!r}] must be a FixedLenSequenceFeature or a VarLenFeature, "
-            f"got {spec!r:.80}"
+            f"or a RaggedFeature; got {spec!r:.80}"
         )
     if spec.default_value is not None:
         raise ValueError(

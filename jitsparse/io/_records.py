@@ -19,7 +19,7 @@ from .._kernels.records.spans import view
 from .._kernels.records.strings import cut
 from ._block import Block
 from ._errors import Skips, record_error
-from ._paths import Paths, expand
+from ._paths import Paths, expand, open_to_read
 from ._streams import Window
 
 _RECORDS_AT_ONCE = 1 << 13
@@ -31,7 +31,7 @@ def read_records(paths: Paths, *, on_error: str = "raise") -> Iterator[bytes]:
 
     Parameters
     ----------
-    paths : path, glob or list of them
+    paths : path, URL, glob or list of them
         GZIP and ZLIB files are recognised by their first bytes.
     on_error : {"raise", "skip"}
         Whether damage raises a `RecordError`, after the records before it, or is stepped over
@@ -58,7 +58,7 @@ def read_blocks(
 ) -> Generator[Block, None, None]:
     """Blocks of 1 to `most` records with good checksums. `advance` is told of each read's size."""
     for path in files:
-        with open(path, "rb") as file:
+        with open_to_read(path) as file:
             yield from _blocks(Window(file, advance), path, most, skips)
 
 

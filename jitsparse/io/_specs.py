@@ -1,7 +1,9 @@
-"""What to read from a record. The four classes take the arguments of TensorFlow's."""
+"""What to read from a record. The classes take the arguments of TensorFlow's."""
 
+import copyreg
 import dataclasses
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,12 +12,26 @@ import numpy as np
 from .._formats.inputs import as_array, as_int, as_shape
 from .._kernels.base.arrays import Array, Shape
 from .._kernels.records.spans import MAX_RECORD
+from . import _partitions
+
+
+class large_string(str):
+    """The dtype of UTF-8 text that is read into Arrow. It has the name of Arrow's type."""
+
+
+class large_binary(bytes):
+    """The dtype of bytes that are read into Arrow. It has the name of Arrow's type."""
+
+
+ARROW_TEXT = large_string, large_binary
 
 _SPELLINGS: dict[type, tuple[str, ...]] = {
     np.int64: ("int64", "int"),
     np.float32: ("float32", "float"),
     bytes: ("bytes", "bytes_", "byte", "string", "object", "object_"),
     str: ("str", "str_"),
+    large_string: ("large_string",),
+    large_binary: ("large_binary",),
 }
 
 
@@ -26,7 +42,10 @@ class _Spec:
         vars(self).update(fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(vars(self).values())
+        fields = dict(vars(self))
+        if fields["dtype"] in ARROW_TEXT:
+            fields["dtype"] = fields["dtype"].__name__
+        return type(self), tuple(fields.values())
 
     def __repr__(self) -> str:
         shown = (
@@ -46,7 +65,8 @@ class FixedLenFeature(_Spec):
     shape : integers
         Of one record's values; ``()`` for a single value.
     dtype : np.float32, np.int64, bytes or str
-        Also as a name or as TensorFlow's dtype. `str` decodes UTF-8.
+        Also as a name or as TensorFlow's dtype. `str` decodes UTF-8. With
+        ``pyarrow.large_string()`` or ``pyarrow.large_binary()``, the result is an Arrow array.
     default_value : array-like, optional
         For a record without the feature, which is otherwise an error. It has as many values as
         `shape` holds.
@@ -130,6 +150,8 @@ class SparseFeature(_Spec):
         size = as_shape(self.size, "size")
         if len(size) != len(keys):
             raise ValueError(f"size must have one length for each index_key in {keys}, got {size}")
+        if _as_dtype(self.dtype) in ARROW_TEXT:
+            raise TypeError("a SparseFeature cannot hold Arrow's text; use the dtype str or bytes")
         self._set(
             index_key=keys,
             value_key=as_key(self.value_key, "value_key"),
@@ -177,7 +199,59 @@ class FixedLenSequenceFeature(_Spec):
         )
 
 
-Spec = FixedLenFeature | VarLenFeature | SparseFeature | FixedLenSequenceFeature
+@dataclasses.dataclass(frozen=True, repr=False)
+class RaggedFeature(_Spec):
+    """A feature with any number of values, perhaps in nested rows, read as a `Ragged`.
+
+    Parameters
+    ----------
+    dtype : np.float32, np.int64, bytes or str
+    value_key : str, optional
+        The feature that holds the values, if that is not the name of this spec.
+    partitions : list
+        How each record's values fall into rows, outermost first. Each adds an axis, and is one of
+        this class's `RowLengths`, `RowSplits`, `RowStarts`, `RowLimits`, `ValueRowIds` and
+        `UniformRowLength`. A record whose partitions disagree with its values is an error.
+
+    Examples
+    --------
+    >>> records = js.io.encode_examples({"ids": [[4, 5, 6], [7]], "n": [[2, 1], [1, 0]]})
+    >>> spec = js.io.RaggedFeature(np.int64, "ids", [js.io.RaggedFeature.RowLengths("n")])
+    >>> js.io.parse_example(records, {"x": spec})["x"]  # [[[4, 5], [6]], [[7], []]]
+    Ragged(values=array([4, 5, 6, 7]), row_splits=(array([0, 2, 4]), array([0, 2, 3, 4, 4])))
+    """
+
+    dtype: Any
+    value_key: str | None = None
+    partitions: Any = ()
+
+    RowLengths = _partitions.RowLengths
+    RowLimits = _partitions.RowLimits
+    RowSplits = _partitions.RowSplits
+    RowStarts = _partitions.RowStarts
+    UniformRowLength = _partitions.UniformRowLength
+    ValueRowIds = _partitions.ValueRowIds
+
+    def __post_init__(self) -> None:
+        if self.value_key is not None and not as_key(self.value_key, "value_key"):
+            raise ValueError("value_key is empty; leave it out to use the name of the spec")
+        self._set(
+            dtype=_as_dtype(self.dtype),
+            value_key=self.value_key,
+            partitions=_partitions.as_partitions(self.partitions),
+        )
+
+
+def _reduce_partition(partition: _partitions.Partition) -> tuple[Any, ...]:
+    """Pickle a partition as a member of `RaggedFeature`, which is its only public name."""
+    make = operator.methodcaller(type(partition).__name__, *vars(partition).values())
+    return make, (RaggedFeature(np.int64),)
+
+
+for _partition in _partitions.PARTITIONS.values():
+    copyreg.pickle(_partition, _reduce_partition)
+
+Spec = FixedLenFeature | VarLenFeature | SparseFeature | FixedLenSequenceFeature | RaggedFeature
 _CLASSES = {cls.__name__: cls for cls in _Spec.__subclasses__()}
 
 
@@ -189,7 +263,9 @@ def as_specs(features: Any, name: str) -> dict[str, Spec]:
     for key, given in features.items():
         spec = given
         if isinstance(given, tuple) and type(given).__name__ in _CLASSES:
-            spec = _CLASSES[type(given).__name__](*given)
+            cls: Any = _CLASSES[type(given).__name__]
+            # TensorFlow's RaggedFeature goes on with a dtype for its splits and a switch for checks.
+            spec = cls(*given[: len(dataclasses.fields(cls))])
         if not isinstance(spec, Spec):
             raise TypeError(
                 f"{name}[{key!r}] must be one of {', '.join(_CLASSES)}; got {spec!r:.80}"
@@ -206,7 +282,7 @@ def as_key(key: Any, name: str) -> str:
 
 def stored_as(dtype: type) -> type:
     """The dtype of the array that holds values of a spec's dtype."""
-    return object if dtype in (bytes, str) else dtype
+    return object if issubclass(dtype, bytes | str) else dtype
 
 
 def as_float32(numbers: Array, name: str) -> Array:
@@ -226,8 +302,8 @@ def _as_dtype(dtype: Any) -> type:
         if name.removeprefix("torch.") in spellings:
             return known
     raise TypeError(
-        "dtype must be np.float32, np.int64, bytes or str, since records hold no other; "
-        f"got {dtype!r:.80}"
+        "dtype must be np.float32, np.int64, bytes or str, since records hold no other, "
+        f"or Arrow's large_string or large_binary; got {dtype!r:.80}"
     )
 
 
@@ -261,7 +337,8 @@ def _as_default(value: Any, dtype: type, shape: Shape) -> Any:
         if values.tolist() != given.tolist():
             raise ValueError(f"default_value is {value!r:.80}, which int64 cannot hold")
     else:
-        texts = [t if isinstance(t, dtype) else dtype(t, "utf-8") for t in given.flat]
+        text: Any = str if issubclass(dtype, str) else bytes
+        texts = [t if isinstance(t, text) else text(t, "utf-8") for t in given.flat]
         values = np.array(texts, object)
     return _as_tuples(values.reshape(shape).tolist())
 

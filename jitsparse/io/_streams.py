@@ -62,10 +62,10 @@ class Window:
         return total >= size
 
     def _may_reach(self, offset: int) -> bool:
+        if self.compression or not self._file.seekable():
+            return True
         status = os.fstat(self._file.fileno())
-        return (
-            bool(self.compression) or not stat.S_ISREG(status.st_mode) or offset <= status.st_size
-        )
+        return not stat.S_ISREG(status.st_mode) or offset <= status.st_size
 
     def _read(self, size: int) -> bytes:
         chunk = self._file.read(size)

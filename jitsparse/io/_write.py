@@ -14,7 +14,8 @@ from .._kernels.records.frames import FRAME, framed
 from .._kernels.records.spans import MAX_RECORD
 from ._block import BLOCK_BYTES
 from ._memory import as_record
-from ._paths import Path, as_path
+from ._paths import Path, as_path, is_url
+from ._remote import upload
 from ._streams import WINDOW_BITS
 
 
@@ -26,6 +27,7 @@ def write_records(path: Path, records: Iterable[bytes], *, compression: str | No
     Parameters
     ----------
     path : str or pathlib.Path
+        Or a URL.
     records : iterable of bytes
         It is consumed as the file is written, and may be larger than memory.
     compression : {None, "GZIP", "ZLIB"}
@@ -43,8 +45,8 @@ def write_records(path: Path, records: Iterable[bytes], *, compression: str | No
         check_choice(method, "compression, unless it is None,", WINDOW_BITS)
         packer = zlib.compressobj(wbits=WINDOW_BITS[str(method)])
     _check_records(records)
-    count = 0
-    with _draft_of(as_path(path)) as file:
+    count, target = 0, as_path(path)
+    with upload(target) if is_url(target) else _draft_of(target) as file:
         for group in _groups(records):
             file.write(packer.compress(framed(group)) if packer else framed(group))
             count += len(group)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from ..._runtime import kernel
+from ..._runtime import helper, kernel
 from ..base.arrays import Array, frozen
 from .spans import LOW, PADDING, hash_bytes, hash_span, same_bytes, view
-from .wire import FIRST, SECOND, field
+from .wire import FIRST, SECOND, WRAPPED, field
 
 
 class Entries(NamedTuple):
@@ -34,6 +34,17 @@ def _hash_table(keys: tuple[bytes, ...]) -> tuple[Array, Array, Array]:
     bounds = np.cumsum([0, *map(len, keys)], dtype=np.int64)
     names = view(b"".join([*keys, PADDING]))
     return names, frozen(bounds[:-1] << 32 | bounds[1:]), frozen(np.array(table, np.int32))
+
+
+@helper
+def _is_message(data: Array, at: int, end: int) -> bool:
+    """Whether a range is nothing but first and second fields, as a map or its entry is."""
+    tag = 0
+    while at < end:
+        tag, _, at = field(data, at, end)
+        if tag != FIRST and tag != SECOND:
+            return False
+    return tag > 0
 
 
 @kernel
@@ -63,14 +74,20 @@ def _locate(
                 if tag != FIRST:
                     continue
                 at = key = after_key = entry  # An entry with no key has the empty one.
+                has_value = False
                 while at < after_entry:
                     is_first = at == entry
                     tag, start, at = field(data, at, after_entry)
                     fault = min(fault, tag)
+                    has_value |= tag == SECOND
                     if tag == FIRST:
                         key, after_key = start, at
                         if is_first:  # Whoever reads the value need not step over it again.
                             entry = at
+                # A message that holds Examples is valid as one, with their entries for its keys.
+                if not has_value and _is_message(data, key, after_key):
+                    fault = WRAPPED
+                    continue
                 place = hash_span(data, key, after_key)
                 while True:
                     number = table[uint64(place & mask)]

@@ -1,4 +1,4 @@
-"""Turning spans into Python's bytes objects.
+"""Turning spans into Python's bytes objects, or into one buffer for Arrow.
 
 Making the objects costs more than all the parsing, and holds the GIL. So one call into the
 standard library makes those of a whole block, and a string that repeats is made only once.
@@ -16,6 +16,7 @@ from .spans import LOW, hash_span, same_bytes
 
 _LONGEST_SHARED = 64  # Longer strings seldom repeat, and are not worth hashing.
 _TABLE_BITS = 16
+_SHORT = 16  # No more than the padding of the data.
 _STRING, _ZERO = b"s0"
 
 
@@ -45,6 +46,34 @@ def cut(data: Array, spans: Array) -> tuple[bytes, ...]:
     layout = np.empty(len(spans) * (len(str(len(data))) + 1), np.uint8)
     to, at = _gather(data, spans, text, layout)
     return struct.Struct(layout[at:].tobytes()).unpack(text[to:].data)
+
+
+@kernel
+def _measure(spans: Array, bounds: Array) -> None:
+    total = bounds[0] = 0
+    for i in range(len(spans)):
+        total += (spans[i] & LOW) - (spans[i] >> 32)
+        bounds[i + 1] = total
+
+
+@kernel
+def _join(data: Array, spans: Array, bounds: Array, text: Array) -> None:
+    for i in range(len(spans)):
+        to, start, size = bounds[i], spans[i] >> 32, bounds[i + 1] - bounds[i]
+        # A copy of fixed size is one instruction. What it overshoots, the next ones write again.
+        if size <= _SHORT:
+            copy_bytes(text, to, data, start, _SHORT)
+        else:
+            copy_bytes(text, to, data, start, size)
+
+
+def join(data: Array, spans: Array) -> tuple[Array, Array]:
+    """The bytes of spans of `data` side by side, and where each starts and the last ends."""
+    bounds = np.empty(len(spans) + 1, np.int64)
+    _measure(spans, bounds)
+    text = np.empty(bounds[-1] + _SHORT, np.uint8)
+    _join(data, spans, bounds, text)
+    return text[: bounds[-1]], bounds
 
 
 @kernel

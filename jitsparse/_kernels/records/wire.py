@@ -10,7 +10,7 @@ MAX_DEPTH = STACK_WORDS
 # A tag is a field's number times 8, plus its wire type. Faults take its place, and are negative.
 VARINT, FIXED64, SIZED, OPEN_GROUP, CLOSE_GROUP, FIXED32 = range(6)
 FIRST, SECOND = 8 + SIZED, 16 + SIZED
-MALFORMED, TOO_DEEP = -1, -2
+MALFORMED, TOO_DEEP, WRAPPED = -1, -2, -3
 
 _NOWHERE = 1 << 40
 

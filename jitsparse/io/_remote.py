@@ -1,0 +1,101 @@
+"""Files behind URLs, through fsspec."""
+
+import contextlib
+import errno
+import io
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from .._formats.extras import require
+
+# A shuffle keeps several files open, and fsspec's own read-ahead is 50 MB for each in a bucket.
+_IN_RANGES = {"block_size": 2 << 20}
+# Not every web server serves ranges. One request then lasts as long as training on the file does.
+_AS_STREAM = {"block_size": 0, "timeout": None}
+
+
+def _locate(url: str, **options: Any) -> tuple[Any, str]:
+    """The file system of a URL, and the path within it."""
+    return require("fsspec", "remote").url_to_fs(url, **options)
+
+
+@contextlib.contextmanager
+def _as_os_error(url: str) -> Iterator[None]:
+    """Each network library has errors of its own, and a caller should need to know only one."""
+    try:
+        yield
+    except (OSError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        raise OSError(errno.EIO, f"the transfer failed ({error})", url) from error
+
+
+def is_folder(url: str) -> bool:
+    system, path = _locate(url)
+    with _as_os_error(url):
+        return system.isdir(path)
+
+
+def matches(url: str) -> list[str]:
+    """The URL if it names a file, or else the sorted URLs of the files that it matches."""
+    system, path = _locate(url)
+    with _as_os_error(url):
+        if system.isfile(path):
+            return [url]
+        found = system.glob(path, detail=True)
+    files = sorted(name for name, about in found.items() if about["type"] != "directory")
+    # What stands around the path, such as a host or a cache, belongs to each match too.
+    before, pattern, after = url.rpartition(path.lstrip("/") or url)
+    return [
+        before + name.lstrip("/") + after if pattern else system.unstrip_protocol(name)
+        for name in files
+    ]
+
+
+def size(url: str) -> int:
+    """The bytes in a file, or 0 if its server does not say."""
+    system, path = _locate(url)
+    with _as_os_error(url):
+        return system.size(path) or 0
+
+
+class _Download(io.RawIOBase):
+    """A remote file that either gives all its bytes or raises an `OSError`."""
+
+    def __init__(self, url: str, file: Any, expected: int) -> None:
+        self._url, self._file, self._missing = url, file, expected
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with _as_os_error(self._url):
+            data = self._file.read(len(buffer))
+        if not data and self._missing > 0:
+            raise OSError(errno.EIO, f"the transfer ended {self._missing} bytes early", self._url)
+        self._missing -= len(data)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextlib.contextmanager
+def download(url: str) -> Iterator[BinaryIO]:
+    system, path = _locate(url)
+    expected = size(url)
+    with _as_os_error(url):
+        file = system.open(path, "rb", **(_AS_STREAM if "http" in system.protocol else _IN_RANGES))
+    with file:
+        yield io.BufferedReader(_Download(url, file, expected))
+
+
+@contextlib.contextmanager
+def upload(url: str) -> Iterator[BinaryIO]:
+    """A file that appears at `url` if the block succeeds."""
+    system, path = _locate(url, skip_instance_cache=True)  # A transaction takes a whole instance.
+    with system.transaction:
+        try:
+            file = system.open(path, "wb")
+        except NotImplementedError:
+            raise ValueError(f"{url} can only be read; write to a folder or a bucket") from None
+        with file:
+            yield file
