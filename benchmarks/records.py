@@ -1,5 +1,6 @@
 """Parsing Examples, from memory and from a file."""
 
+import dataclasses
 import importlib
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ from jitsparse.io import FixedLenFeature, VarLenFeature
 
 from .workload import Workload
 
-BATCH = 4096
+BATCH, BUFFER = 4096, 10_000
 
 
 def ragged(counts, values):
@@ -100,6 +101,8 @@ class _Records(Workload):
         if hasattr(x, "dense_shape"):
             x = js.as_sparse(x)
             return np.bincount(x.coords[0], minlength=x.shape[0]), x.values
+        if hasattr(x, "to_pylist"):
+            x = x.to_pylist()
         if isinstance(x, list):
             rows = [np.array(row, object, ndmin=1) for row in x]
             return np.array(list(map(len, rows))), np.concatenate(rows)
@@ -151,6 +154,19 @@ class ParseExample(_Records):
         return lambda: self.by_feature(list(map(parse, self.records)))
 
 
+class ParseToArrow(ParseExample):
+    """Text goes into Arrow's buffers, as TensorFlow's goes into its tensors."""
+
+    tfrecord = None
+
+    def ours(self):
+        features = {
+            key: dataclasses.replace(spec, dtype="large_binary") if spec.dtype is bytes else spec
+            for key, spec in self.features.items()
+        }
+        return lambda: [js.io.to_arrow(js.io.parse_example(self.records, features))]
+
+
 class ReadBatches(_Records):
     floor_name = "read"
 
@@ -166,11 +182,14 @@ class ReadBatches(_Records):
     def floor(self):
         return self.path.read_bytes
 
+    def dataset(self, tf):
+        return tf.data.TFRecordDataset(str(self.path))
+
     def tensorflow(self, tf):
         """tf.data"""
         features = self.tensorflow_features(tf)
         batches = (
-            tf.data.TFRecordDataset(str(self.path))
+            self.dataset(tf)
             .batch(BATCH)
             .map(lambda b: tf.io.parse_example(b, features), num_parallel_calls=tf.data.AUTOTUNE)
             .prefetch(tf.data.AUTOTUNE)
@@ -181,3 +200,26 @@ class ReadBatches(_Records):
         """tfrecord_loader"""
         load, features = tfrecord.tfrecord_loader, self.tfrecord_features()
         return lambda: self.by_feature(list(load(str(self.path), None, features)))
+
+
+class ShuffledBatches(ReadBatches):
+    tfrecord = None
+
+    def ours(self):
+        options = {"shuffle": BUFFER, "seed": 0}
+        return lambda: list(js.io.read_batches(self.path, self.features, BATCH, **options))
+
+    def dataset(self, tf):
+        return super().dataset(tf).shuffle(BUFFER, seed=0)
+
+    def assert_same(self, ours, theirs):
+        """The same records, in any order."""
+        assert self._sorted_records(ours) == self._sorted_records(theirs)
+
+    def _sorted_records(self, result):
+        arrays = self.answer(result)
+        columns = [
+            [row.tolist() for row in np.split(values, counts.cumsum()[:-1])]
+            for counts, values in zip(arrays[::2], arrays[1::2], strict=True)
+        ]
+        return sorted(zip(*columns, strict=True))

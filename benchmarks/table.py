@@ -18,7 +18,7 @@ from .csr import (
 from .entries import Coalesce, Reorder, ToCsr, ToDense
 from .matrices import counts, tall
 from .ranking import Recommender, ScoreMatrix, SearchRun, TrainedRecommender
-from .records import ParseExample, ReadBatches, clicks, text, wide
+from .records import ParseExample, ParseToArrow, ReadBatches, ShuffledBatches, clicks, text, wide
 from .segments import Segments
 from .structure import Concat, FillEmptyRows, Transpose
 
@@ -117,6 +117,8 @@ COO = {
     "read_batches, 100k records of 350 bytes": partial(ReadBatches, **_clicks),
     "read_batches, 5 of 200 features, 20k records": partial(ReadBatches, **_wide),
     "read_batches, text, 20k records": partial(ReadBatches, **_text),
+    "read_batches, 100k records of 350 bytes, shuffle 10k": partial(ShuffledBatches, **_clicks),
+    "parse_example and to_arrow, text, 20k records": partial(ParseToArrow, **_text),
 }
 WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | COO
 

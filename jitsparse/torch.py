@@ -90,5 +90,5 @@ class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]
         return vars(self) | {"_rank": self._find_rank()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._epoch.share_memory_()

@@ -62,7 +62,8 @@ def _member(x: Any, layout: str, name: str) -> Any:
 
 
 def _dense(array: Array) -> Any:
-    return require("torch", "torch").from_numpy(np.require(array, native(array.dtype), "CAWE"))
+    usable = np.require(array, native(array.dtype), ["CONTIGUOUS", "ALIGNED", "WRITEABLE"])
+    return require("torch", "torch").from_numpy(usable)
 
 
 def _check_size(shape: Shape, name: str) -> None:

@@ -37,9 +37,8 @@ class Column(NamedTuple):
     def nbytes(self) -> int:
         if self.strings is None:
             return self.pool.nbytes
-        return self.pool.nbytes + len(self.strings) * (
-            _STRING if self.strings.dtype == object else 1
-        )
+        each = _STRING if self.strings.dtype == object else 1
+        return self.pool.nbytes + each * len(self.strings)
 
     def rows(self, lo: int, hi: int) -> "Column":
         if self.steps is None:

@@ -161,9 +161,8 @@ def _declared_type(column: Any) -> str:
 
 def _check_no_gaps(column: Any, array: Array, name: str) -> None:
     """Tables hand NumPy integers with missing values as floats, which would change their kind."""
-    is_converted = array.dtype.kind == "f" and re.search(
-        r"(?i)\bu?int\d|category", _declared_type(column)
-    )
+    declared = _declared_type(column)
+    is_converted = array.dtype.kind == "f" and re.search("(?i)int|category", declared)
     if is_converted and (gaps := np.isnan(array)).any():
         raise ValueError(
             f"{name}: entry {gaps.argmax()} is missing; fill the gaps, "

@@ -59,10 +59,12 @@ def nest(
     splits: list[Array] = []
     shape: Shape = ()
     for partition in reversed(partitions):
-        stored = lists_of(partition.key) if isinstance(partition, Stored) else (_NONE, _NONE)
+        numbers = counts = _NONE
+        if isinstance(partition, Stored):
+            numbers, counts = lists_of(partition.key)
         if isinstance(partition, UniformRowLength) and not splits:
             shape = partition.length, *shape
         else:
-            splits.insert(0, offsets_of_lengths(partition._lengths(*stored, items)))
-        items = partition._rows(*stored, items)[0]
+            splits.insert(0, offsets_of_lengths(partition._lengths(numbers, counts, items)))
+        items = partition._rows(numbers, counts, items)[0]
     return [offsets_of_lengths(items), *splits], shape

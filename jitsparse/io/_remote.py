@@ -16,7 +16,11 @@ _AS_STREAM = {"block_size": 0, "timeout": None}
 
 def _locate(url: str, **options: Any) -> tuple[Any, str]:
     """The file system of a URL, and the path within it."""
-    return require("fsspec", "remote").url_to_fs(url, **options)
+    fsspec = require("fsspec", "remote")
+    try:
+        return fsspec.url_to_fs(url, **options)
+    except ValueError as error:
+        raise FileNotFoundError(errno.ENOENT, f"fsspec cannot open it ({error})", url) from error
 
 
 @contextlib.contextmanager

@@ -264,7 +264,7 @@ def as_specs(features: Any, name: str) -> dict[str, Spec]:
         spec = given
         if isinstance(given, tuple) and type(given).__name__ in _CLASSES:
             cls: Any = _CLASSES[type(given).__name__]
-            # TensorFlow's RaggedFeature goes on with a dtype for its splits and a switch for checks.
+            # TensorFlow's RaggedFeature also has a dtype for its splits and a switch for checks.
             spec = cls(*given[: len(dataclasses.fields(cls))])
         if not isinstance(spec, Spec):
             raise TypeError(

@@ -197,7 +197,7 @@ def test_paths(tmp_path, monkeypatch):
         ([], ValueError, "paths is empty"),
         (3, TypeError, "must be a str"),
         (io.BytesIO(WHOLE), TypeError, "must be a str"),
-        ("bucket://folder/*", FileNotFoundError, "only local files"),
+        ("bucket://folder/*", FileNotFoundError, "Protocol not known: bucket"),
     ]:
         with pytest.raises(error, match=message):
             read_records(paths)

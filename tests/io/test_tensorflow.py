@@ -147,8 +147,8 @@ def test_tensorflows_own_specs_and_tensors(tf):
     assert plain(js.io.parse_example(list(records), specs)) == plain(
         tf.io.parse_example(records, specs)
     )
-    with pytest.raises(TypeError, match=r"features\['r'\] must be one of .* RaggedFeature"):
-        js.io.parse_example(records, {"r": tf.io.RaggedFeature(tf.int64)})
+    with pytest.raises(TypeError, match=r"features\['r'\] must be one of .* got RowLengths"):
+        js.io.parse_example(records, {"r": tf.io.RaggedFeature.RowLengths("n")})
 
 
 @pytest.mark.parametrize("compression", [None, "GZIP", "ZLIB"])

@@ -50,7 +50,7 @@ def test_a_failed_write_leaves_the_earlier_file(path):
     for folder in (path.parent, f"{path.parent}/new/"):
         with pytest.raises(ValueError, match="regular file"):
             write_records(folder, [])
-    with pytest.raises(FileNotFoundError, match="only local files"):
+    with pytest.raises(FileNotFoundError, match="Protocol not known: bucket"):
         write_records("bucket://folder/file", [])
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], WHOLE)
 

@@ -14,7 +14,7 @@ def _exchange(held: Array, arriving: Array, draws: Array) -> None:
 
 
 def exchange(held: Array, arriving: Array, draws: Array) -> None:
-    """Swap each of `arriving` in turn with one of `held`, which is not empty.
+    """Swap each of `arriving` in turn with one of `held`, which is empty only if they are.
 
     Each has a draw from 0 to 1 that picks its partner.
     """
