@@ -16,7 +16,7 @@ SECTIONS = {
     "[Faster SciPy](accelerate.md)": "accelerate Usage precompile",
     "[Tensors](tensors.md)": """SparseTensor SparseTensorValue as_sparse from_scipy to_scipy
         from_dense to_dense sparse_to_dense from_ragged to_ragged from_frames reorder coalesce
-        Pattern""",
+        Pattern to_torch""",
     "[Segments](segments.md)": """segment_reduce segment_sum segment_mean segment_max segment_min
         segment_prod segment_softmax segment_quantile""",
     "[Metrics](metrics.md)": """evaluate Evaluator Report compare Comparison Difference Convention
@@ -29,6 +29,7 @@ SECTIONS = {
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
 MODULES = {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
+MODULES["[Training](training.md)"] = js.torch
 NOT_CALLED = js.Report, js.Usage, js.io.RecordError  # Only the library makes these.
 
 

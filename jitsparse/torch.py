@@ -11,6 +11,7 @@ from .io._errors import Skips
 from .io._paths import Paths, absolute, expand
 from .io._plan import example_plan
 from .io._shards import Part, share
+from .io._shuffle import as_buffer_size
 
 __all__ = ["RecordDataset"]
 
@@ -59,7 +60,7 @@ class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]
         self._files = list(map(absolute, expand(paths)))
         self._features = example_plan(features).features.specs
         self._batch_size = as_int(batch_size, "batch_size", 1)
-        self._shuffle, self._seed = as_int(shuffle, "shuffle"), as_int(seed, "seed")
+        self._shuffle, self._seed = as_buffer_size(shuffle), as_int(seed, "seed")
         # Persistent workers keep their copy of the data set, and see only shared memory change.
         self._epoch = _torch.zeros((), dtype=_torch.int64, device="cpu").share_memory_()
         self._rank = 0, 1

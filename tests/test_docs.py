@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import re
 import runpy
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 MODULES = [js.__name__] + [
     f"jitsparse.{module.name}"
     for module in pkgutil.iter_modules(js.__path__)
-    if module.name[0] != "_"
+    if module.name[0] != "_" and (module.name != "torch" or find_spec("torch"))
 ]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
@@ -27,6 +28,8 @@ PUBLIC = {
 
 
 def assert_passes(examples):
+    if any("torch" in example.source for example in examples.examples):
+        pytest.importorskip("torch")
     output = []
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     assert runner.run(examples, out=output.append).failed == 0, "".join(output)
@@ -51,6 +54,7 @@ def test_page(page, tmp_path, monkeypatch):
 
 
 def test_the_api_page_is_current_and_complete():
+    pytest.importorskip("torch")
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert page == runpy.run_path(ROOT / "docs" / "api.py")["render"](), "run python docs/api.py"
     listed = re.findall(r"^- `([\w.]+)", page, re.MULTILINE)

@@ -151,6 +151,7 @@ DENSE = {
     *("Evaluator", "TensorMap", "fill_empty_rows", "inverse_propensity", "num_relevant", "reduce"),
     *("serialize_many", "to_dense", "to_indicator", "to_ragged", "to_scipy", "top_k sparse"),
     *("Factors sparse", "keep_top_k", "reduce zeros", "reduce zeros argmax", "unstack"),
+    "to_torch",
 }
 
 

@@ -22,7 +22,7 @@ from ._infer import features_to_read
 from ._paths import Paths, expand, size_of
 from ._plan import Plan, example_plan, sequence_plan
 from ._shards import Part, as_shard, read_parts, share
-from ._shuffle import read_shuffled
+from ._shuffle import as_buffer_size, read_shuffled
 
 # Small integers and short strings grow tenfold when decoded, so fewer such blocks go together.
 _FEWEST_BLOCKS, _MOST_BLOCKS, _DECODED_BYTES = 2, 8, 12 << 20
@@ -93,7 +93,7 @@ def read_batches(
     files, size, skips = expand(paths), as_int(batch_size, "batch_size", 1), Skips(on_error)
     index, count = as_shard(shard)
     seeds = None if seed is None else (as_int(seed, "seed"), index)
-    batching = Batching(size, as_int(shuffle, "shuffle"), seeds, bool(drop_remainder))
+    batching = Batching(size, as_buffer_size(shuffle), seeds, bool(drop_remainder))
     if features is None:
         with _progress_bar(files, "infer_features", progress) as advance:
             features = features_to_read(files, on_error, sequence_features is not None, advance)

@@ -9,9 +9,8 @@ from typing import Any, BinaryIO
 from .._formats.extras import require
 
 # A shuffle keeps several files open, and fsspec's own read-ahead is 50 MB for each in a bucket.
-_IN_RANGES = {"block_size": 2 << 20}
-# Not every web server serves ranges. One request then lasts as long as training on the file does.
-_AS_STREAM = {"block_size": 0, "timeout": None}
+_RANGE_BYTES = 2 << 20
+_SILENT_SECONDS = 300
 
 
 def _locate(url: str, **options: Any) -> tuple[Any, str]:
@@ -82,12 +81,21 @@ class _Download(io.RawIOBase):
         return len(data)
 
 
+def _reading_options(system: Any) -> dict[str, Any]:
+    if "http" not in system.protocol:
+        return {"block_size": _RANGE_BYTES}
+    # Not every web server serves ranges, so a file is one request. That lasts as long as training
+    # on the file does, and only silence may end it.
+    limits = {"sock_connect": _SILENT_SECONDS, "sock_read": _SILENT_SECONDS}
+    return {"block_size": 0, "timeout": require("aiohttp", "remote").ClientTimeout(**limits)}
+
+
 @contextlib.contextmanager
 def download(url: str) -> Iterator[BinaryIO]:
     system, path = _locate(url)
-    expected = size(url)
+    expected, options = size(url), _reading_options(system)
     with _as_os_error(url):
-        file = system.open(path, "rb", **(_AS_STREAM if "http" in system.protocol else _IN_RANGES))
+        file = system.open(path, "rb", **options)
     with file:
         yield io.BufferedReader(_Download(url, file, expected))
 

@@ -25,7 +25,9 @@ def as_shard(shard: Any) -> tuple[int, int]:
         raise TypeError(f"shard must be a pair (index, count), such as (0, 4), got {shard!r:.80}")
     index, count = as_int(shard[0], "shard's index", None), as_int(shard[1], "shard's count", 1)
     if not 0 <= index < count:
-        raise ValueError(f"shard's index must be from 0 to {count - 1} for {count}, got {index}")
+        raise ValueError(
+            f"shard's index must be from 0 to {count - 1} for a count of {count}, got {index}"
+        )
     return index, count
 
 

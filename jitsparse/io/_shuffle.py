@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.inputs import as_int
 from .._kernels.base.arrays import Array
 from .._kernels.records.frames import HEADER
 from .._kernels.records.shuffle import exchange
@@ -24,6 +25,12 @@ _OPEN_FILES = 8
 _AT_ONCE = 1 << 13  # Records taken from a file, or from the buffer when the files have ended.
 
 _Source = Generator[Array, None, None]  # Of handles.
+
+
+def as_buffer_size(shuffle: Any) -> int:
+    if shuffle is True:
+        raise TypeError("shuffle is the number of records in a buffer, such as 10_000; got True")
+    return 0 if shuffle is False else as_int(shuffle, "shuffle")
 
 
 def read_shuffled(

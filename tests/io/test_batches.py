@@ -28,6 +28,7 @@ from ..support.records import (
     numbers,
     peak_of,
     plain,
+    sized,
     strings,
     until_error,
 )
@@ -160,3 +161,33 @@ def test_inference_refuses_endless_names(path):
     write_records(path, [example(**{f"id {i}": b""}) for i in range(10_001)])
     with pytest.raises(ValueError, match="past 10,000"):
         infer_features(path)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        bytes.fromhex("0a0e0a0c0a0a0a017912051a030a0101"),
+        sized(1, example(y=ints(1), z=floats(2))) * 2 + sized(2, example(query=strings(b"q"))),
+        sized(1, sized(1, example(y=ints(1)))),
+        sized(1, example(y=strings(bytes(300))) + feature_lists(a=[ints(1)])),
+    ],
+    ids=["one Example", "a ranking list", "a list of lists", "a SequenceExample"],
+)
+def test_a_message_that_holds_examples_is_no_example(path, record):
+    write_records(path, [record])
+    specs = {"y": FixedLenFeature((), np.int64, 0)}
+    for read in (
+        lambda: js.io.parse_example([record], specs),
+        lambda: js.io.parse_sequence_example([record], specs),
+        lambda: list(read_batches(path, specs)),
+        lambda: list(read_batches(path)),
+        lambda: infer_features(path),
+    ):
+        with pytest.raises(RecordError, match=r"is no (Sequence)?Example: .* a list of Examples"):
+            read()
+
+
+def test_odd_names_are_still_names(path):
+    without_value = sized(1, sized(1, sized(1, b"\nno message")))
+    write_records(path, [example(**{"\n\x01y": ints(1)}) + without_value])
+    assert list(infer_features(path)) == ["\n\x01y", "\nno message"]

@@ -7,6 +7,7 @@ import inspect
 import pickle
 import tempfile
 from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ NO_ARRAYS = {
     *("Comparison", "Convention", "Difference", "Report", "TopK"),
     *("get_num_threads", "num_threads", "set_num_threads", "get_single_element"),
     *("io.FixedLenFeature", "io.FixedLenSequenceFeature", "io.SparseFeature", "io.VarLenFeature"),
+    *("io.Ragged", "io.RaggedFeature"),
     *("io.RecordError", "Usage", "accelerate", "precompile"),
 }
 FEATURES = {"v": js.io.VarLenFeature(np.int64)}
@@ -199,6 +201,10 @@ CALLS = KEEP_CLASS | {
         record, FEATURES
     ),
     "io.read_batches": in_file(lambda path: js.io.read_batches(path, FEATURES)),
+    "io.read_batches shuffled": in_file(
+        lambda path: js.io.read_batches(path, FEATURES, shuffle=5, seed=0, shard=(0, 2))
+    ),
+    "io.to_arrow": lambda x, targets: js.io.to_arrow({"x": x, "t": targets}).to_pydict(),
     "io.read_records": in_file(js.io.read_records),
     "io.write_records": in_file(Path.read_bytes),
     "plot.metrics_at_k": lambda x, scores: drawn(js.plot.metrics_at_k, report(x, scores)),
@@ -212,6 +218,10 @@ CALLS = KEEP_CLASS | {
         data, segments, 10**4, op="sum"
     ).compute(),
 }
+if find_spec("torch"):
+    CALLS["to_torch"] = lambda x: js.to_torch(x, "csr").to_dense().numpy()
+else:
+    NO_ARRAYS.add("to_torch")
 
 
 def parameters(name):

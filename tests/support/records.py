@@ -85,6 +85,15 @@ WHOLE, THIRD = b"".join(FRAMES), len(FRAMES[0] + FRAMES[1])
 N = {"n": js.io.FixedLenFeature((), np.int64)}
 
 
+def write_numbered(folder, sizes, compression=None, padding=0):
+    """Files with so many records each, whose feature "n" counts through them all."""
+    paths = [folder / f"part-{i:02}" for i in range(len(sizes))]
+    for i, (path, size) in enumerate(zip(paths, sizes, strict=True)):
+        columns = {"n": np.arange(size) + sum(sizes[:i]), "pad": np.zeros((size, padding // 4))}
+        js.io.write_records(path, js.io.encode_examples(columns), compression=compression)
+    return paths
+
+
 def numbers(batches):
     return [batch["n"].tolist() for batch in batches]
 

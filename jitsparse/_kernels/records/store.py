@@ -78,8 +78,8 @@ class Store:
         """Copy in at least one range of `data`, each with a row of three numbers to remember."""
         sizes = stops - starts
         if not self._width:
-            # Near the root of a record's size, links and half-empty cells together waste least.
-            self._width = max(4 << int(sizes.mean()).bit_length() // 2, 64)
+            # Small cells need more links and steps, and large ones are left half empty.
+            self._width = max(8 << int(sizes.mean()).bit_length() // 2, 64)
         self._reserve(self._cells_for(sizes))
         handles, raw = np.empty(len(starts), np.int64), self._words.view(np.uint8)
         memory = self._words, raw, self._links, self._width, self._first_free
