@@ -81,21 +81,17 @@ class _Download(io.RawIOBase):
         return len(data)
 
 
-def _reading_options(system: Any) -> dict[str, Any]:
-    if "http" not in system.protocol:
-        return {"block_size": _RANGE_BYTES}
-    # Not every web server serves ranges, so a file is one request. That lasts as long as training
-    # on the file does, and only silence may end it.
-    limits = {"sock_connect": _SILENT_SECONDS, "sock_read": _SILENT_SECONDS}
-    return {"block_size": 0, "timeout": require("aiohttp", "remote").ClientTimeout(**limits)}
-
-
 @contextlib.contextmanager
 def download(url: str) -> Iterator[BinaryIO]:
-    system, path = _locate(url)
-    expected, options = size(url), _reading_options(system)
+    (system, path), expected, block_size = _locate(url), size(url), _RANGE_BYTES
+    if "http" in system.protocol:
+        # Not every web server serves ranges, so a file is one request. That lasts as long as
+        # training on the file does, and only silence may end it.
+        limits = {"sock_connect": _SILENT_SECONDS, "sock_read": _SILENT_SECONDS}
+        client = {"timeout": require("aiohttp", "remote").ClientTimeout(**limits)}
+        system, block_size = _locate(url, client_kwargs=client | system.client_kwargs)[0], 0
     with _as_os_error(url):
-        file = system.open(path, "rb", **options)
+        file = system.open(path, "rb", block_size=block_size)
     with file:
         yield io.BufferedReader(_Download(url, file, expected))
 

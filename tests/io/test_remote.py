@@ -117,7 +117,7 @@ def test_a_record_larger_than_one_read(tmp_path, server):
 @pytest.mark.parametrize("options", [{}, {"shuffle": 9}, {"on_error": "skip"}])
 def test_a_connection_that_ends_between_records_is_an_error(tmp_path, server, name, options):
     (tmp_path / name).write_bytes(WHOLE)
-    with pytest.raises(OSError, match=f"the transfer .*{name}"):
+    with pytest.raises(OSError, match=f"(payload is not completed|bytes early).*{name}"):
         list(read_batches(f"{server}/{name}", N, **options))
 
 

@@ -204,7 +204,10 @@ CALLS = KEEP_CLASS | {
     "io.read_batches shuffled": in_file(
         lambda path: js.io.read_batches(path, FEATURES, shuffle=5, seed=0, shard=(0, 2))
     ),
-    "io.to_arrow": lambda x, targets: js.io.to_arrow({"x": x, "t": targets}).to_pydict(),
+    "io.to_arrow": lambda x, targets: [
+        batch.serialize().to_pybytes()
+        for batch in js.io.to_arrow({"x": x, "t": targets}).to_batches()
+    ],
     "io.read_records": in_file(js.io.read_records),
     "io.write_records": in_file(Path.read_bytes),
     "plot.metrics_at_k": lambda x, scores: drawn(js.plot.metrics_at_k, report(x, scores)),
