@@ -52,7 +52,8 @@ def as_array(x: Any, name: str) -> Array:
 def _convert(x: Any, name: str) -> Array:
     if scipy.sparse.issparse(x) or hasattr(x, "dense_shape") or getattr(x, "is_sparse", 0) is True:
         raise TypeError(f"{name} must be dense, got a sparse {type(x).__name__}")
-    if _starts_with_text(x):  # NumPy would first pad every string to the longest.
+    # NumPy would first pad every string to the longest. "String" is the text of Polars.
+    if _starts_with_text(x) or str(getattr(x, "dtype", None)) == "String":
         return _text_as_objects(x, name)
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise ValueError(f"{name} has masked entries; fill or remove them first")

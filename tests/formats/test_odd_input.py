@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 import scipy.sparse
 import sklearn.linear_model
@@ -85,6 +86,7 @@ def test_memory_follows_the_text():
     texts = ["a"] * 20_000 + ["x" * 20_000]
     assert peak_megabytes(lambda: js.io.encode_examples({"t": texts})) < 20
     assert peak_megabytes(lambda: js.from_ragged([texts])) < 20
+    assert peak_megabytes(lambda: js.string_split(polars.Series(texts))) < 20
     assert peak_megabytes(lambda: js.segment_reduce([texts], [0], op="first")) < 20
     with pytest.raises(ValueError, match="rectangular"):
         js.from_dense([["a"], ["b", "c"]])

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import jitsparse as js
+from jitsparse._kernels.records import objects
 from jitsparse._runtime import each
 from jitsparse._runtime.limits import usable_cpus, usable_memory
 
@@ -98,3 +99,15 @@ def test_with_numba_turned_off():
 def test_a_private_part_of_numba_has_changed(change):
     before = f"import numba; numba.njit(lambda x: x.sum())(__import__('numpy').ones(1)); {change}"
     assert run(CALLS, before=before).split() == ["2.0", "1.0"]
+
+
+@pytest.mark.parametrize("offset", ["_TYPE", "_SIZE", "_CONTENT", "_ITEMS"])
+def test_python_has_moved_the_fields_of_its_objects(offset, monkeypatch):
+    records = js.io.encode_examples({"v": [[1, 2], [], [3]]})
+    assert objects._has_known_layout()
+    monkeypatch.setattr(objects, offset, getattr(objects, offset) - 8)
+    monkeypatch.setattr(objects, "_has_known_layout", objects._has_known_layout.__wrapped__)
+    assert not objects._has_known_layout()
+    for given in list(records), list(map(memoryview, records)):
+        found = js.io.parse_example(given, {"v": js.io.VarLenFeature(int)})["v"]
+        assert js.to_ragged(found) == [[1, 2], [], [3]]

@@ -4,6 +4,9 @@
 our own keeps each object alive, and bytes never change, so they can be read where they lie.
 """
 
+import ctypes
+import functools
+import sys
 from typing import Any
 
 import numpy as np
@@ -36,6 +39,25 @@ def _copy(addresses: Array, bounds: Array, out: Array) -> None:
         copy_from(out, bounds[i], addresses[i] + _CONTENT, bounds[i + 1] - bounds[i])
 
 
+@functools.cache
+def _has_known_layout() -> bool:
+    """Tried on samples. No pointer is followed before the fields around it are found in place."""
+    samples = [b"first", b"and the second"]
+
+    def word(x: object, offset: int) -> int:
+        return ctypes.c_ssize_t.from_address(id(x) + offset).value
+
+    return (
+        sys.implementation.name == "cpython"
+        and (list.__basicsize__, sys.maxsize) == (_ITEMS + 16, 2**63 - 1)
+        and (word(samples, _TYPE), word(samples, _SIZE)) == (id(list), len(samples))
+        and word(samples, _ITEMS + 8) * 8 + list.__basicsize__ == samples.__sizeof__()
+        and list((ctypes.c_ssize_t * 2).from_address(word(samples, _ITEMS))) == [*map(id, samples)]
+        and all((word(x, _TYPE), word(x, _SIZE)) == (id(bytes), len(x)) for x in samples)
+        and all(ctypes.string_at(id(x) + _CONTENT, len(x)) == x for x in samples)
+    )
+
+
 class Strings:
     """Some objects, and where each would lie if they were joined."""
 
@@ -43,11 +65,19 @@ class Strings:
         """Nobody else may change the list."""
         self._owner, self._addresses = objects, np.empty(len(objects), np.int64)
         self.bounds = np.zeros(len(self._owner) + 1, np.int64)
-        self.are_bytes = _measure(id(objects), id(bytes), self._addresses, self.bounds)
+        if _has_known_layout():
+            self.are_bytes = _measure(id(objects), id(bytes), self._addresses, self.bounds)
+            return
+        self.are_bytes = all(type(x) is bytes for x in objects)
+        if self.are_bytes:
+            np.fromiter(map(len, objects), np.int64).cumsum(out=self.bounds[1:])
 
     def joined(self, lo: int, hi: int) -> tuple[Array, Array, Array]:
         """Objects ``lo:hi``, which must be bytes, as padded data and their starts and stops."""
         bounds = self.bounds[lo : hi + 1] - self.bounds[lo]
+        if not _has_known_layout():
+            text = b"".join([*self._owner[lo:hi], PADDING])
+            return np.frombuffer(text, np.uint8), bounds[:-1], bounds[1:]
         data = np.empty(bounds[-1] + len(PADDING), np.uint8)
         data[bounds[-1] :] = 0
         _copy(self._addresses[lo:hi], bounds, data)
