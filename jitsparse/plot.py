@@ -173,9 +173,9 @@ def _draw_metrics(named: dict[str, Report], chosen: list[str], ax: "Axes") -> "A
                 ax.vlines(cutoffs, low, high, color=color)
             labels.append(f"{name} {metric}".strip() if len(chosen) > 1 or not name else name)
             lines[-1].set_label(labels[-1])
-    # Given outright, a label may start with an underscore. Unparsed, it may hold dollar signs.
-    for text in ax.legend(lines, labels).get_texts():
-        text.set(parse_math=False, usetex=False)
+    # Set afterwards, a label may start with an underscore. Unparsed, it may hold dollar signs.
+    for text, label in zip(ax.legend(lines, [""] * len(lines)).get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False, usetex=False)
     ax.set(xlabel="k", ylabel=chosen[0] if len(chosen) == 1 else "value")
     ax.xaxis.set_major_locator(_whole_ticks())
     return ax

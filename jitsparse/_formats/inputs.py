@@ -1,6 +1,7 @@
 """Turning what users pass into checked arrays and numbers. Every error names its argument."""
 
 import operator
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -15,6 +16,8 @@ MOST_AXES = 64  # As in NumPy and SciPy.
 NUMBERS = "biufc"
 _TEXT = (str, bytes)
 _PLAIN = (*_TEXT, int, float, complex, np.generic)
+_INTEGERS = re.compile(r"(array\()?u?int\d", re.IGNORECASE)
+_TIMES = re.compile("date|time|duration", re.IGNORECASE)
 _INDEX_DTYPES = {np.dtype(np.int32), np.dtype(np.int64)}
 
 
@@ -55,6 +58,8 @@ def _convert(x: Any, name: str) -> Array:
     # NumPy would first pad every string to the longest. "String" is the text of Polars.
     if _starts_with_text(x) or str(getattr(x, "dtype", None)) == "String":
         return _text_as_objects(x, name)
+    if str(getattr(x, "type", None)).startswith("dictionary<"):  # Arrow would fill its gaps.
+        x = x.cast(x.type.value_type)
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise ValueError(f"{name} has masked entries; fill or remove them first")
     if hasattr(type(x), "resolve_conj"):  # PyTorch, which will not hand these to NumPy.
@@ -68,10 +73,11 @@ def _convert(x: Any, name: str) -> Array:
         raise TypeError(f"{name} cannot be read as an array: {error}") from error
     if isinstance(x, list | tuple) and array.dtype == np.float64:
         return _integers_if_given(x, array, name)
-    if array.dtype.kind == "f" and _declares_integers(x) and (missing := np.isnan(array)).any():
+    # A column of integers with a gap comes as floats, which may be rounded.
+    are_whole = [bool(_INTEGERS.match(t)) for t in _column_types(x) if array.dtype.kind == "f"]
+    if any(are_whole) and (missing := np.isnan(array) & are_whole).any():
         raise ValueError(
-            f"{name} holds integers, but entry {missing.argmax()} is missing; fill it, or convert "
-            "to floats to make it NaN"
+            f"{name} holds integers, but entry {missing.argmax()} is missing; fill or remove it"
         )
     return array
 
@@ -92,11 +98,13 @@ def _text_as_objects(x: Any, name: str) -> Array:
     return array
 
 
-def _declares_integers(x: Any) -> bool:
-    """As a column of pandas, Polars or Arrow may, which NumPy gets as floats if it has a gap."""
-    dtype = getattr(x, "dtype", getattr(x, "type", None))
-    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
-    return str(dtype).lower().startswith(("int", "uint"))
+def _column_types(x: Any) -> list[str]:
+    """The name of the type of a column of pandas, Polars or Arrow, or of each in a table."""
+    if hasattr(type(x), "columns"):
+        types = getattr(x, "dtypes", getattr(getattr(x, "schema", None), "types", ()))
+    else:
+        types = [getattr(x, "dtype", getattr(x, "type", None))]
+    return [str(getattr(getattr(t, "categories", None), "dtype", t)) for t in types]
 
 
 def _integers_if_given(given: Any, array: Array, name: str) -> Array:
@@ -115,8 +123,10 @@ def _integers_if_given(given: Any, array: Array, name: str) -> Array:
 def as_times(x: Any) -> Array | None:
     """Dates or durations as a NumPy array; None for anything else."""
     first = x[0] if isinstance(x, list | tuple) and x else x
-    dtype = getattr(first, "dtype", None)
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "Mm":
+    if isinstance(first, np.ndarray | np.generic):
+        if first.dtype.kind not in "Mm":
+            return None
+    elif not any(map(_TIMES.match, _column_types(first))):
         return None
     array = _convert(x, "data")
     return array.astype(native(array.dtype), copy=False) if array.dtype.kind in "Mm" else None

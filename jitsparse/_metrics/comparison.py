@@ -179,10 +179,11 @@ def _compare_two(
     report_a: Report, report_b: Report, keys: list[str], confidence: float
 ) -> Comparison:
     rows = report_a._results.counted & report_b._results.counted
-    differences = {
-        key: _test(report_a._sample(key, rows) - report_b._sample(key, rows), confidence)
-        for key in keys
-    }
+    differences = {}
+    for key in keys:
+        paired = report_a._has_value(key) & report_b._has_value(key)
+        sample = report_a._sample(key, paired) - report_b._sample(key, paired)
+        differences[key] = _test(sample, confidence)
     caption = f"{rows.sum():,} paired rows; convention {report_a.convention}"
     return Comparison(differences, f"{caption}; {100 * confidence:g}% intervals")
 

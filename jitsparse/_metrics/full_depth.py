@@ -29,7 +29,7 @@ from .traps import Traps
 
 def groups(standings: Standings, ties: str) -> tuple[Array, Array]:
     """The items before each label's group, and in it: none if the label is no candidate."""
-    above, before, tied, _ = standings
+    above, before, tied = standings[:3]
     if ties == "average":
         return above, tied
     return above + (before if ties == "first" else tied - 1 - before), np.minimum(tied, 1)
@@ -62,6 +62,8 @@ class FullDepth(Rows):
             relevant = only_marked(labels.with_values(self._standings.tied), is_relevant)
             traps.note_at_full_depth(relevant, lo, problem.exclude)
         self._judged = count_marked(labels, ~is_relevant)
+        if traps is not None and needs_judged:
+            traps.unjudged[lo:hi] = self._judged == 0
 
         rows, (starts, sizes) = labels.major_indices(), groups(self._standings, convention.ties)
         order = np.flatnonzero(sizes)
@@ -135,6 +137,7 @@ class FullDepth(Rows):
     def auc(self) -> tuple[Array, Array]:
         """By the Mann-Whitney statistic. The denominator says whether the row has any pair."""
         ranks, hits = mean_ranks(*groups(self._standings, "average")), self._total(self._is_hit)
+        ranks -= self._standings.gaps
         pairs = hits * (self._standings.candidates - hits)
         wrong = self._total(ranks[self._order] * self._is_hit) - hits * (hits + 1) / 2
         return (pairs - wrong) / np.maximum(pairs, 1), pairs > 0

@@ -142,7 +142,8 @@ def refuse_dicts(x: Any, name: str) -> None:
 def rows_of(x: Any, name: str) -> Shape:
     """All axes but the last, of a matrix or of `Ids`."""
     if isinstance(x, Ids):
-        return held(x, name).shape[:-1]
+        shape = held(x, name).shape
+        return () if shape == (0, 0) else shape[:-1]  # An empty list is one row with no ids.
     return (read(x, name) if is_sparse(x) else _dense_matrix(x, name)).shape[:-1]
 
 

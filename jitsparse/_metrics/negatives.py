@@ -48,7 +48,9 @@ def sample_negatives(
     drawable = items if chances is None else int(np.count_nonzero(chances))
     if n > drawable and 0 not in rows:
         raise ValueError(f"n is {n}, but only {drawable} items can be drawn; ask for fewer")
-    cumulative = None if chances is None or not n else frozen((chances / chances.max()).cumsum())
+    cumulative = (
+        None if chances is None or not drawable else frozen((chances / chances.max()).cumsum())
+    )
     key, out = _as_key(seed), allocate((math.prod(rows), n), np.int64)
 
     def task(lo: int, hi: int) -> None:

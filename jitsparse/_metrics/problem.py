@@ -52,7 +52,7 @@ def read_problem(
 ) -> Problem:
     if not isinstance(filtered, bool | np.bool_):
         raise TypeError(f"filtered must be True or False, got {filtered!r:.80}")
-    source = read_source(scores, labels, "labels")
+    source = read_source(scores, labels=labels, exclude=exclude, candidates=candidates)
     judged, items = read_labels(labels, source.extent, rule)
     skipped, items = read_exclude(exclude, source.extent._replace(items=items))
     if filtered and exclude is not None:
@@ -66,10 +66,11 @@ def read_problem(
     return Problem(judged, source, skipped, read_weights(weights, source.rows), items)
 
 
-def read_source(scores: Any, other: Any = None, name: str = "exclude") -> Source:
-    """Scores with one axis serve every row of the `other` argument, which has this `name`."""
+def read_source(scores: Any, **others: Any) -> Source:
+    """Scores with one axis serve every row of the first of the `others` that has rows."""
     source = _read_source(scores)
-    if source.rows or other is None or not (rows := rows_of(other, name)):
+    shapes = (rows_of(x, name) for name, x in others.items() if x is not None)
+    if source.rows or not (rows := next(filter(None, shapes), ())):
         return source
     allocate((math.prod(rows),), np.int64)  # This refuses too many rows.
     if isinstance(source, Listed):

@@ -102,9 +102,9 @@ class Report(Mapping[str, float]):
         >>> {name: part["recall@1"] for name, part in report.by(["old", "old", "new"]).items()}
         {'new': 0.0, 'old': 0.5}
         """
-        if (
-            given := np.asarray(groups, object if isinstance(groups, list) else None)
-        ).size != self.n_rows:
+        if isinstance(groups, list | tuple) and not any(isinstance(x, list) for x in groups):
+            groups = np.fromiter(groups, object)  # Each stays what it is, even a tuple.
+        if (given := np.asarray(groups)).size != self.n_rows:
             raise ValueError(
                 f"groups must have one for each of the {self.n_rows} rows, skipped ones included, "
                 f"got shape {given.shape}"
@@ -134,8 +134,11 @@ class Report(Mapping[str, float]):
     def _by_row(self, key: str) -> Array:
         top, bottom = self._results.column(*self._places[key])
         values = top if bottom is None else quotient(top, bottom)
-        is_defined = bottom != 0 if key in MAY_BE_UNDEFINED else True
-        return frozen(np.where(self._results.counted & is_defined, values, np.nan))
+        return frozen(np.where(self._has_value(key), values, np.nan))
+
+    def _has_value(self, key: str) -> Array:
+        _, bottom = self._results.column(*self._places[key])
+        return self._results.counted & (bottom != 0 if key in MAY_BE_UNDEFINED else True)
 
     def interval(self, key: str, confidence: float = 0.95) -> tuple[float, float]:
         """Student's t interval for a value, with the rows as the sample.
@@ -144,7 +147,7 @@ class Report(Mapping[str, float]):
         Coverage, and a sample of one, give NaN.
         """
         value, is_sampled = self[key], self._places[key][0] != "coverage"
-        sample = self._sample(key, self._results.counted) if is_sampled else np.empty(0)
+        sample = self._sample(key, self._has_value(key)) if is_sampled else np.empty(0)
         half = margin(sample, confidence)
         return value - half, value + half
 

@@ -29,7 +29,7 @@ from .._kernels.topk import (
     rows_holding,
 )
 from .._runtime import CHUNK, over_chunks
-from .items import Extent, Ids, RowLists, block_of, read_ids
+from .items import Extent, Ids, RowLists, block_of, distinct, read_ids
 from .ties import Tied, TiedInLists, TiedInTile
 
 Result = TypeVar("Result")
@@ -324,11 +324,12 @@ class Ranked(Source):
     def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
         lists = self._block(lo, hi)
         lists = only_marked(lists, ~is_listed(exclude, lists))
-        entries, real = locate(labels, lists), np.append(-1, np.flatnonzero(lists.indices >= 0))
-        above = np.maximum(entries - lists.indptr[labels.major_indices()], 0)
-        # Padding takes up ranks, but none after a row's last item.
-        lengths = real[real.searchsorted(lists.indptr[1:]) - 1] + 1 - lists.indptr[:-1]
-        return Standings(above, np.zeros_like(above), 1 * (entries >= 0), np.maximum(lengths, 0))
+        is_item = np.zeros(lists.nnz, bool)
+        is_item[locate(distinct(lists, lists.indices), lists)] = True
+        entries, starts = locate(labels, lists), lists.indptr[labels.major_indices()]
+        stops, gaps = np.maximum(entries, starts), np.append(0, np.cumsum(~is_item))
+        counts = stops - starts, 0 * starts, 1 * (entries >= 0)
+        return Standings(*counts, count_marked(lists, is_item), gaps[stops] - gaps[starts])
 
     def has_candidates(self, lo: int, hi: int, exclude: RowLists, ranking: Ranking) -> Array:
         lists = self._block(lo, hi)  # Padding takes up ranks, and may hide what follows.

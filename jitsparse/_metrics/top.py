@@ -39,7 +39,7 @@ def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     >>> js.top_k([[1, 9, 4, 9]], 3, exclude=js.Ids([[2]])).indices.tolist()
     [[1, 3, 0]]
     """
-    k, source = as_int(k, "k"), read_source(scores, exclude)
+    k, source = as_int(k, "k"), read_source(scores, exclude=exclude)
     skipped, _ = read_exclude(exclude, source.extent)
     has_scores = isinstance(source, Scored)
     values = allocate((source.n_rows, k), source.dtype if has_scores else np.float64)
@@ -68,7 +68,7 @@ def keep_top_k(scores: Any, k: int, *, exclude: Any = None, threshold: float | N
     >>> js.keep_top_k(js.Factors(x, x), 1, exclude=scipy.sparse.eye_array(3)).toarray().tolist()
     [[0.0, 3.0, 0.0], [3.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
     """
-    k, source = as_int(k, "k"), read_source(scores, exclude)
+    k, source = as_int(k, "k"), read_source(scores, exclude=exclude)
     least = None if threshold is None else as_real(threshold, "threshold", -np.inf)
     skipped, items = read_exclude(exclude, source.extent)
     width = source.greatest_id + 1 if items is None else items

@@ -1,6 +1,7 @@
 """A ranking with its scores."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ class TopK(NamedTuple):
         0  al  jam     1      9
         1  al  tea     2      1
         """
+        if isinstance(rows, Mapping) or isinstance(items, Mapping):
+            raise TypeError("rows and items must list the ids in order, and cannot be dicts")
         pd, shape = require("pandas", "pandas"), np.shape(self.indices)
         ids = np.reshape(self.indices, (math.prod(shape[:-1]), shape[-1]))
         row, place = np.nonzero(ids >= 0)

@@ -19,6 +19,8 @@ _NOTES = {
     'For the mean over all orders, pass ties="average".',
     "repeated": "{} of the scores repeated an item, and were added to its first. "
     'To keep the highest, pass coalesce(scores, duplicates="max").',
+    "unjudged": "In {} of the rows, no label is judged and not relevant, so bpref is mere recall. "
+    "Give such labels as stored zeros of a sparse matrix.",
 }
 
 
@@ -33,11 +35,13 @@ class Traps:
 
     def __init__(self, rows: int, breaks_ties: bool) -> None:
         self._excluded, self._tied = np.zeros(rows, np.int64), np.zeros(rows, bool)
-        self._breaks_ties = breaks_ties
+        self.unjudged, self._breaks_ties = np.zeros(rows, bool), breaks_ties
 
     def counts(self, weighs: Array, n_repeats: int) -> Counter[str]:
-        excluded, tied = (int(found[weighs].sum()) for found in (self._excluded, self._tied))
-        return Counter(excluded=excluded, tied=tied, repeated=n_repeats)
+        by_row = {"excluded": self._excluded, "tied": self._tied, "unjudged": self.unjudged}
+        return Counter(
+            {trap: int(x[weighs].sum()) for trap, x in by_row.items()}, repeated=n_repeats
+        )
 
     def watch(
         self,

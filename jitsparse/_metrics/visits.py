@@ -15,7 +15,7 @@ _MANY = 64  # Equal items, from which it pays to find them.
 
 def norms_and_prints(vectors: Array, dtype: np.dtype[Any], name: str) -> tuple[Array, Array]:
     """The vectors' lengths, never too short, and a number that is the same for equal vectors."""
-    squares, prints = np.empty((2, len(vectors)))
+    squares, prints = np.empty(len(vectors)), np.empty(len(vectors), np.float32)
     probe = frozen(np.sin(1 + np.arange(vectors.shape[1])), dtype)
 
     def task(lo: int, hi: int) -> None:
@@ -27,7 +27,8 @@ def norms_and_prints(vectors: Array, dtype: np.dtype[Any], name: str) -> tuple[A
         raise ValueError(
             f"Factors.{name} has NaN, infinity or an overflow in row {row}; factors must be finite"
         )
-    return np.sqrt(squares + 1e-300), prints  # More than can have underflowed.
+    squares += 1e-300  # More than can have underflowed.
+    return np.sqrt(squares, out=squares), prints
 
 
 class Visits:
@@ -38,6 +39,7 @@ class Visits:
 
     def __init__(self, items: Array, bias: Array, norms: Array, prints: Array) -> None:
         self._items, self._bias, self._norms, self._prints = items, bias, norms, prints
+        self._step = len(norms) // CHUNK + 1  # A sample tells what kind of items these are.
 
     def order(self, needed: int, last_wins: bool) -> Array | None:
         """Items by falling norm, `needed` of each kind at most; None if all by id will do."""
@@ -47,7 +49,7 @@ class Visits:
 
     @functools.cached_property
     def _is_uneven(self) -> bool:
-        return bool(np.median(self._norms) <= _UNEVEN * self._norms.max())
+        return bool(np.median(self._norms[:: self._step]) <= _UNEVEN * self._norms.max())
 
     @functools.cached_property
     def _by_norm(self) -> Array:
@@ -56,10 +58,11 @@ class Visits:
     @functools.cached_property
     def _twins(self) -> tuple[Array, Array] | None:
         """For each item, the equal ones with a lower id and with a higher. Some may be missed."""
-        prints = np.sort(self._prints)
+        prints = np.sort(self._prints[:: self._step])
         if not (prints[_MANY:] == prints[:-_MANY]).any():
             return None
-        order, n = np.lexsort((self._bias, self._prints)), len(prints)
+        order, n = np.lexsort((self._bias, self._prints)), len(self._prints)
+        prints = self._prints[order]
         is_same = (prints[1:] == prints[:-1]) & (self._bias[order[1:]] == self._bias[order[:-1]])
         pairs, step = np.flatnonzero(is_same), CHUNK // max(self._items.shape[1], 1) + 1
         for first in range(0, len(pairs), step):

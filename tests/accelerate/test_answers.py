@@ -247,7 +247,8 @@ def test_float32_is_no_less_accurate():
 
 def test_what_only_scipy_can_answer():
     wide = scipy.sparse.csr_array(([1.0, 2], [0, 7], [0, 2]), (1, 2**50))
-    stale = scipy.sparse.coo_array([[1.0], [2]]).tocsr().tocoo()
+    stale = scipy.sparse.coo_array([[1.0], [2]])
+    stale.sum_duplicates()
     stale.row = stale.row * 0
     with js.accelerate(min_entries=0):
         assert (wide[:, 1:].indices.tolist(), stale.tocsc().nnz) == ([6], 2)

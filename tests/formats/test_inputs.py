@@ -105,7 +105,7 @@ def test_a_ranking_deeper_than_one_step():
 
 
 MESSAGES = {
-    "entry 2 is nan": lambda: js.segment_sum([1, 2, 3], pd.Series([0, 1, None], dtype="Int64")),
+    "entry 2 is missing": lambda: js.segment_sum([1, 2, 3], pd.Series([0, 1, None], dtype="Int64")),
     "validate_indices=False": lambda: js.sparse_to_dense([1, 1], [3], [1, 2]),
     r"scores has item 7.*Ids": lambda: js.recall_at_k([[2, 7]], js.Ids([[2, 7, 5]]), 2),
     r"exclude has shape.*Ids": lambda: js.top_k(js.Ids([[5, 6]]), 2, exclude=[[5, 6]]),

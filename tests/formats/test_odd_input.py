@@ -40,12 +40,15 @@ def test_the_padding_of_a_block_is_no_entry(library):
         ("pandas", lambda pd, x: pd.Categorical(pd.array(x[:1]).tolist() + x[1:], [x[0]])),
         ("polars", lambda polars, x: polars.Series(x)),
         ("pyarrow", lambda pyarrow, x: pyarrow.array(x)),
+        ("pyarrow", lambda pyarrow, x: pyarrow.chunked_array([x]).dictionary_encode()),
+        ("polars", lambda polars, x: polars.DataFrame({"a": x})),
+        ("pyarrow", lambda pyarrow, x: pyarrow.table({"a": x})),
     ],
-    ids=["nullable", "categorical", "polars", "arrow"],
+    ids=["nullable", "categorical", "polars", "arrow", "dictionary", "frame", "table"],
 )
 def test_missing_integers(library, make):
     module = pytest.importorskip(library)
-    assert js.segment_max(make(module, [2**53 + 1]), [0]).tolist() == [2**53 + 1]
+    assert js.segment_max(make(module, [2**53 + 1]), [0]).item() == 2**53 + 1
     with pytest.raises(ValueError, match="data holds integers, but entry 1 is missing"):
         js.segment_max(make(module, [2**53 + 1, None]), [0, 0])
 
@@ -66,6 +69,12 @@ def test_only_the_ratios_of_weights_matter(scale):
     rows = scipy.sparse.csr_array(data[:, None])
     assert js.segment_reduce(rows, ids, op="mean", weights=weights).data == pytest.approx([14])
     assert js.embedding_lookup(data, [[0, 1]], [weights]) == pytest.approx([14])
+
+
+@pytest.mark.parametrize("ids", [[0, 0, 1, 1, 2], [1, 1, 0, 0, -1], [2**22, 2**22, 0, 0, 1]])
+def test_extreme_weights_spoil_no_other_segment(ids):
+    data, weights = [1.0, 3, 1, 3, 5], [1e308, 1e308, 1e-200, 1e-200, np.nan]
+    assert js.segment_reduce(data, ids, op="mean", weights=weights)[ids[:4]].tolist() == [2] * 4
 
 
 @pytest.mark.parametrize("norm", ["l1", "l2"])
@@ -139,6 +148,8 @@ def test_dates_and_durations(dtype, op):
 def test_a_column_of_dates():
     dates = pd.Series(pd.to_datetime(["2020-01-02", "2021-03-04"]))
     assert js.segment_max(dates, [0, 0])[0] == dates[1]
+    for column in dates.to_frame(), polars.Series(dates.to_numpy("M8[us]")):
+        assert js.segment_max(column, [0, 0]).flat[0] == dates[1]
 
 
 def test_numpy_sum_with_a_dtype():

@@ -63,7 +63,7 @@ def test_ranked_ids_and_a_top_k():
     assert js.ranks(labels, ranking).values.tolist() == [5, np.inf, 1]
     assert js.ranks(labels, ranking, exclude=js.Ids([0])).values.tolist() == [4, np.inf, 1]
     assert js.ranks(js.Ids([2]), ranking, candidates=js.Ids([0])).values.tolist() == [2]
-    assert js.evaluate(js.Ids([0]), ranking, None, metrics="auc")["auc"] == 1 / 4
+    assert js.evaluate(js.Ids([0]), ranking, None, metrics="auc")["auc"] == 1 / 2
     top = js.top_k([[1, 5, 3]], 2)
     assert js.ranks([[1, 0, 1]], top).values.tolist() == [np.inf, 2]
     assert js.recall_at_k(js.Ids([2]), top, 2) == 1
@@ -183,6 +183,13 @@ def test_one_row_of_scores_serves_all(ties):
     for one in row, js.from_dense(row), js.Factors([1.0], row[:, None]):
         assert dict(js.evaluate(grades, one, **options)) == pytest.approx(dict(expected))
     assert js.top_k([3, 2, 1], 1, exclude=js.Ids([[0], [1]])).indices.tolist() == [[1], [0]]
+
+
+def test_the_rows_that_one_row_of_scores_serves():
+    assert js.top_k([3, 2, 1], 2, exclude=js.Ids([])).indices.tolist() == [0, 1]
+    assert js.precision_at_k(js.Ids([]), [3, 2, 1], 1, convention="sklearn") == 0
+    ranks = js.ranks(js.Ids([0, 2]), [3, 2, 1], candidates=js.Ids([[1], [1]]))
+    assert ranks.values.tolist() == [1, 2]
 
 
 def test_keys_and_what_needs_a_cutoff():

@@ -159,3 +159,19 @@ def test_negatives_by_seed_and_to_the_last_item():
 def test_bad_negatives(arguments, message):
     with pytest.raises(ValueError, match=message):
         js.sample_negatives(**{"seen": [[1, 0, 0], [1, 1, 0]], "n": 1} | arguments)
+
+
+def test_bpref_with_nothing_judged():
+    assert "stored zeros" in js.evaluate([[1, 0]], [[1, 2]], metrics="bpref").notes[0]
+    assert (
+        js.evaluate(js.SparseTensor([[0], [1]], [1, 0], [2]), [1, 2], metrics="bpref").notes == ()
+    )
+
+
+def test_only_rows_with_a_value_in_both_reports_are_paired():
+    a, b = (
+        js.evaluate(js.Ids([0, 1, 0]), [[2, 1]] * 3, metrics="auc", exclude=exclude)
+        for exclude in (None, js.Ids([-1, 0, -1]))
+    )
+    assert js.compare(a, b)["auc"].difference == 0
+    assert list(a.by([(1, "x"), (0, "y"), (1, "x")])) == [(0, "y"), (1, "x")]

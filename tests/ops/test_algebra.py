@@ -234,7 +234,7 @@ def test_float32_sums_do_not_drift():
         (lambda: js.add(X, X, threshold=-1), ValueError, "threshold must be at least 0"),
         (lambda: X.astype(bool) - X.astype(bool), TypeError, "bools"),
         (lambda: X * [1, 2], ValueError, r"\(2,\) does not broadcast to shape \(2, 3\)"),
-        (lambda: X * X, TypeError, "must be dense"),
+        (lambda: X / X, TypeError, "must be dense"),
         (lambda: X.astype(np.int8) * 1000, ValueError, "1000, which dtype int8 cannot hold"),
         (lambda: X.astype(str) * 2, TypeError, "strings"),
         (lambda: js.reduce(X, "median"), ValueError, "op must be one of"),

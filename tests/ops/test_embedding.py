@@ -129,7 +129,7 @@ def test_buckets_are_tensorflows():
     ("call", "error", "message"),
     [
         (lambda: js.string_split([1]), TypeError, "strings must hold str or bytes"),
-        (lambda: js.string_split(pd.Series(["a", None])), TypeError, "entry 1 is nan"),
+        (lambda: js.string_split(pd.Series(["a", None])), TypeError, "entry 1 is (nan|None)"),
         (lambda: js.string_split(["a"], 1), TypeError, "sep must be a string"),
         (lambda: js.hash_bucket([0.5], 9), TypeError, "strings or integers"),
         (lambda: js.hash_bucket(["a", "\ud800"], 9), ValueError, "surrogate"),

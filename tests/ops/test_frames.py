@@ -129,3 +129,12 @@ def test_dicts_come_back_whole(ids, data):
 def test_bad_dicts(dicts, message):
     with pytest.raises(TypeError, match=message):
         js.from_dicts(dicts)
+
+
+def test_a_gap_in_an_arrow_dictionary_and_ids_out_of_order():
+    pyarrow = pytest.importorskip("pyarrow")
+    table = pyarrow.table({"id": pyarrow.array(["x", None, "y"]).dictionary_encode()})
+    with pytest.raises(ValueError, match="missing value in column 'id', in row 1"):
+        js.from_frames(table, "id")
+    with pytest.raises(TypeError, match="list the ids in order"):
+        js.from_frames(TEST, "user", categories={"user": {"cy": 1, "al": 0}})

@@ -136,7 +136,7 @@ def test_large_input(threads):
 
 def test_a_chain_that_keeps_order_never_looks_at_it_again(monkeypatch):
     x = js.coalesce(X)
-    monkeypatch.setattr("jitsparse._formats.coo.find_order", None)
+    monkeypatch.setattr("jitsparse._kernels.base.coo.find_order", None)
     x = js.resize(js.reshape(js.concat([x, x * 2]), (3, 4)), (5, 3))[1:, :2][[1, 0, 3]]
     x = js.fill_empty_rows(js.retain(x, x.values > 1), 9)[0]
     x = js.stack(js.unstack(js.expand_dims(js.split(x, 2, 1)[0], 1)))

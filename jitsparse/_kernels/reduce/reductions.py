@@ -1,7 +1,6 @@
 """Each reduction, as one or two folds."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,13 +8,14 @@ import numpy as np
 
 from ..base.arrays import Array, frozen
 from ..base.move import take
+from ..base.offsets import number_lists
 from . import fold_loops as terms
 from .fold import Fold, Rows, fold
 from .segments import Runs, Segments
 
 DType = np.dtype[Any]
 _WIDE = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64, "c": np.complex128}
-_LARGEST = 400  # The binary exponent of a weight.
+_MODERATE = 2.0**400  # Weights within this factor of 1 have squares that can be added up.
 
 
 class _Job:
@@ -222,8 +222,10 @@ def reduce(
     op: str, rows: Rows, segments: Segments, dtype: DType, fill: Array | None = None
 ) -> Array:
     """Reduce the rows of each segment to one of `dtype`. Segments with no result hold `fill`."""
-    if rows.weights is not None and op not in ("sum", "count"):
-        rows = rows._replace(weights=without_overflow(rows.weights))
+    if rows.weights is not None and op not in ("sum", "count") and _are_extreme(rows.weights):
+        rows = rows._replace(
+            weights=without_overflow(rows.weights, _owners(segments, rows.entries))
+        )
     reduction, job = REDUCTIONS[op], _Job(rows, segments)
     with np.errstate(all="ignore"):
         out, missing = reduction.compute(job, dtype)
@@ -234,12 +236,36 @@ def reduce(
     return out
 
 
-def without_overflow(weights: Array) -> Array:
-    """Weights of which only the ratios matter, scaled exactly so that their squares add up."""
+def _are_extreme(weights: Array) -> bool:
     if weights.dtype != np.float64:
+        return False
+    peak = max(weights.max(initial=0), -weights.min(initial=0))
+    return not (peak == 0 or 1 / _MODERATE < peak < _MODERATE)
+
+
+def _owners(segments: Segments, entries: int) -> Array:
+    """Each entry's segment, or -1."""
+    if not isinstance(segments, Runs):
+        return segments.ids
+    (ids, steps), owners = (
+        number_lists(segments.stops - segments.starts, np.int64),
+        np.full(entries, -1),
+    )
+    places = segments.starts[ids] + steps
+    owners[places if segments.order is None else segments.order[places]] = ids
+    return owners
+
+
+def without_overflow(weights: Array, ids: Array | None = None) -> Array:
+    """Weights of which only the ratios within a segment matter, scaled exactly if they are extreme.
+
+    The greatest of each segment is then near 1. Without `ids`, all are one segment.
+    """
+    if not _are_extreme(weights):
         return weights
-    exponent = math.frexp(max(weights.max(initial=0), -weights.min(initial=0)))[1]
-    return frozen(np.ldexp(weights, _LARGEST - exponent)) if abs(exponent) > _LARGEST else weights
+    owners = np.zeros(len(weights), int) if ids is None else np.unique(ids, return_inverse=True)[1]
+    np.fmax.at(peaks := np.zeros(len(weights)), owners, np.abs(weights))
+    return frozen(np.ldexp(weights, -np.frexp(peaks)[1][owners]))
 
 
 def as_factors(weights: Array, dtype: np.dtype[Any]) -> Array:

@@ -22,7 +22,7 @@ _PIECE = 64 * LANES  # Scores that stay in the first-level cache while the label
 
 
 class Standings(NamedTuple):
-    """Three counts of candidates for each label, all 0 if it is no candidate itself."""
+    """Counts of candidates for each label, all 0 if it is no candidate itself."""
 
     above: Array
     tied_before: Array
@@ -31,6 +31,8 @@ class Standings(NamedTuple):
     """With the same score, the label included."""
     candidates: Array
     """For each row."""
+    gaps: Array
+    """For each label, the places `above` it that padding or a repeat takes up."""
 
 
 class Counting:
@@ -68,7 +70,7 @@ class Counting:
         _add_steps(self._labels[0], steps, counts)
         above, before, reaching = out = np.zeros((3, self._size), np.int64)
         out[:, self._order] = counts.T
-        return Standings(above, before - above, reaching - above, candidates)
+        return Standings(above, before - above, reaching - above, candidates, 0 * above)
 
 
 @helper

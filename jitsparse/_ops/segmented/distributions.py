@@ -57,8 +57,7 @@ def segment_quantile(
         raise ValueError(f"q must be from 0 to 1, got {shares[wrong][0]}")
     masses = None
     if weights is not None:
-        masses = without_overflow(
-            as_vector(as_weights(weights, "weights"), "weights", ids.size, "row")
-        )
+        masses = as_vector(as_weights(weights, "weights"), "weights", ids.size, "row")
+        masses = without_overflow(masses, ids.ravel())
     out = quantiles(table, ids.ravel(), size, shares.ravel(), masses, inexact(table.dtype))
     return out.reshape(*shares.shape, out.shape[1], *trailing)

@@ -68,7 +68,7 @@ def reduce_sparse_rows(
         if factors is None
         else factors
     )
-    factors = without_overflow(factors) if op == "mean" else factors
+    factors = without_overflow(factors, ids) if op == "mean" else factors
     ids, rows, factors = compress(ids >= 0, ids, rows, factors)
     members = Coo((ids, rows), factors, (size, x.shape[0]))
 

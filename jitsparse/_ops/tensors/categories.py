@@ -1,6 +1,7 @@
 """From ids of any type to their positions among the distinct ones."""
 
-from collections.abc import Hashable, Mapping
+import itertools
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,12 @@ def _sorted_union(seen: list[Any], name: Hashable) -> Any:
     try:
         return first.append(others).unique().sort_values()
     except TypeError as error:
-        kinds = ", ".join(sorted({type(item).__name__ for ids in seen for item in ids}))
-        raise TypeError(
-            f"column {name!r} mixes ids of types {kinds}; convert them to one"
-        ) from error
+        raise mixed_ids(itertools.chain(*seen), name) from error
+
+
+def mixed_ids(ids: Iterable[Any], name: Hashable) -> TypeError:
+    kinds = ", ".join(sorted({type(item).__name__ for item in ids}))
+    return TypeError(f"column {name!r} mixes ids of types {kinds}; convert them to one")
 
 
 def number_names(names: list[Any]) -> tuple[Array, Array] | None:

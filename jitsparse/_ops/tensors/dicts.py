@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._formats.extras import require
 from ..._formats.inputs import as_numbers
-from ..._kernels.base.arrays import Array
+from ..._kernels.base.arrays import Array, index_dtype
 from ..._kernels.base.coo import Coo
-from .categories import number_ids, number_names
+from .categories import mixed_ids, number_names
 
 
 def from_dicts(dicts: Any) -> tuple[list[Coo], list[Any]]:
@@ -38,13 +38,17 @@ def from_dicts(dicts: Any) -> tuple[list[Coo], list[Any]]:
 
 
 def _numbered(pd: Any, ids: list[Any], name: str) -> tuple[Array, Any]:
-    objects = np.fromiter(ids, object, len(ids))
     if found := number_names(ids):
-        return found[0], pd.Index(objects[found[1]], name=name)
-    if (column := pd.Series(objects).infer_objects()).isna().any():
-        raise ValueError(f"a {name}'s id is missing: it is {objects[column.isna()][0]}")
-    (codes,), categories = number_ids(pd, {(0, name): column})
-    return codes, categories.rename(name)
+        return found[0], pd.Index(np.fromiter(ids, object, len(ids))[found[1]], name=name)
+    try:
+        distinct = sorted(set(ids))
+    except TypeError as error:
+        raise mixed_ids(ids, name) from error
+    categories = pd.Index(distinct, name=name, tupleize_cols=False)
+    if categories.hasnans:
+        raise ValueError(f"the id of a {name} is missing: it is {categories[categories.isna()][0]}")
+    places = {id_: place for place, id_ in enumerate(distinct)}
+    return np.fromiter(map(places.__getitem__, ids), index_dtype(len(places))), categories
 
 
 def _values(outer: Mapping[Any, Any], i: int) -> Array:

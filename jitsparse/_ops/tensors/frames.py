@@ -64,10 +64,14 @@ def _in_pandas(pd: Any, table: Any, wanted: list[Hashable]) -> Any:
     narwhals = require("narwhals", "pandas")
     if not isinstance(table := narwhals.from_native(table, pass_through=True), narwhals.DataFrame):
         raise TypeError(_NO_TABLE)
-    return pd.DataFrame(
-        {name: table[name].to_numpy() if name in wanted else None for name in table.columns},
-        range(len(table)),
-    )
+    columns = {
+        # Arrow's conversion of a dictionary puts another id where one is missing.
+        name: pd.Series(table[name].to_numpy()).mask(table[name].is_null().to_numpy())
+        if name in wanted
+        else None
+        for name in table.columns
+    }
+    return pd.DataFrame(columns, range(len(table)))
 
 
 def _check_axes(given: Iterable[Hashable], names: list[Hashable], argument: str) -> None:
@@ -91,6 +95,10 @@ def _groups(shared: Any, names: list[Hashable]) -> list[list[Hashable]]:
 
 
 def _fixed_ids(pd: Any, fixed: Mapping[Any, Any], group: list[Hashable]) -> Any:
+    if any(isinstance(fixed.get(name), Mapping | set) for name in group):
+        raise TypeError(
+            f"the categories of {group[0]!r} must list the ids in order, as a list does"
+        )
     given = [pd.Index(fixed[name], tupleize_cols=False) for name in group if name in fixed]
     if not all(ids.equals(given[0]) for ids in given):
         raise ValueError(f"the axes {group} are shared, but their categories differ; give one")
