@@ -57,7 +57,7 @@ def _convert(x: Any, layout: str, name: str) -> Any:
 
 def _member(x: Any, layout: str, name: str) -> Any:
     is_text = getattr(getattr(x, "dtype", None), "kind", None) in ("O", "S", "U", "T")
-    is_arrow = hasattr(x, "to_pylist")
+    is_arrow = hasattr(x, "to_pylist") or hasattr(x, "as_py")
     return x if is_text or is_arrow else _convert(x, layout, name)
 
 

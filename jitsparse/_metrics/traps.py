@@ -39,9 +39,8 @@ class Traps:
 
     def counts(self, weighs: Array, n_repeats: int) -> Counter[str]:
         by_row = {"excluded": self._excluded, "tied": self._tied, "unjudged": self.unjudged}
-        return Counter(
-            {trap: int(x[weighs].sum()) for trap, x in by_row.items()}, repeated=n_repeats
-        )
+        counts = {trap: int(x[weighs].sum()) for trap, x in by_row.items()}
+        return Counter(counts | {"repeated": n_repeats})
 
     def watch(
         self,

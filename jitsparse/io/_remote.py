@@ -2,6 +2,8 @@
 
 import contextlib
 import errno
+import fnmatch
+import glob
 import io
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -45,7 +47,13 @@ def matches(url: str) -> list[str]:
     with _as_os_error(url):
         if system.isfile(path):
             return [url]
-        found = system.glob(path, detail=True)
+        parts = path.split("/")
+        first = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts))
+        if first < len(parts) - 1 or "**" in path:
+            root = "/".join(parts[:first])
+            found = dict(_walk(system, root, parts[first:])) if system.exists(root) else {}
+        else:
+            found = system.glob(path, detail=True)
     files = sorted(name for name, about in found.items() if about["type"] != "directory")
     # What stands around the path, such as a host or a cache, belongs to each match too.
     before, pattern, after = url.rpartition(path.lstrip("/") or url)
@@ -53,6 +61,22 @@ def matches(url: str) -> list[str]:
         before + name.lstrip("/") + after if pattern else system.unstrip_protocol(name)
         for name in files
     ]
+
+
+def _walk(system: Any, folder: str, patterns: list[str]) -> Iterator[tuple[str, Any]]:
+    """Matches in several folders. fsspec's own glob passes over one that it fails to list."""
+    pattern, *rest = patterns
+    if pattern == "**":
+        yield from _walk(system, folder, rest or ["*"])
+    for about in system.ls(folder, detail=True):
+        name = about["name"].rstrip("/")
+        if len(name) <= len(folder.rstrip("/")):  # Some list the folder itself, or its parent.
+            continue
+        is_match = fnmatch.fnmatchcase(name.rpartition("/")[2], pattern)
+        if is_match and about["type"] == "directory" and (rest or pattern == "**"):
+            yield from _walk(system, about["name"], patterns if pattern == "**" else rest)
+        elif is_match and not rest:
+            yield name, about
 
 
 def size(url: str) -> int:
@@ -91,7 +115,10 @@ def download(url: str) -> Iterator[BinaryIO]:
         client = {"timeout": require("aiohttp", "remote").ClientTimeout(**limits)}
         system, block_size = _locate(url, client_kwargs=client | system.client_kwargs)[0], 0
     with _as_os_error(url):
-        file = system.open(path, "rb", block_size=block_size)
+        if "memory" in system.protocol:  # It would give all its readers one position.
+            file = io.BytesIO(system.cat_file(path))
+        else:
+            file = system.open(path, "rb", block_size=block_size)
     with file:
         yield io.BufferedReader(_Download(url, file, expected))
 

@@ -2,7 +2,10 @@
 
 import functools
 import http.server
+import os
 import re
+import socket
+import struct
 import sys
 import threading
 import uuid
@@ -28,6 +31,9 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     """Python's own server, which knows no ranges. Three names get two of their five records."""
 
     def do_GET(self):
+        if self.path.startswith("/runs/broken"):  # With no time to linger, closing is a reset.
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return os.close(self.connection.detach())
         if not self.path.startswith("/cut"):
             return super().do_GET()
         part = b"".join(FRAMES[:2])
@@ -136,3 +142,21 @@ def test_without_the_extra(monkeypatch):
     for call in read_records, functools.partial(write_records, records=[]):
         with pytest.raises(ImportError, match=r"jitsparse\[remote\]"):
             call("memory://records")
+
+
+@pytest.mark.parametrize("pattern", ["*/part", "**/part", "**"])
+def test_a_folder_that_cannot_be_listed_is_no_short_epoch(tmp_path, server, pattern):
+    for name in "a", "b":
+        (tmp_path / "runs" / name).mkdir(parents=True)
+        write_records(tmp_path / "runs" / name / "part", RECORDS)
+    assert list(read_records(f"{server}/runs/{pattern}")) == RECORDS * 2
+    (tmp_path / "runs" / "broken").mkdir()
+    with pytest.raises(OSError, match=r"reset|transfer failed"):
+        list(read_records(f"{server}/runs/{pattern}"))
+
+
+def test_two_readers_of_one_file_in_memory(bucket):
+    records = [bytes([i]) * 2**20 for i in range(9)]
+    write_records(url := f"{bucket}/a", records)
+    pairs = zip(read_records(url), read_records(url), strict=True)
+    assert [(a[0], b[0]) for a, b in pairs] == [(i, i) for i in range(9)]

@@ -200,9 +200,10 @@ def test_quantile(case, weighted):
         if not weighted:
             expected[:, segment] = np.quantile(data[own], q, axis=0)
         elif weights[own].any():
-            own &= weights > 0  # For q = 0, NumPy 2.0 would answer with a value of no weight.
             how = {"weights": weights[own], "method": "inverted_cdf"}
             expected[:, segment] = np.quantile(data[own], q, axis=0, **how)
+            # For exactly 0, NumPy 2.0 answers with a value that has no weight.
+            expected[0, segment] = np.quantile(data[own], 1e-9, axis=0, **how)
     assert_close(js.segment_quantile(data, ids, q, 6, weights=weights), expected)
 
 

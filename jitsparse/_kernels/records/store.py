@@ -79,7 +79,7 @@ class Store:
         sizes = stops - starts
         if not self._width:
             # Small cells need more links and steps, and large ones are left half empty.
-            self._width = max(8 << int(sizes.mean()).bit_length() // 2, 64)
+            self._width = min(max(8 << int(sizes.mean()).bit_length() // 2, 64), 256)
         self._reserve(self._cells_for(sizes))
         handles, raw = np.empty(len(starts), np.int64), self._words.view(np.uint8)
         memory = self._words, raw, self._links, self._width, self._first_free
