@@ -135,7 +135,7 @@ class Product(Scored):
             items, places = self._items, ids[at := order[first : first + step]]
             if not is_ready:
                 used, places = np.unique(places, return_inverse=True)
-                items = items[used]
+                items = self._take(used)
             scores[at] = true_products(vectors, frozen(items, self.dtype), rows[at], places)
         with np.errstate(all="ignore"):
             return scores + self._bias[ids]
@@ -168,28 +168,32 @@ class Product(Scored):
         row_norms, first = self._row_norms[lo:hi] * vectors.any(axis=1), 0
         if order is not None:
             most_bias = np.maximum.accumulate(self._bias[order][::-1])[::-1]
-        at: slice | Array
-        while first < (self.longest if order is None else len(order)):
-            if order is not None and thresholds:
-                norm = self._norms[order[first]]
-                with np.errstate(all="ignore"):
-                    best = row_norms * norm + self._errors(row_norms, norm)
-                    best = best.astype(self.dtype) + most_bias[first]  # Rounded as a score is.
-                if not (is_open := ~(best < thresholds()[rows])).all():
-                    rows, row_norms = rows[is_open], row_norms[is_open]
-                    vectors = frozen(vectors[is_open])
-                if len(rows) == 0:
-                    return
+        bound, errors = 0.0, np.empty(0)
+        while first < (self.longest if order is None else len(order)) and len(rows):
             width = (thresholds and self._panel_width(rows)) or _width(len(rows))
             if order is None:
-                at = slice(first, min(first + width, self.longest))
-                ids = frozen(np.arange(at.start, at.stop))
+                ids = np.arange(first, min(first + width, self.longest))
+                norm = self._norms[first : first + width].max()
             else:  # The error follows a tile's greatest norm, so far smaller items wait.
                 norms = self._norms[ids := order[first : first + width]]
-                ids = at = ids[: np.count_nonzero(norms * _STEEP >= norms[0])]
-            items, bias = frozen(self._items[at], self.dtype), frozen(self._bias[at])
-            yield rows, ids, (vectors, items, bias, self._errors(row_norms, self._norms[at].max()))
+                ids, norm = ids[: np.count_nonzero(norms * _STEEP >= norms[0])], norms[0]
+            if not bound / 2 < norm <= bound:
+                errors = self._errors(row_norms, bound := 1.25 * norm)
+            if order is not None and thresholds:
+                with np.errstate(all="ignore"):  # Rounded as a score is.
+                    best = (row_norms * norm + errors).astype(self.dtype) + most_bias[first]
+                if not (is_open := ~(best < thresholds()[rows])).all():
+                    rows, row_norms, errors = rows[is_open], row_norms[is_open], errors[is_open]
+                    vectors = frozen(vectors[is_open])
+            if len(rows):
+                items = self._items[first : first + width] if order is None else self._take(ids)
+                operands = vectors, frozen(items, self.dtype), frozen(self._bias[ids]), errors
+                yield rows, frozen(ids), operands
             first += len(ids)
+
+    def _take(self, ids: Array) -> Array:
+        """`take` is the faster, but would first copy all of a table that is not contiguous."""
+        return self._items.take(ids, 0) if self._items.flags.c_contiguous else self._items[ids]
 
     def _errors(self, row_norms: Array, norm: float) -> Array:
         """How far BLAS may be off in each row: not at all for zeros, without limit on overflow."""

@@ -39,7 +39,7 @@ def from_dicts(dicts: Any) -> tuple[list[Coo], list[Any]]:
 
 def _numbered(pd: Any, ids: list[Any], name: str) -> tuple[Array, Any]:
     if found := number_names(ids):
-        return found[0], pd.Index(np.fromiter(ids, object, len(ids))[found[1]], name=name)
+        return found[0], pd.Index(np.fromiter(ids, object, len(ids))[found[1]], object, name=name)
     try:
         distinct = sorted(set(ids))
     except TypeError as error:
