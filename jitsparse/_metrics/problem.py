@@ -24,7 +24,8 @@ from .items import (
     union,
 )
 from .labels import Labels, read_labels, read_weights
-from .sources import Candidates, Dense, Listed, Ranked, Scored, Source
+from .ranked import Ranked
+from .sources import Candidates, Dense, Listed, Scored, Source
 from .sparse_factors import read_sparse_factors
 from .top_result import TopK
 

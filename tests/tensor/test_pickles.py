@@ -85,3 +85,12 @@ def test_functions_pickle_by_public_name_and_released_names_still_open():
 def test_the_source_of_every_public_name_can_be_shown(module):
     for name in module.__all__:
         assert re.search(rf"(class|def) {name}\b", inspect.getsource(getattr(module, name)))
+
+
+def test_an_evaluator_of_tied_scores_from_the_first_release():
+    """Its convention has fewer fields than today's, and its coverage holds chances."""
+    stored = pickle.loads(Path(__file__).with_name("ties.pickle").read_bytes())
+    new = js.Evaluator([1, 2], convention="sklearn")
+    new.update(js.Ids([0, 3]), [[1, 1, 1, 0, 0], [0, 1, 1, 1, 2]])
+    assert dict(stored.result()) == pytest.approx(dict(new.result()))
+    assert stored.merge(new).result().n_rows == 4
