@@ -96,7 +96,10 @@ class ItemKnn(OnBooks):
     NEIGHBOURS, K = 50, 20
 
     def __init__(self, scale, **options):
-        super().__init__(scale, **options)
+        super().__init__(1, **options)
+        # A smaller job has the most read books. With fewer users, books with one reader would tie.
+        most_read = np.argsort(-self.a.count_nonzero(axis=0))[: round(scale * self.a.shape[1])]
+        self.a = self.a[:, np.sort(most_read)]
         self.a.data = 1 + self.numbers(self.a.nnz)
         held = self.random.random(self.a.nnz) < 0.2
         self.train, self.test = js.retain(self.a, ~held), js.retain(self.a, held)

@@ -79,9 +79,9 @@ def test_a_worker_is_killed_midway(on_cluster, tmp_path):
 def test_item_factors_are_in_the_graph_once_and_tasks_take_one_thread(monkeypatch):
     seen, update = [], js.Evaluator.update
 
-    def spy(self, labels, scores, *rest):
+    def spy(self, labels, scores, *rest, **options):
         seen.append(js.get_num_threads())
-        return update(self, labels, scores, *rest)
+        return update(self, labels, scores, *rest, **options)
 
     def scheduler(graph, keys, **options):
         graph = graph.__dask_graph__()
