@@ -19,6 +19,7 @@ from .operands import (
     compressed,
     entries,
     is_banded,
+    minor_indices,
     require,
     require_arithmetic,
     require_finite,
@@ -56,8 +57,7 @@ def _are_predictable(m: Any, other: Any) -> bool:
     """Whether the branches of SciPy's merge are predictable. Otherwise ours, with none, wins."""
     if max(m.nnz, other.nnz) > _UNEVEN * min(m.nnz, other.nnz) or is_banded(m):
         return True
-    first, second = (x.coords[-1] if x.format == "coo" else x.indices for x in (m, other))
-    return np.array_equal(first[:_SAMPLE], second[:_SAMPLE])
+    return np.array_equal(minor_indices(m)[:_SAMPLE], minor_indices(other)[:_SAMPLE])
 
 
 def multiply(m: Any, other: Any) -> Any:

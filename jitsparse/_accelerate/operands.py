@@ -51,9 +51,13 @@ def forced(serve: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         is_forced.reset(token)
 
 
+def minor_indices(m: Any) -> Array:
+    return m.coords[-1] if m.format == "coo" else m.indices
+
+
 def is_banded(m: Any) -> bool:
     """SciPy's plain loops then run from the cache, with branches that can be predicted."""
-    return m.format == "dia" or are_local(m.coords[-1] if m.format == "coo" else m.indices)
+    return m.format == "dia" or are_local(minor_indices(m))
 
 
 def entries(m: Any, /, *_: Any) -> int:

@@ -74,7 +74,8 @@ def _convert(x: Any, name: str) -> Array:
     if isinstance(x, list | tuple) and array.dtype == np.float64:
         return _integers_if_given(x, array, name)
     # A column of integers with a gap comes as floats, which may be rounded.
-    are_whole = [bool(_INTEGERS.match(t)) for t in _column_types(x) if array.dtype.kind == "f"]
+    types = _column_types(x) if array.dtype.kind == "f" else []
+    are_whole = [bool(_INTEGERS.match(t)) for t in types]
     if any(are_whole) and (missing := np.isnan(array) & are_whole).any():
         raise ValueError(
             f"{name} holds integers, but entry {missing.argmax()} is missing; fill or remove it"

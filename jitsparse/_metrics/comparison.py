@@ -9,7 +9,7 @@ import scipy
 from .._formats.extras import require
 from .._kernels.base.arrays import Array
 from .report import Report, margin
-from .tables import Table
+from .tables import PrintsAsTable, Table
 
 
 class Difference(NamedTuple):
@@ -20,7 +20,7 @@ class Difference(NamedTuple):
     p_value: float
 
 
-class Comparison(Mapping[str, Difference]):
+class Comparison(PrintsAsTable, Mapping[str, Difference]):
     """What `compare` returns: a mapping from names such as ``"recall@10"`` to a `Difference`."""
 
     def __init__(self, differences: Mapping[str, Difference], caption: str = "") -> None:
@@ -45,14 +45,8 @@ class Comparison(Mapping[str, Difference]):
         rows = [[key, *_cells(test)] for key, test in self.items()]
         return Table(self._caption, ["metric", "a - b", "interval", "p"], rows)
 
-    def __repr__(self) -> str:
-        return self._table().text()
 
-    def _repr_html_(self) -> str:
-        return self._table().html()
-
-
-class Comparisons(Mapping[Any, Comparison]):
+class Comparisons(PrintsAsTable, Mapping[Any, Comparison]):
     """What `compare` returns for a dict: for each later model, its `Comparison` with the first."""
 
     def __init__(
@@ -93,12 +87,6 @@ class Comparisons(Mapping[Any, Comparison]):
         ]
         header = ["metric", "model", "value", "first - model", "interval", "p"]
         return Table(self._caption, header, rows)
-
-    def __repr__(self) -> str:
-        return self._table().text()
-
-    def _repr_html_(self) -> str:
-        return self._table().html()
 
 
 def _cells(test: Difference) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.base.arrays import Array, Shape, frozen
 from .._kernels.base.compressed import Compressed
-from .._kernels.base.offsets import offsets_of_lengths
+from .._kernels.base.offsets import number_lists, offsets_of_lengths
 from .._kernels.topk import Ranking, only_marked, rank_lists
 from .._runtime import CHUNK
 from .items import RowLists, block_of
@@ -42,7 +42,7 @@ class DenseForAll(Dense):
             return super().fill(lo, hi, exclude, ranking, ties)
         lengths = np.minimum(exclude.lengths() + ranking.ids.shape[1], self.longest)
         indptr = offsets_of_lengths(lengths)
-        ids = self._orders[ties == "last"][np.arange(indptr[-1]) - np.repeat(indptr[:-1], lengths)]
+        ids = self._orders[ties == "last"][number_lists(lengths, np.int64)[1]]
         best = Compressed(
             frozen(indptr), frozen(ids), frozen(self._scores[ids]), (hi - lo, self.longest)
         )

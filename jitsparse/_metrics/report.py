@@ -13,11 +13,11 @@ from .._kernels.reduce import without_overflow
 from .conventions import Convention
 from .formulas import MAY_BE_UNDEFINED, quotient
 from .measure import Plan, Results, in_full, ratio
-from .tables import Table
+from .tables import PrintsAsTable, Table
 from .traps import notes
 
 
-class Report(Mapping[str, float]):
+class Report(PrintsAsTable, Mapping[str, float]):
     """What `evaluate` returns: a mapping from names such as ``"recall@10"`` to values.
 
     Examples
@@ -41,11 +41,10 @@ class Report(Mapping[str, float]):
 
     def _set(self, results: Results, plan: Plan) -> None:
         self._results, self._plan = results, plan
-        self._metrics, self._cutoffs, self._convention, self._full = metrics, cutoffs, _, full = (
-            plan
-        )
+        self._metrics, self._cutoffs, self._convention, self._full = plan
+        metrics, cutoffs = plan.metrics, plan.cutoffs
         self._places = {f"{name}@{k}": (name, c) for name in metrics for c, k in enumerate(cutoffs)}
-        self._places |= {name: (in_full(name), 0) for name in full}
+        self._places |= {name: (in_full(name), 0) for name in plan.full}
         shares = results.coverage.shares(cutoffs) if results.coverage else [np.nan] * len(cutoffs)
         self._values = {
             key: shares[c] if name == "coverage" else results.value(name, c)
@@ -187,12 +186,6 @@ class Report(Mapping[str, float]):
             [[name, *(cell(name + end) for end in ends)] for name in names],
             self.notes,
         )
-
-    def __repr__(self) -> str:
-        return self._table().text()
-
-    def _repr_html_(self) -> str:
-        return self._table().html()
 
     def __getstate__(self) -> dict[str, Any]:
         settings = {"metrics": self._metrics, "k": self._cutoffs, "convention": self._convention}

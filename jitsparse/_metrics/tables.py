@@ -1,5 +1,6 @@
 """A table of results as text and as HTML."""
 
+import abc
 import html
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,3 +30,14 @@ class Table(NamedTuple):
             f"<thead>{line(self.header, 'th')}</thead>"
             f"<tbody>{''.join(line(row, 'td') for row in self.rows)}</tbody></table>"
         ) + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
+
+
+class PrintsAsTable(abc.ABC):
+    @abc.abstractmethod
+    def _table(self) -> Table: ...
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
