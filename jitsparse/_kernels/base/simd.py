@@ -137,10 +137,14 @@ def count_below(typing: Any, counts: Any, scalar: Any, vector: Any) -> Any:
 
 @intrinsic
 def lane_maximum(typing: Any, a: Any, b: Any) -> Any:
-    """The greater of two signed integers in each lane."""
+    """In each lane, `b` if it is the greater and else `a`. So a NaN in `b` is passed over."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.icmp_signed(">", *args), *args)
+        if isinstance(a.dtype, types.Float):
+            compare = builder.fcmp_ordered
+        else:
+            compare = builder.icmp_signed if a.dtype.signed else builder.icmp_unsigned
+        return builder.select(compare("<", *args), args[1], args[0])
 
     return a(a, a), build
 

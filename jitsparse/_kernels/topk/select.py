@@ -13,7 +13,8 @@ from numba import uint64
 from ..._runtime import helper, kernel
 from ..base.arrays import Array, frozen
 from ..base.compressed import Compressed
-from ..base.intrinsics import LANES, lanes_above, lanes_from, lowest_bit
+from ..base.intrinsics import LANES, lanes_above, lanes_from, lowest_bit, prefetch
+from ..base.simd import broadcast, lane_maximum, load, store
 from .heap import consider, sort_heaps
 from .lists import find
 
@@ -22,6 +23,7 @@ STEP = 1 << 18
 
 _STRIDE = 40507  # Any large prime step scrambles well enough; a poor order only lowers the floor.
 _TRIES = 32  # Several times what a floor takes on average.
+_GROUPS = 32  # Groups whose maxima are held in registers at a time.
 
 
 class Ranking(NamedTuple):
@@ -109,6 +111,8 @@ def _offer_row(
     k, n = len(scores), len(row)
     threshold = scores[0] if size == k else _floor(row, k + len(skipped), peaks, least)
     for block in range(0, n, LANES):
+        for line in range(0, LANES, 64 // row.itemsize):  # The next row, while this one is cached.
+            prefetch(row, n + block + line)
         if block + LANES > n:
             candidates = (uint64(1) << uint64(n - block)) - uint64(1)
         elif size == k and sign > 0:  # A later item loses a tie.
@@ -171,16 +175,14 @@ def _floor(row: Array, count: int, peaks: Array, least: Any) -> Any:
     so the floor is tight on rising scores too, where a heap alone is slowest.
     """
     width = min(-(-4 * count // LANES) * LANES, len(row) // 2)
-    if width < count + count // 2:
+    if width < max(count + count // 2, _GROUPS):
         return least
-    peaks = peaks[:width]
-    for j in range(len(peaks)):
-        peaks[j] = least
-    for start in range(len(row) % width, len(row), width):
-        for j in range(uint64(width)):
-            score = row[uint64(start) + j]
-            peaks[j] = score if score > peaks[j] else peaks[j]
-    return reached_by(peaks, count, least)
+    for group in range(0, width, _GROUPS):
+        at, best = min(group, width - _GROUPS), broadcast(least, _GROUPS)  # The last step overlaps.
+        for start in range(len(row) % width, len(row), width):
+            best = lane_maximum(best, load(row, start + at, _GROUPS))
+        store(peaks, at, best)
+    return reached_by(peaks[:width], count, least)
 
 
 @helper
