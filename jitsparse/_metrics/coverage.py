@@ -73,7 +73,7 @@ def coverage_of(batch: Batch, items: int) -> Coverage:
     is_shown = (ids >= 0) & (ids < items) & batch.weighs[:, None]
     places = np.arange(ids.shape[1], dtype=index_dtype(ids.shape[1]))
     stops = np.broadcast_to(places + 1, ids.shape)
-    misses = [Coo([places[:0]], np.empty(0), (items,))] * len(batch.cutoffs)
+    misses = [Coo([places[:0]], np.empty(0), (items,), Order.CANONICAL)] * len(batch.cutoffs)
     if batch.overflow is not None:
         # Give each place the bounds of its group of tied items.
         differs = (scores[:, 1:] != scores[:, :-1]) | (ids[:, 1:] < 0)

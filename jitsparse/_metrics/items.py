@@ -15,8 +15,8 @@ from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order, check_bounds, flatten, min_max
-from .._kernels.base.move import compress
-from .._kernels.base.offsets import row_offsets
+from .._kernels.base.offsets import offsets_of_lengths, row_offsets
+from .._kernels.csr import sum_duplicates
 from .._kernels.topk import is_listed, item_lists, no_items, only_marked
 from .._ops.tensors.dense import from_dense
 from .._ops.tensors.ragged import read_ragged
@@ -97,16 +97,16 @@ def read_id_rows(ids: Ids, name: str, rows: Shape) -> IdRows:
 
 def distinct(lists: Compressed, ids: Array) -> Compressed:
     """Put `ids` in place of the lists' own, then sort each row and drop repeats and negatives."""
-    owners, ids = compress(ids >= 0, lists.major_indices(), ids)
-    return _distinct_pairs(owners, ids, len(lists.indptr) - 1)
+    offsets, ids = offsets_of_lengths(is_id := ids >= 0)[lists.indptr], ids[is_id]
+    shape, marks = (len(offsets) - 1, _width_for(ids)), np.ones(len(ids), bool)
+    merged = sum_duplicates(Compressed(frozen(offsets), frozen(ids), frozen(marks), shape))
+    return item_lists(*merged[:3])
 
 
-def _distinct_pairs(owners: Array, ids: Array, rows: int) -> Compressed:
-    if (largest := min_max(ids)[1]) == INT64_MAX:
+def _width_for(ids: Array) -> int:
+    if (largest := int(ids.max(initial=0))) == INT64_MAX:
         raise ValueError(f"item id {largest} is past the limit 2^63 - 2")
-    shape = rows, largest + 1
-    x = canonical(Coo((owners, ids), np.ones(len(ids), bool), shape), "first")
-    return item_lists(_row_offsets(x), x.coords[1], x.values)
+    return largest + 1
 
 
 def distinct_later(lists: Compressed) -> Deferred:
@@ -119,7 +119,9 @@ def union(a: RowLists, b: RowLists) -> Deferred:
     def block(lo: int, hi: int) -> Compressed:
         pairs = zip(*(block_of(lists, lo, hi).coords() for lists in (a, b)), strict=True)
         owners, ids = map(np.concatenate, pairs)
-        return _distinct_pairs(owners, ids, hi - lo)
+        x = Coo((owners, ids), np.ones(len(ids), bool), (hi - lo, _width_for(ids)))
+        x = canonical(x, "first")
+        return item_lists(_row_offsets(x), x.coords[1], x.values)
 
     return Deferred(a.indptr + b.indptr, block)
 
