@@ -75,6 +75,7 @@ def _served(coo: Any, other: Any) -> Iterator[Call]:
         *(("__matmul__", x) for x in (vector, other, scipy.sparse.diags_array(vector))),
         *(("multiply", x) for x in (vector, vector[:, None])),
         *(("__getitem__", key) for key in (ids[::2], (slice(None), ids[::2]), (ids, ids))),
+        ("__getitem__", np.s_[:, :9]),
         *itertools.product(
             ("sum", "mean", "count_nonzero", "max", "min", "argmax", "argmin"), (0, 1)
         ),

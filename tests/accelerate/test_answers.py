@@ -268,3 +268,21 @@ def test_large_input_on_several_threads(name):
 def test_a_range_of_long_rows(order):
     m = random_matrix((5, 400), 900, order=order)
     assert assert_same("__getitem__ range", m, m)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("entries", [63, 64, 65, 3000])
+def test_a_range_of_short_rows(entries, index):
+    """The rows are unsorted, and the first has several blocks of indices if there are enough."""
+    random = np.random.default_rng(entries)
+    ends = np.sort(random.integers(entries // 10, entries, 99))
+    indptr, indices = np.r_[0, ends, entries], random.integers(40, size=entries)
+    arrays = random.random(entries), indices.astype(index), indptr.astype(index)
+    m = scipy.sparse.csr_array(arrays, (100, 40))
+    for key in np.s_[:, :20], np.s_[1:, 17:18], np.s_[:, 25:]:
+        with js.accelerate(min_entries=0) as usage:
+            ours = m[key]
+        assert usage.calls == {"__getitem__": 1}
+        for name in "indptr", "indices", "data":
+            np.testing.assert_array_equal(getattr(ours, name), getattr(m[key], name), strict=True)

@@ -8,7 +8,7 @@ from numba import uint64
 from ..._runtime import CHUNK, kernel, over_chunks
 from ..base.arrays import Array, as_unsigned, frozen
 from ..base.compressed import Compressed
-from ..base.intrinsics import copy_range, prefetch
+from ..base.intrinsics import LANES, copy_range, lanes_from, lowest_bit, prefetch
 from ..base.move import take
 from ..base.offsets import offsets_of_lengths, over_runs
 from .builder import build_bounded, build_counted
@@ -86,6 +86,33 @@ def _map_columns(
 
 
 @kernel
+def _keep_range(
+    starts: Array,
+    stops: Array,
+    indices: Array,
+    data: Array,
+    bounds: Array,
+    ends: Array,
+    to_indices: Array,
+    to: Array,
+) -> bool:
+    """As `_map_columns` for a range, of at least `LANES` indices. It visits only those it keeps."""
+    at, low, high, final = uint64(0), bounds[0], bounds[1], len(indices) - LANES
+    for row in range(len(ends)):
+        for block in range(starts[row], stops[row], LANES):
+            first = min(block, final)  # The last block of all overlaps the one before.
+            inside = lanes_from(indices, first, low) & ~lanes_from(indices, first, high)
+            inside >>= uint64(block - first)
+            inside &= ~uint64(0) >> uint64(max(block + LANES - stops[row], 0))
+            while inside:
+                i = uint64(block) + lowest_bit(inside)
+                to_indices[at], to[at] = indices[i] - low, data[i]
+                at, inside = at + uint64(1), inside & inside - uint64(1)
+        ends[row] = at
+    return True
+
+
+@kernel
 def _narrow(starts: Array, stops: Array, indices: Array, low: Any, high: Any) -> bool:
     """Cut each row down to its columns ``low:high``. False if those do not lie side by side."""
     for row in range(len(starts)):
@@ -103,8 +130,11 @@ def _narrow(starts: Array, stops: Array, indices: Array, low: Any, high: Any) ->
     return True
 
 
-def _is_range(columns: Array) -> bool:
-    return len(columns) > 0 and np.array_equal(columns, columns[0] + np.arange(len(columns)))
+def _bounds_if_range(columns: Array | None, dtype: np.dtype[Any]) -> Array | None:
+    """The first column and the one after the last, if they follow one another."""
+    if columns is None or len(columns) == 0 or (np.diff(columns) != 1).any():
+        return None
+    return np.array([columns[0], columns[-1] + 1], dtype)
 
 
 def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
@@ -117,9 +147,9 @@ def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
         raise ValueError("indptr must rise from 0 to the number of entries")
     room, source = offsets_of_lengths(stops - starts), (m.indices, as_unsigned(m.data))
     shape, first = m.shape_for(len(rows), m.n_minor if columns is None else len(columns)), 0
-    if columns is not None and room[-1] >= _LONG * len(rows) and _is_range(columns):
+    bounds = _bounds_if_range(columns, m.indices.dtype)
+    if bounds is not None and room[-1] >= _LONG * len(rows):
         # A range of columns is a range of each sorted row, and is copied in one piece.
-        bounds = (columns[[0, -1]] + [0, 1]).astype(m.indices.dtype)
         if all(over_runs(lambda a, b: _narrow(starts[a:b], stops[a:b], m.indices, *bounds), room)):
             columns, first = None, bounds[0]
         room = offsets_of_lengths(stops - starts)
@@ -132,12 +162,15 @@ def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
 
         arrays = build_counted(copy, room, m.indices.dtype, m.dtype)
         return m._replace(shape=shape).with_arrays(*arrays, None)
-    places = np.full(m.n_minor, -1, m.indices.dtype)
-    places[columns] = np.arange(len(columns))
+    if bounds is not None and m.nnz >= LANES and 2 * len(columns) <= m.n_minor:
+        loop, wanted = _keep_range, bounds
+    else:
+        loop, wanted = _map_columns, np.full(m.n_minor, -1, m.indices.dtype)
+        wanted[columns] = np.arange(len(columns))
 
     def fill(lo: int, hi: int, ends: Array, indices: Array, data: Array) -> None:
         outs = ends, indices, as_unsigned(data)
-        if not _map_columns(starts[lo:hi], stops[lo:hi], *source, places, *outs):
+        if not loop(starts[lo:hi], stops[lo:hi], *source, wanted, *outs):
             m.raise_outside()
 
     arrays = build_bounded(fill, room, m.indices.dtype, m.dtype)
