@@ -93,3 +93,27 @@ def test_factors(rows, items, depth, dtype):
     )
     expected = np.argsort(-(a @ b.T + bias), kind="stable")[:, :5]
     np.testing.assert_array_equal(js.top_k(js.Factors(a, b, bias), min(items, 5)).indices, expected)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint64, np.float32, np.float64])
+@pytest.mark.parametrize("items", [63, 64, 65, 77, 127, 128, 129, 1001])
+def test_the_first_threshold_of_a_row(items, dtype):
+    """Negative numbers wrap to the greatest unsigned ones, which must not compare as signed."""
+    scores = np.random.default_rng(items).integers(-100, 100, (20, items)).astype(dtype)
+    for k in 1, 10, 30:
+        np.testing.assert_array_equal(js.top_k(scores, k).values, np.sort(scores)[:, : -k - 1 : -1])
+
+
+def test_long_rows_of_coo_that_are_nearly_sorted_or_damaged():
+    m, vector = matrix(300_000, "by row"), np.arange(2000.0)
+
+    def product(axis, at, index):
+        coords = np.array(m.coords)
+        coords[axis, at] = index
+        x = js.SparseTensor.from_coords(coords, m.data, m.shape, validate=False)
+        return x @ vector, scipy.sparse.coo_array((m.data, coords), m.shape) @ vector
+
+    np.testing.assert_array_equal(*product(0, 290_000, 3))
+    for axis, at, index in (0, 0, -1), (0, -1, 2500), (1, 290_000, -1), (1, -1, 2000):
+        with pytest.raises(ValueError, match="out of bounds"):
+            product(axis, at, index)

@@ -28,9 +28,11 @@ from ..base.coords import (
     looks_shuffled,
     raise_outside,
 )
-from ..base.intrinsics import add
+from ..base.intrinsics import add, prefetch
 from ..sort.entries import sort_flat
 from .scatter import ALONE, TASK_BYTES, add_up
+
+_AHEAD = 512  # Cells of the result that are asked for before their turn.
 
 
 @kernel
@@ -55,6 +57,7 @@ def _write_runs(
             total = add(total, values[uint64(i)])
         else:
             return False
+        prefetch(out, cell + uint64(_AHEAD))
         out[cell], after = total, cell + uint64(1)
     return True
 

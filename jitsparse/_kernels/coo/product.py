@@ -5,14 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..._runtime import CHUNK
+from ..base.arrays import Array, Coords, frozen
+from ..base.compressed import Compressed
 from ..base.coo import Coo
 from ..base.coords import flat_ids
+from ..base.offsets import offsets_of_sorted
 from ..csr.product import as_vector_for, weighted_sums
+from ..csr.spmv import sum_along
 from ..reduce.fold import Rows
 from ..reduce.reductions import reduce
 from ..reduce.segments import group
 from .sum_scalars import sum_by_ids
+
+_LONG = 16  # Entries in an average row, from which the loop for CSR is the faster.
 
 
 def sum_into(ids: Array, values: Array, out: Array) -> Array:
@@ -22,12 +28,21 @@ def sum_into(ids: Array, values: Array, out: Array) -> Array:
     return reduce("sum", Rows(values[:, None]), group(ids, len(out), 1), out.dtype)[:, 0]
 
 
+def _times_vector(coords: Coords, values: Array, vector: Array, out: Array) -> bool:
+    """As `sum_by_ids`. Long sorted rows are worth the pass that makes them CSR."""
+    (rows, columns), shape = coords, (len(out), len(vector))
+    is_long = len(values) > max(_LONG * len(out), CHUNK)
+    if is_long and (indptr := offsets_of_sorted(rows, len(out))) is not None and indptr[0] == 0:
+        return sum_along(Compressed(frozen(indptr), columns, values, shape), 1, vector, out)
+    return sum_by_ids(rows, values, out, columns, vector)
+
+
 def coo_times_dense(x: Coo, dense: Array, transposed: bool, dtype: np.dtype[Any]) -> Array:
     """`x`, or its transpose, times a dense matrix. The result has one row for all leading axes."""
     coords, sizes = (x.coords[::-1], x.shape[::-1]) if transposed else (x.coords, x.shape)
     if x.ndim == 2 and (vector := as_vector_for(x.dtype, dense, dtype)) is not None:
         out = np.zeros(sizes[0], dtype)
-        if sum_by_ids(coords[0], x.values, out, coords[1], vector):
+        if _times_vector(coords, x.values, vector, out):
             return out[:, None]
     ids = flat_ids(coords[:-1], sizes[:-1], x.check().nnz)
     rows = group(ids, math.prod(sizes[:-1]), dense.shape[1])

@@ -16,6 +16,7 @@ from .segments import Runs, Scattered, Segments, raise_past_end
 from .sum_rows import sum_rows
 
 _TASK = 2 * CHUNK  # Elements in a task; folding one takes well under a nanosecond.
+_ENOUGH = 32  # Past so many tasks they grow instead, since each hand-off restarts the prefetching.
 _REUSE = 16  # Entries that a task should fold into each accumulator, to pay for clearing it.
 _NEAR = 1 << 20  # Bytes of accumulators that stay in a near cache without prefetching.
 _AHEAD = 64  # Past that size, accumulators asked for before their turn.
@@ -104,8 +105,9 @@ def _fold_runs(
     if max(rows.entries, runs.size) <= limit:
         return task((0, runs.size))
     # A task ends after so many entries, or after so many segments: the empty ones cost time too.
-    by_entries = runs.starts.searchsorted(np.arange(0, rows.entries, limit)).tolist()
-    cuts = sorted({*by_entries, *range(0, runs.size, max(limit // 8, 1)), runs.size})
+    step = min(max(rows.entries // _ENOUGH, limit), 8 * limit)
+    by_entries = runs.starts.searchsorted(np.arange(0, rows.entries, step)).tolist()
+    cuts = sorted({*by_entries, *range(0, runs.size, max(step // 8, 1)), runs.size})
     return any(each(task, list(itertools.pairwise(cuts))))
 
 
