@@ -185,10 +185,8 @@ class TopOfRows(OnBooks):
         """Each row's best scores. Which of the tied items a peer picks is its own affair."""
         if isinstance(result, js.TopK):
             return [np.where(result.indices >= 0, result.values, 0)]
-        best, rows = (
-            np.zeros((result.shape[0], self.K)),
-            np.repeat(np.arange(result.shape[0]), np.diff(result.indptr)),
-        )
+        best = np.zeros((result.shape[0], self.K))
+        rows = np.repeat(np.arange(result.shape[0]), np.diff(result.indptr))
         best[rows, np.arange(result.nnz) - result.indptr[rows]] = result.data
         return [-np.sort(-best)]
 

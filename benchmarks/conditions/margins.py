@@ -39,11 +39,9 @@ def matrices():
 def calls(a, b):
     side, coo = a.shape[0], scipy.sparse.coo_array((a.data, a.tocoo().coords), a.shape)
     vector, narrow, wide = np.ones(side), np.ones((side, 2)), np.ones((side, 16))
-    ids, transposed, few = (
-        np.random.default_rng(0).permutation(side)[::2],
-        a.T,
-        b[:, : side // 99 + 1],
-    )
+    ids = np.random.default_rng(0).permutation(side)[::2]
+    transposed = a.T
+    few = b[:, : side // 99 + 1]
     yield "`A @ x`", lambda: a @ vector
     yield "`A.T @ y`", lambda: transposed @ vector
     yield "`A @ X`, 2 columns", lambda: a @ narrow

@@ -137,15 +137,10 @@ def _replacement(cls: Any, method: Method, original: Callable[..., Any]) -> Call
         size = _switch.min_entries
         try:
             if size == 0:
-                result = forced(serve, self, *args, **kwargs)
-            elif work(self, *args) >= (size or least):
+                return _served(name, forced(serve, self, *args, **kwargs))
+            if work(self, *args) >= (size or least):
                 require(not method.needs_threads or get_num_threads() > 1, "one thread")
-                result = serve(self, *args, **kwargs)
-            else:
-                result = small
-            if result is not small:
-                _count((name, None))
-                return result
+                return _served(name, serve(self, *args, **kwargs))
             outcome = small
         except Declined as reason:
             outcome = name, reason.args[0]
@@ -158,6 +153,11 @@ def _replacement(cls: Any, method: Method, original: Callable[..., Any]) -> Call
     # A pickle of the function then names the method, and opens in any process.
     replacement.__module__, replacement.__qualname__ = "scipy.sparse", f"{cls.__name__}.{name}"
     return replacement
+
+
+def _served(name: str, result: Any) -> Any:
+    _count((name, None))
+    return result
 
 
 def _count(outcome: tuple[str, str | None]) -> None:

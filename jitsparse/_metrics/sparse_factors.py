@@ -26,10 +26,8 @@ _PANEL = 32  # Dense rows that one pass over sparse items serves.
 
 
 def read_sparse_factors(factors: Factors) -> Scored:
-    rows, items = (
-        as_operand(factors.rows, "Factors.rows"),
-        as_operand(factors.items, "Factors.items"),
-    )
+    rows = as_operand(factors.rows, "Factors.rows")
+    items = as_operand(factors.items, "Factors.items")
     check_computable(rows.dtype, "Factors.rows", "biuf")
     check_computable(items.dtype, "Factors.items", "biuf")
     check_shapes(rows.shape, items.shape)

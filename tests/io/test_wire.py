@@ -88,10 +88,8 @@ class Writer:
             tag, items = b"\x0d", [struct.pack("<f", rng.gauss()) for _ in range(count)]
         else:
             numbers = [rng.getrandbits(rng.randint(1, 64)) for _ in range(count)]
-            tag, items = (
-                b"\x08",
-                [varint(n, rng.randint(1, 10) if self.odd() else 1) for n in numbers],
-            )
+            tag = b"\x08"
+            items = [varint(n, rng.randint(1, 10) if self.odd() else 1) for n in numbers]
         return b"".join(tag + item for item in items) if lone else self.sized(1, b"".join(items))
 
     def values(self, kind):

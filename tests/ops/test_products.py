@@ -104,10 +104,8 @@ def test_large(skew, threads):
     a, b = random_matrix((2000, 5000), 60_000, skew=skew), random_matrix((5000, 3000), 200_000)
     assert_matrix(js.matmul(a, b), expected := (a @ b).toarray())
     b = random_matrix((5000, 3000), 30_000)
-    a, mask = (
-        random_matrix(a.shape, 300_000, skew=skew),
-        random_matrix((2000, 3000), 50_000, skew=3),
-    )
+    a = random_matrix(a.shape, 300_000, skew=skew)
+    mask = random_matrix((2000, 3000), 50_000, skew=3)
     expected = np.where(stored(mask), (a @ b).toarray(), 0)
     assert_matrix(js.matmul(a, b, mask=mask), expected)
     left, right = (

@@ -44,10 +44,8 @@ def fill_gaps(rows: Array, empty: Array, arrays: list[Array], fills: list[Array]
         if not fits_unsigned(source.dtype):
             return take(np.append(source, fill), spread(np.arange(n, dtype=dtype), np.array(n)))
         # Zeros, so that no stale memory shows if the rows have changed and leave a place unwritten.
-        out, source = (
-            allocate((n + len(gaps),), source.dtype, zeroed=True),
-            as_unsigned(frozen(source)),
-        )
+        out = allocate((n + len(gaps),), source.dtype, zeroed=True)
+        source = as_unsigned(frozen(source))
         over_chunks(lambda lo, hi: _spread(source, rows, before, lo, hi, as_unsigned(out)), n)
         out[places] = fill
         return out

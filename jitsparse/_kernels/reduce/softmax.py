@@ -60,10 +60,8 @@ def softmax_of_runs(values: Array, offsets: Array) -> Array:
     out = np.empty(len(values), np.promote_types(dtype, np.float32))
 
     def task(lo: int, hi: int) -> None:
-        part, runs = (
-            slice(offsets[lo], offsets[hi]),
-            Runs.between(offsets[lo : hi + 1] - offsets[lo]),
-        )
+        part = slice(offsets[lo], offsets[hi])
+        runs = Runs.between(offsets[lo : hi + 1] - offsets[lo])
         own, lengths = out[part], runs.stops - runs.starts
         with np.errstate(all="ignore"):
             peaks = reduce("max", Rows(values[part, None]), runs, out.dtype)

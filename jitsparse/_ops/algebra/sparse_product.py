@@ -51,10 +51,8 @@ def _rows_in_use(table: Array, ids: Array) -> tuple[Array, Array]:
     """A table that kernels take, and its row for each id. Unused rows are not converted."""
     dtype = _computed(table.dtype)
     if len(ids) < len(table) and not (table.flags.c_contiguous and table.dtype == dtype):
-        table, ids = (
-            table[ids.clip(0, len(table) - 1)],
-            frozen(np.arange(len(ids), dtype=ids.dtype)),
-        )
+        table = table[ids.clip(0, len(table) - 1)]
+        ids = frozen(np.arange(len(ids), dtype=ids.dtype))
     return frozen(table, dtype), ids
 
 

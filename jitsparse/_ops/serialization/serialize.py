@@ -47,10 +47,8 @@ def serialize_many(x: Any) -> Array:
     tensor = in_order(_storable(x))
     check_has_rows(tensor)
     offsets, _ = group_by_id(tensor.coords[0], tensor.shape[0])
-    indices, blobs = (
-        np.stack(tensor.coords[1:], axis=1, dtype=np.int64),
-        np.empty((tensor.shape[0], 3), object),
-    )
+    indices = np.stack(tensor.coords[1:], axis=1, dtype=np.int64)
+    blobs = np.empty((tensor.shape[0], 3), object)
     for row, (lo, hi) in enumerate(itertools.pairwise(offsets.tolist())):
         blobs[row, 0], blobs[row, 1] = encode(indices[lo:hi]), encode(tensor.values[lo:hi])
     blobs[:, 2].fill(encode(np.array(tensor.shape[1:], np.int64)))
