@@ -156,12 +156,14 @@ JOBS = {
 HEADLINES = {
     "`TruncatedSVD`, unchanged": "scikit-learn's `TruncatedSVD(50)`",
     "`LogisticRegression`, unchanged": "`LogisticRegression`, 10 classes and 10 iterations",
-    "CSR times dense": "`A @ X`, 64 columns, tall",
-    "CSR transposed times dense": "`A.T @ Y`, 64 columns, tall",
+    "CSR times a vector": "`A @ x`, tall",
+    "CSR times 10 dense columns": "`A @ X`, 10 columns, tall",
+    "CSR times 64 dense columns": "`A @ X`, 64 columns, tall",
+    "CSR transposed, times 64 columns": "`A.T @ Y`, 64 columns, tall",
     "CSR times CSR": "Amazon-book's `A.T @ A`, from two CSR matrices",
     "CSR to CSC": "CSR to CSC, tall",
     "Item neighbours, the whole job": "item neighbours on Amazon-book, the whole job",
-    "Top 100 of deep factors": "top 100 of `Factors`, 1000 x 50,000 x 384",
+    "Top 100 of factors of depth 384": "top 100 of `Factors`, 1000 x 50,000 x 384",
     **{
         job: JOBS[job]
         for job in (
@@ -169,8 +171,9 @@ HEADLINES = {
             "COO to CSR",
             "Segment sum, shuffled",
             "Embedding lookup",
-            "TFRecord file to batches",
         )
     },
+    "TFRecord batches of small records": JOBS["TFRecord file to batches"],
+    "TFRecord batches of text": "read_batches, text, 20k records",
 }
 """One of each kind, wins and losses: those in the chart and in the summary."""

@@ -7,6 +7,16 @@ from ..table import JOBS, WORKLOADS
 from .measure import in_new_process
 
 HEADER = "Workload", "Extra MB", "At four times the size"
+_JOBS = {
+    "CSR to CSC": "CSR to CSC, tall",
+    "CSR: sort the indices": "sort the indices, tall",
+    "CSR: `A + B`": "`A + B`, tall",
+    "CSR: `A.T @ Y`, 64 columns": "`A.T @ Y`, 64 columns, tall",
+    "CSR: column variance": "column variance, tall",
+    "Top 1000 of factors of depth 384": "top 1000 of `Factors`, 1000 x 50,000 x 384",
+    "Filtered ranks": "filtered `ranks`, 3000 x 40,559 x 200",
+    **JOBS,
+}
 
 
 def _megabytes(field):
@@ -26,5 +36,5 @@ def _extra(title, scale):
 def rows():
     # With this threshold, what is freed goes back to the system and is not counted as result.
     variables = {"MALLOC_MMAP_THRESHOLD_": "65536"}
-    for job, title in JOBS.items():
+    for job, title in _JOBS.items():
         yield job, *(f"{in_new_process(_extra, title, n, **variables):.0f}" for n in (1, 4))
