@@ -67,6 +67,12 @@ class ToCsc(OnCsr):
         """tocsc"""
         return self.a.tocsc
 
+    def graphblas(self, graphblas):
+        """transpose"""
+        a = in_graphblas(graphblas, self.a)
+        # The transpose stored by rows is the matrix stored by columns. `.T` itself is a view.
+        return lambda: a.T.new().wait().T
+
 
 class SortIndices(OnCsr):
     floor_name = "copy"

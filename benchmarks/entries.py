@@ -5,6 +5,7 @@ import scipy.sparse
 
 import jitsparse as js
 
+from .matrices import as_scipy, on_our_threads
 from .workload import Workload, in_parts
 
 
@@ -73,6 +74,16 @@ class Coalesce(Entries):
 class ToCsr(Coalesce):
     def ours(self):
         return lambda: js.to_scipy(self.tensor(), "csr")
+
+    def answer(self, result):
+        return super().answer(as_scipy(result) if hasattr(result, "gb_obj") else result)
+
+    def graphblas(self, graphblas):
+        """from_coo"""
+        build = on_our_threads(graphblas).Matrix.from_coo
+        coords = [axis.astype(np.uint64) for axis in self.coords]
+        options = {"nrows": self.shape[0], "ncols": self.shape[1], "dup_op": graphblas.binary.plus}
+        return lambda: build(*coords, self.values, **options).wait()
 
 
 class Reorder(Coalesce):

@@ -68,9 +68,13 @@ def in_torch(torch, m):
     return make(*arrays, m.shape, check_invariants=False)
 
 
-def in_graphblas(graphblas, m):
+def on_our_threads(graphblas):
     graphblas.ss.config["nthreads"] = js.get_num_threads()
-    return graphblas.io.from_scipy_sparse(m)
+    return graphblas
+
+
+def in_graphblas(graphblas, m):
+    return on_our_threads(graphblas).io.from_scipy_sparse(m)
 
 
 def as_scipy(result):

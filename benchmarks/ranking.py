@@ -10,7 +10,7 @@ import threadpoolctl
 
 import jitsparse as js
 
-from .workload import Workload, in_parts
+from .workload import Workload, in_parts, load_mkl
 
 
 class PrecisionRecall(Workload):
@@ -81,8 +81,9 @@ class Recommender(PrecisionRecall):
         super().__init__(scale, (10_240, 51_200), 10, **options)
         self.rows, self.items = self.factors()
         self.scores = js.Factors(self.rows, self.items)
+        load_mkl()
         if self.dtype is np.float64:
-            self.implicit = None
+            self.implicit = self.faiss = None
 
     def factors(self):
         return [self.random.standard_normal((side, 64), self.dtype) for side in self.shape]
@@ -107,6 +108,10 @@ class Recommender(PrecisionRecall):
         topk = importlib.import_module("implicit.cpu.topk").topk
         return lambda: topk(self.items, self.rows, self.k)[0]
 
+    def faiss(self, faiss):
+        """knn"""
+        return lambda: faiss.knn(self.rows, self.items, self.k, faiss.METRIC_INNER_PRODUCT)[1]
+
     def torch(self, torch):
         """matmul and topk"""
         blocks, items = torch.from_numpy(self.rows).split(128), torch.from_numpy(self.items)
@@ -116,7 +121,7 @@ class Recommender(PrecisionRecall):
 class TrainedRecommender(Recommender):
     """The whole job: an SVD of users with tastes and items with a long tail, on held-out pairs."""
 
-    torch = None
+    torch = faiss = None
 
     def factors(self):
         (users, items), random = self.shape, self.random

@@ -1,14 +1,11 @@
 """Deep and wide search with `Factors`, full ranks, and a run that comes as dicts."""
 
-import importlib
-from importlib.util import find_spec
-
 import numpy as np
 
 import jitsparse as js
 
 from .ranking import Recommender, SearchRun
-from .workload import Workload
+from .workload import Workload, load_mkl
 
 
 class Search(Workload):
@@ -18,8 +15,7 @@ class Search(Workload):
 
     def __init__(self, scale, depth, k, shape=(1000, 50_000), change=None):
         super().__init__(scale)
-        if find_spec("sparse_dot_mkl"):  # faiss uses MKL if it is loaded, and is then far faster.
-            importlib.import_module("sparse_dot_mkl")
+        load_mkl()
         sides = (self.scaled(side, 0.5) for side in shape)
         self.rows, self.items = (self.random.standard_normal((n, depth), self.dtype) for n in sides)
         self.k = min(k, len(self.items))

@@ -119,16 +119,18 @@ class ItemKnn(OnBooks):
         return call
 
     def sparse_dot_topn(self, topn):
-        """sp_matmul_topn, with SciPy"""
+        """sp_matmul_topn"""
         train, test = map(scipy.sparse.csr_matrix, (self.train, self.test))
         labels, threads = np.diff(test.indptr), js.get_num_threads()
+        # With this on the diagonal, the books that a user has read score below the threshold.
+        penalty = -1e6 * scipy.sparse.identity(train.shape[1], train.dtype, "csr")
 
         def call():
             unit = train.copy()
             unit.data /= np.sqrt(np.bincount(train.indices, train.data**2))[train.indices]
             nearest = topn.sp_matmul_topn(unit.T.tocsr(), unit, self.NEIGHBOURS, n_threads=threads)
-            scores = train @ nearest
-            top = topn.zip_sp_matmul_topn(self.K, [scores - scores.multiply(train.sign())])
+            weights = nearest + penalty
+            top = topn.sp_matmul_topn(train, weights, self.K, threshold=0.0, n_threads=threads)
             hits = np.diff(test.multiply(top).indptr)
             return np.mean(hits[labels > 0] / labels[labels > 0])
 
@@ -209,6 +211,16 @@ class GroupSums(OnCsr):
 
 
 class Assemble(MeshToCsr):
+    """We and NumPy find each entry's place once, outside the timing. SciPy cannot."""
+
     def ours(self):
         pattern = js.Pattern(self.a.coords, self.a.shape)
         return lambda: pattern.assemble(self.a.data)
+
+    def numpy(self, np):
+        """bincount"""
+        csr, cells = self.a.tocsr(), np.ravel_multi_index(self.a.coords, self.a.shape)
+        places = np.unique(cells, return_inverse=True)[1]
+        return lambda: scipy.sparse.csr_array(
+            (np.bincount(places, self.a.data), csr.indices, csr.indptr), csr.shape
+        )

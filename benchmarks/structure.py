@@ -58,8 +58,8 @@ class Transpose(Matrices):
         return lambda: js.transpose(self.x.tensor())
 
     def scipy(self, _):
-        """transpose"""
-        return self.x.coo().transpose
+        """CSR transpose"""
+        return self.x.coo().tocsr().transpose
 
     def tensorflow(self, tf):
         """sparse.transpose"""
@@ -74,8 +74,8 @@ class Concat(Matrices):
         return lambda: js.concat([x.tensor() for x in self.matrices], self.axis)
 
     def scipy(self, _):
-        """CSR vstack or hstack"""
-        xs = [x.coo().tocsr() for x in self.matrices]
+        """CSR vstack or CSC hstack"""
+        xs = [x.coo().asformat("csc" if self.axis else "csr") for x in self.matrices]
         return lambda: (scipy.sparse.hstack if self.axis else scipy.sparse.vstack)(xs)
 
     def tensorflow(self, tf):

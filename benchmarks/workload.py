@@ -24,6 +24,13 @@ for _library in Path(sys.prefix, "lib").glob("libmkl_rt.so*"):
 # MKL's threads would spin for 200 ms after a call, and take a core from the next contender.
 os.environ.setdefault("KMP_BLOCKTIME", "10")
 
+
+def load_mkl() -> None:
+    """faiss uses MKL if it is loaded first, and is then far faster."""
+    if find_spec("sparse_dot_mkl"):
+        importlib.import_module("sparse_dot_mkl")
+
+
 PEERS = {
     "scipy": "SciPy",
     "numpy": "NumPy",
@@ -75,7 +82,7 @@ class Workload:
         raise NotImplementedError
 
     def floor(self) -> Call:
-        """The least that any method must do, on as many threads as ours."""
+        """A plainer job on the same data, for scale, on as many threads as ours."""
         raise NotImplementedError
 
     def answer(self, result: Any) -> list[np.ndarray]:
