@@ -35,6 +35,8 @@ class Search(Workload):
 
     def faiss(self, faiss):
         """knn"""
+        # At depth 64 its default skips BLAS, and is several times slower on one thread.
+        faiss.cvar.distance_compute_blas_threshold = 0
         return lambda: faiss.knn(self.rows, self.items, self.k, faiss.METRIC_INNER_PRODUCT)[0]
 
 
