@@ -100,7 +100,8 @@ def _require_plain(m: Any, *index_arrays: Array) -> None:
 
 
 def _index_dtype_of(m: Any) -> np.dtype[Any]:
-    return m.coords[0].dtype if m.format == "coo" else m.indices.dtype
+    """The widest, if its index arrays differ."""
+    return np.result_type(*(m.coords if m.format == "coo" else (m.indices, m.indptr)))
 
 
 def require_narrow_if_matrix(*operands: Any) -> None:

@@ -2,12 +2,13 @@
 
 import copy
 import operator
+import types
 import warnings
 
 import numpy as np
 import pytest
 import scipy.sparse
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jitsparse as js
@@ -16,6 +17,19 @@ from jitsparse._accelerate.table import METHODS
 from ..support.matrices import CLASSES, matrices, random_matrix, random_values
 
 pytestmark = pytest.mark.kernels
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _repeatable_scipy():
+    """Give SciPy, and not jitsparse, zeros where it asks for uninitialized memory.
+
+    It narrows the indices of a sum or a product of matrices to int32 only if whatever lies in the
+    unused end of their array fits too.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        numpy = types.SimpleNamespace(**vars(np) | {"empty": np.zeros})
+        patch.setattr("scipy.sparse._compressed.np", numpy)
+        yield
 
 
 def numbers(shape, m):
@@ -169,18 +183,10 @@ def operands(draw, dtypes):
     return [x.copy().tocoo() if draw(st.integers(0, 3)) == 0 else x for x in pair]
 
 
-def scipy_is_erratic(name, pair):
-    """It narrows the indices of a sum of matrices if what its spare room happened to hold fits."""
-    is_cellwise = name.split()[0] in ("__add__", "__sub__", "multiply", "maximum", "minimum")
-    is_wide = any(a.dtype == np.int64 for m in pair for a in arrays_of(m)[1:])
-    return is_cellwise and is_wide and scipy.sparse.isspmatrix(pair[0])
-
-
 @pytest.mark.parametrize("name", CALLS)
 @settings(max_examples=40)
 @given(operands([np.float64]))
 def test_any_state(name, pair):
-    assume(not scipy_is_erratic(name, pair))
     assert_same(name, *pair)
 
 
@@ -188,7 +194,6 @@ def test_any_state(name, pair):
 @pytest.mark.parametrize("name", CALLS)
 @given(operands([np.float32, np.int32, np.int64, bool, np.complex64]))
 def test_any_dtype(name, pair):
-    assume(not scipy_is_erratic(name, pair))
     assert_same(name, *pair)
 
 
@@ -209,6 +214,15 @@ def test_spare_room_is_left_to_scipy():
     m = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
     m.indptr[-1] = 2
     assert not assert_same("__matmul__ vector", m, m)
+
+
+@pytest.mark.parametrize("call", [operator.add, operator.matmul])
+def test_a_matrix_stays_narrow_beside_an_array_with_a_wide_indptr(call):
+    m = random_matrix((9, 9), 30, np.float64, scipy.sparse.csr_matrix, "canonical")
+    other = random_matrix((9, 9), 30, np.float64, scipy.sparse.csc_array, "canonical", 1)
+    other.indptr = other.indptr.astype(np.int64)
+    with js.accelerate(min_entries=0):
+        assert call(m, other).indices.dtype == np.int32
 
 
 @pytest.mark.parametrize("name", CALLS)
