@@ -1,10 +1,12 @@
 """The first result in a new process, with a cold and with a warm compile cache."""
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 
+from ..pages import ROOT
 from ..race import race
 from .measure import ROUNDS
 
@@ -40,6 +42,7 @@ def _runner(script, cache):
 
 
 def rows():
+    compileall.compile_dir(ROOT / "jitsparse", quiet=1)  # As pip has, for Numba and SciPy.
     for call in _CALLS:
         with tempfile.TemporaryDirectory() as cache:
             ours = _runner(_SCRIPT.format(call), cache)
