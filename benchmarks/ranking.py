@@ -13,6 +13,13 @@ import jitsparse as js
 from .workload import Workload, in_parts, load_mkl
 
 
+def faiss_knn(faiss, rows, items, k):
+    """The call that gives the top scores and their ids."""
+    # By default it skips BLAS for few or short rows, and is then far slower on one thread.
+    faiss.cvar.distance_compute_blas_threshold = 0
+    return lambda: faiss.knn(rows, items, k, faiss.METRIC_INNER_PRODUCT)
+
+
 class PrecisionRecall(Workload):
     """The peers only find the top k. Their hits are counted afterwards, outside the timing."""
 
@@ -110,7 +117,8 @@ class Recommender(PrecisionRecall):
 
     def faiss(self, faiss):
         """knn"""
-        return lambda: faiss.knn(self.rows, self.items, self.k, faiss.METRIC_INNER_PRODUCT)[1]
+        search = faiss_knn(faiss, self.rows, self.items, self.k)
+        return lambda: search()[1]
 
     def torch(self, torch):
         """matmul and topk"""

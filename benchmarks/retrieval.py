@@ -4,7 +4,7 @@ import numpy as np
 
 import jitsparse as js
 
-from .ranking import Recommender, SearchRun
+from .ranking import Recommender, SearchRun, faiss_knn
 from .workload import Workload, load_mkl
 
 
@@ -35,9 +35,8 @@ class Search(Workload):
 
     def faiss(self, faiss):
         """knn"""
-        # At depth 64 its default skips BLAS, and is several times slower on one thread.
-        faiss.cvar.distance_compute_blas_threshold = 0
-        return lambda: faiss.knn(self.rows, self.items, self.k, faiss.METRIC_INNER_PRODUCT)[0]
+        search = faiss_knn(faiss, self.rows, self.items, self.k)
+        return lambda: search()[0]
 
 
 def one_huge(items):
