@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
+from numba import types
+from numba.extending import intrinsic as _intrinsic
 
 from .cache import use_cache
 from .internals import private
+from .interrupts import keeping_interrupts
 
 _PUBLIC = {
     "nogil": True,
@@ -24,7 +27,10 @@ def _known(**options: bool) -> dict[str, bool]:
 
 # Kernels never allocate, so slices need no atomic reference counts.
 _KERNEL = _PUBLIC | _known(_nrt=False, no_cfunc_wrapper=True)
-_HELPER = _KERNEL | _known(forceinline=True, no_cpython_wrapper=True)
+_ROUTINE = _KERNEL | _known(no_cpython_wrapper=True)
+_HELPER = _ROUTINE | _known(forceinline=True)
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -32,17 +38,56 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     A kernel may close over helpers and integers. Each variant has its own name and cache entry.
     """
-    # Two variants of one name, loaded from disk, would share a symbol and so run the same code.
-    for cell in function.__closure__ or ():
-        function.__qualname__ += f"_{getattr(cell.cell_contents, '__name__', cell.cell_contents)}"
-    dispatcher = _dispatcher(function, _KERNEL)
+    dispatcher = _dispatcher(_named_for_closure(function), _KERNEL)
     use_cache(dispatcher, function)
+    if hasattr(dispatcher, "_insert") and _COMPILER_LOCK:
+        _serve_read_only_alike(dispatcher)
+    dispatcher.compile = keeping_interrupts()(dispatcher.compile)
     return dispatcher
+
+
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that is called through its address, as the body of `run_tasks` is."""
+    return _dispatcher(_named_for_closure(function), _ROUTINE)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call, inlined into each of them."""
     return _dispatcher(function, _HELPER)
+
+
+def _named_for_closure(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Two variants of one name, loaded from disk, would share a symbol and so run the same code."""
+    for cell in function.__closure__ or ():
+        variant = f"_{getattr(cell.cell_contents, '__name__', cell.cell_contents)}"
+        function.__name__ += variant
+        function.__qualname__ += variant
+    return function
+
+
+def _serve_read_only_alike(dispatcher: Any) -> None:
+    """Let the code for writable arrays take read-only ones too. Numba would compile it again."""
+    compile_exactly, aliases = dispatcher.compile, set()
+
+    def compile(signature: tuple[Any, ...]) -> Any:
+        writable = tuple(map(_as_writable, signature))
+        with _COMPILER_LOCK:
+            code = compile_exactly(writable)
+            if signature != writable and signature not in aliases:
+                aliases.add(signature)
+                dispatcher._insert([argument._code for argument in signature], code, False)
+        return code
+
+    dispatcher.compile = compile
+
+
+def _as_writable(argument: Any) -> Any:
+    if isinstance(argument, types.Array):
+        return argument.copy(readonly=False)
+    if isinstance(argument, types.BaseTuple):
+        members = [_as_writable(member) for member in argument]
+        return types.BaseTuple.from_types(members, getattr(argument, "instance_class", None))
+    return argument
 
 
 def _dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:

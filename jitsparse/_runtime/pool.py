@@ -1,18 +1,17 @@
-"""A pool of threads that share short tasks with the caller.
+"""Python's tasks on the helper threads, for work that reads files, allocates or calls NumPy.
 
 Tasks are cut by the size of the input, never by the number of threads. So results have the same
 bits on any machine size, and Ctrl-C is seen between two tasks.
 """
 
 import contextvars
-import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from .helpers import helpers
 from .threads import get_num_threads, num_threads
 
 Item = TypeVar("Item")
@@ -27,12 +26,12 @@ def each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
 
     If tasks fail, the error is that of the first item in order, as it would be on one thread.
     """
-    helpers = min(get_num_threads(), len(items)) - 1 if len(items) > 1 else 0
-    if helpers == 0 or sys.is_finalizing():  # No other thread runs once Python is exiting.
+    threads = min(get_num_threads(), len(items)) if len(items) > 1 else 1
+    if threads == 1 or sys.is_finalizing():  # No other thread runs once Python is exiting.
         return [task(item) for item in items]
     job = _Job(lambda index: task(items[index]), len(items))
     try:
-        _pool.offer(job, helpers)
+        helpers.send(job.help, threads)
         job.work()
     finally:
         results, errors = job.close()
@@ -87,35 +86,3 @@ class _Job:
         outcome = self._results, self._errors
         self._results, self._errors = [], {}
         return outcome
-
-
-class _Pool:
-    """Threads, started when first needed. A caller never waits for one that is busy elsewhere."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._jobs: SimpleQueue[_Job] = SimpleQueue()
-        self._growing = threading.Lock()
-        self._size = 0
-
-    def offer(self, job: _Job, helpers: int) -> None:
-        with self._growing:
-            while self._size < helpers:
-                try:
-                    threading.Thread(target=self._serve, name="jitsparse", daemon=True).start()
-                except RuntimeError:  # The process may have no more threads, or is exiting.
-                    break
-                self._size += 1
-        for _ in range(min(helpers, self._size)):
-            self._jobs.put(job)
-
-    def _serve(self) -> None:
-        while True:
-            self._jobs.get().help()
-
-
-_pool = _Pool()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.reset)

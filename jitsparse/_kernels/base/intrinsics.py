@@ -7,9 +7,8 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
 
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
+from ..._runtime import intrinsic as intrinsic  # noqa: PLC0414
 
 LANES = 64
 """Elements that `lanes_above` and `lanes_from` test at once."""
