@@ -8,7 +8,8 @@ from . import io as io
 from ._accelerate.ipython import load_ipython_extension as load_ipython_extension
 from ._accelerate.ipython import unload_ipython_extension as unload_ipython_extension
 from ._accelerate.precompile import precompile
-from ._accelerate.switch import Usage, accelerate
+from ._accelerate.switch import accelerate
+from ._accelerate.usage import Usage
 from ._api.algebra import add, matmul, maximum, minimum, multiply, normalize, reduce, softmax
 from ._api.batches import batch, get_single_element
 from ._api.pattern import Pattern

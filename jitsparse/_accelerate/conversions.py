@@ -6,7 +6,7 @@ from typing import Any
 
 from .._formats.convert import shares_memory, to_canonical, to_coo
 from .._formats.order import canonical
-from .._formats.scipy_write import new_coo
+from .._formats.scipy_write import new_compressed, new_coo
 from .._kernels.base.arrays import Array, allocate, writable
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
@@ -23,6 +23,7 @@ from .._ops.tensors.dense import to_dense
 from .._runtime import CHUNK
 from .operands import (
     answer,
+    borrowed,
     compressed,
     coordinates,
     is_banded,
@@ -66,6 +67,17 @@ def tocoo(m: Any, copy: Any = ...) -> Any:
 @functools.cache
 def _copies_by_default(cls: Any) -> bool:
     return inspect.signature(cls.tocoo).parameters["copy"].default
+
+
+def transpose(m: Any, axes: Any = None, copy: Any = False) -> Any:
+    """The same arrays in the other class. SciPy's constructor outlasts a product of 20,000."""
+    require(axes is None and copy is False, "arguments")
+    rows, columns = borrowed(m).shape
+    data, indices, indptr = m.data[:], m.indices[:], m.indptr
+    # SciPy's constructor copies a small view of a large array.
+    require(max(data.base.size, indices.base.size) // 2 <= len(data), "spare room")
+    cls = sibling(m, "csc" if m.format == "csr" else "csr")
+    return new_compressed(cls, (columns, rows), indptr, indices, data)
 
 
 def toarray(m: Any, order: str | None = None, out: Array | None = None) -> Array:
@@ -122,9 +134,11 @@ def eliminate_zeros(m: Any) -> None:
         _replace_entries(m, *compress(x.values != 0, *x.coords, x.values))
         return
     record = _editable(m)
-    if has_zeros(record.data):
-        drop_zeros_in_place(record.indptr, m.indices, m.data, m.indptr)
-    m.prune()
+    try:
+        if has_zeros(record.data):
+            drop_zeros_in_place(record.indptr, m.indices, m.data, m.indptr)
+    finally:  # Ctrl-C is seen as the kernel returns.
+        m.prune()
 
 
 def _replace_entries(m: Any, *arrays: Array) -> None:

@@ -8,29 +8,43 @@ from .._kernels.base.arrays import Array, frozen
 from .._kernels.base.coords import Order, min_max
 from .._kernels.csr import look_up, take_block, with_order
 from .._ops.numbering import is_affordable
-from .operands import answer, borrowed, compressed, dense_answer, is_banded, require, require_gain
+from .operands import (
+    Arguments,
+    Declined,
+    borrowed,
+    compressed,
+    dense_answer,
+    is_banded,
+    new_answer,
+    require,
+    require_gain,
+)
 
-_ALL = slice(None)
+_ALL, _INTEGERS = slice(None), (int, np.integer)
+_COLUMN_SETUP = 100  # How many times more entries it takes to repay the choosing of columns.
 
 
-def work(m: Any, key: Any = None, /, *_: Any) -> int:
-    """About how many entries are read, counted several times if each one's column is tested."""
-    is_csc, minor = m.format == "csc", _ALL
+def work(m: Any, arguments: Arguments) -> int:
+    """About how many entries are read."""
+    key, is_csc, minor = arguments[0] if arguments else None, m.format == "csc", _ALL
+    if type(key) is int:
+        return 0
     if type(key) is tuple:
         if len(key) != 2 or type(key[1 - is_csc]) is int:
             return 0
         key, minor = _without_dots(key[is_csc]), _without_dots(key[1 - is_csc])
     elif is_csc:
-        key, minor = _ALL if type(key) is not int else key, key
+        key, minor = _ALL, key
     rows = len(m.indptr) - 1
     if type(key) is slice:
-        count = rows if key == _ALL else _length(key, rows)
+        count = len(range(rows)[key]) if _is_plain(key) else 0
     elif type(key) is np.ndarray:
         count = int(np.count_nonzero(key)) if key.dtype == bool else key.size
     else:
         count = len(key) if type(key) is list else 0
-    count *= 1 if type(minor) is slice and minor == _ALL else 8
-    return count * (len(m.data) - rows) // (rows or 1)
+    if minor is _ALL or (type(minor) is slice and _is_plain(minor) and minor == _ALL):
+        return count * (len(m.data) + 8 * rows) // (rows or 1)
+    return count * (len(m.data) - rows) // (rows or 1) // _COLUMN_SETUP
 
 
 def _without_dots(key: Any) -> Any:
@@ -38,17 +52,17 @@ def _without_dots(key: Any) -> Any:
     return _ALL if key is ... else key
 
 
-def _length(key: slice, size: int) -> int:
-    try:
-        return len(range(size)[key])
-    except (TypeError, ValueError):
-        return 0
+def _is_plain(key: slice) -> bool:
+    """Whether it is one that `range` takes."""
+    parts = key.start, key.stop, key.step
+    return all(part is None or isinstance(part, _INTEGERS) for part in parts) and key.step != 0
 
 
-def getitem(m: Any, key: Any) -> Any:
+def getitem(m: Any, key: Any, /) -> Any:
     keys = tuple(map(_without_dots, key)) if type(key) is tuple else (key, _ALL)
     require(any(key is not _ALL for key in keys), "the kind of index")
     require(len(keys) == 2, "the kind of index")
+    require(all(type(key) is not slice or _is_plain(key) for key in keys), "the kind of index")
     record = borrowed(m)
     minor_key = keys[1 - record.major_axis]
     if type(minor_key) is slice and minor_key != _ALL:  # Its ids would cost the whole axis.
@@ -65,7 +79,7 @@ def getitem(m: Any, key: Any) -> Any:
         require(is_affordable(record.n_minor, record.nnz), "mostly empty columns")
         require(np.bincount(minor).max() == 1, "a column taken twice")
     major = np.arange(record.n_major) if major is None else major
-    return answer(type(m), take_block(record, major, minor), m)
+    return new_answer(type(m), take_block(record, major, minor), record.indices)
 
 
 def _as_ids(key: Any, size: int) -> Array | None:
@@ -76,7 +90,10 @@ def _as_ids(key: Any, size: int) -> Array | None:
         require(abs(wanted.step) <= size, "the kind of index")
         return None if wanted == range(size) else np.arange(wanted.start, wanted.stop, wanted.step)
     require(type(key) in (list, np.ndarray), "the kind of index")
-    ids = np.asarray(key)
+    try:
+        ids = np.asarray(key)
+    except (ValueError, TypeError, MemoryError):
+        raise Declined("the kind of index") from None
     require(ids.ndim == 1 and ids.dtype.kind in "bi", "the kind of index")
     if ids.dtype == bool:
         require(len(ids) == size, "shapes")

@@ -1,6 +1,7 @@
 """``%load_ext jitsparse`` and ``%unload_ext jitsparse``."""
 
-from .switch import Usage, accelerate
+from .switch import accelerate
+from .usage import Usage
 
 _loaded: list[Usage] = []
 

@@ -8,21 +8,26 @@ import numpy as np
 import scipy.sparse
 
 from .._formats.convert import has_row_kernels
-from .._formats.inputs import as_offsets
 from .._formats.read import read_coo
 from .._formats.scipy_read import borrow_compressed
 from .._formats.scipy_write import OWN_CLASSES, new_compressed
-from .._kernels.base.arrays import Array, index_dtype, writable
+from .._kernels.base.arrays import INT32_MAX, Array, index_dtype, writable
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
+from .._kernels.base.finite import are_finite
 from .._kernels.csr import are_local
-from .._runtime import over_chunks
 
+Arguments = tuple[Any, ...]
 ARITHMETIC = frozenset(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
 """The dtypes that replacements compute on. They move values of any dtype that kernels know."""
-SPARSE = OWN_CLASSES | {scipy.sparse.dia_array, scipy.sparse.dia_matrix}
+SPARSE = OWN_CLASSES | {
+    vars(scipy.sparse)[name] for name in ("dia_array", "dia_matrix") if name in vars(scipy.sparse)
+}
 """The classes that an operand may have."""
+_MATRICES = frozenset(cls for cls in SPARSE if not issubclass(cls, scipy.sparse.sparray))
+_RESULT_TYPES = {(a, b): np.result_type(a, b) for a in ARITHMETIC for b in ARITHMETIC}
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
 class Declined(Exception):
@@ -60,26 +65,31 @@ def is_banded(m: Any) -> bool:
     return m.format == "dia" or are_local(minor_indices(m))
 
 
-def entries(m: Any, /, *_: Any) -> int:
+def entries(m: Any, arguments: Arguments = ()) -> int:
     """The work in a pass over a matrix. Empty rows cost us more than they cost SciPy."""
-    return m.data.size - len(m.indptr) if "indptr" in m.__dict__ else m.data.size
+    return m.data.size - len(getattr(m, "indptr", ()))
 
 
-def require_arithmetic(*operands: Any) -> np.dtype[Any]:
+def require_arithmetic(a: Any, b: Any = None) -> np.dtype[Any]:
     """The dtype of a sum or a product of these."""
-    require(all(x.dtype in ARITHMETIC for x in operands), "dtype")
-    return np.result_type(*(x.dtype for x in operands))
+    if (dtype := _RESULT_TYPES.get((a.dtype, (a if b is None else b).dtype))) is None:
+        raise Declined("dtype")
+    return dtype
 
 
 def require_finite(values: Array) -> None:
     """Where SciPy computes with NumPy, that may warn of NaN and infinity, or raise."""
     if values.dtype.kind in "fc":
-        parts = over_chunks(lambda lo, hi: np.isfinite(values[lo:hi]).all(), len(values))
-        require(all(parts), "NaN or infinity")
+        require(are_finite(values), "NaN or infinity")
+
+
+def require_quiet_underflow() -> None:
+    """Where SciPy multiplies with NumPy, that may warn of an underflow too, or raise."""
+    require(np.geterr()["under"] == "ignore", "np.errstate")
 
 
 def is_matrix(m: Any) -> bool:
-    return isinstance(m, scipy.sparse.spmatrix)
+    return type(m) in _MATRICES
 
 
 def sibling(m: Any, format: str) -> Any:
@@ -87,27 +97,24 @@ def sibling(m: Any, format: str) -> Any:
     return getattr(scipy.sparse, f"{format}_{'matrix' if is_matrix(m) else 'array'}")
 
 
-def _require_plain(m: Any, *index_arrays: Array) -> None:
-    """In other cases each of SciPy's methods converts or trims the arrays in its own way."""
-    dtypes = {array.dtype for array in index_arrays}
-    is_usual = dtypes == {np.dtype(np.int32)} or (
-        dtypes == {np.dtype(np.int64)} and not is_matrix(m)
-    )
-    require(is_usual, "index dtype")
-    require(m.data.dtype.isnative and has_row_kernels(m.data.dtype), "dtype")
-    require(len(m.data) == len(index_arrays[-1]), "spare room")
-    require(0 not in m.shape, "an empty axis")
+def _require_usual_indices(m: Any, first: Array, second: Array) -> None:
+    """In other cases each of SciPy's methods converts the arrays in its own way."""
+    dtype = first.dtype
+    if dtype != second.dtype or not (dtype == _INT32 or (dtype == _INT64 and not is_matrix(m))):
+        raise Declined("index dtype")
 
 
 def _index_dtype_of(m: Any) -> np.dtype[Any]:
     """The widest, if its index arrays differ."""
-    return np.result_type(*(m.coords if m.format == "coo" else (m.indices, m.indptr)))
+    first, second = (m.coords[0], m.coords[-1]) if m.format == "coo" else (m.indices, m.indptr)
+    return np.promote_types(first.dtype, second.dtype)
 
 
-def require_narrow_if_matrix(*operands: Any) -> None:
+def require_narrow_if_matrix(a: Any, b: Any) -> None:
     """SciPy narrows a matrix's indices on some ways to a result, and not on others."""
-    widths = [_index_dtype_of(m) for m in operands if m.format != "dia"]
-    require(np.int64 not in widths or not any(map(is_matrix, operands)), "index dtype")
+    if is_matrix(a) or is_matrix(b):
+        widths = [_index_dtype_of(m) for m in (a, b) if m.format != "dia"]
+        require(_INT64 not in widths, "index dtype")
 
 
 def require_narrow_if_integers(m: Any) -> None:
@@ -116,22 +123,29 @@ def require_narrow_if_integers(m: Any) -> None:
 
 
 def borrowed(m: Any) -> Compressed:
-    """CSR or CSC as `borrow_compressed` gives it."""
-    require(m.ndim == 2, "not two axes")
-    _require_plain(m, m.indptr, m.indices)
-    if (record := borrow_compressed(m)) is None or record.nnz != len(m.data):
-        raise Declined("spare room")
+    """CSR or CSC as `borrow_compressed` gives it, if SciPy too takes its arrays as they are."""
+    if (record := borrow_compressed(m)) is None:
+        raise Declined("not two axes" if m.ndim != 2 else "unusual arrays")
+    indptr, indices, data, shape, _, _ = record
+    if data is not m.data or indices is not m.indices or indptr is not m.indptr:
+        require(m.data.dtype.isnative, "dtype")
+        require(len(data) == len(m.data) == len(m.indices), "spare room")
+    _require_usual_indices(m, m.indptr, m.indices)
+    if 0 in shape:
+        raise Declined("an empty axis")
     return record
 
 
 def compressed(m: Any) -> Compressed:
-    record = borrowed(m)
-    return record._replace(indptr=as_offsets(record.indptr.astype(np.int64), "indptr", record.nnz))
+    return borrowed(m).owned()
 
 
 def coordinates(m: Any) -> Coo:
     require(m.ndim == 2, "not two axes")
-    _require_plain(m, *m.coords)
+    _require_usual_indices(m, *m.coords)
+    require(m.data.dtype.isnative and has_row_kernels(m.data.dtype), "dtype")
+    require(m.data.shape == m.coords[0].shape == m.coords[1].shape, "unusual arrays")
+    require(0 not in m.shape, "an empty axis")
     return read_coo(m)
 
 
@@ -158,6 +172,13 @@ def answer(cls: Any, result: Compressed, *sources: Any) -> Any:
 
     arrays = new(result.indices, dtype), new(result.data, result.dtype)
     return new_compressed(cls, result.shape, result.indptr.astype(dtype), *arrays)
+
+
+def new_answer(cls: Any, result: Compressed, source: Array) -> Any:
+    """As `answer`, where the arrays are new and writable, and `source` are the widest indices."""
+    indptr, indices, data, shape, _, _ = result
+    dtype = source.dtype if max(len(data), *shape) <= INT32_MAX else _INT64
+    return new_compressed(cls, shape, indptr.astype(dtype), indices.astype(dtype, copy=False), data)
 
 
 def dense_answer(m: Any, vector: Array, axis: int) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.base.arrays import Array, frozen
+from .._kernels.base.arrays import Array, Shape
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import Order
 from .._kernels.coo import coo_times_dense
@@ -14,73 +14,84 @@ from .._kernels.csr import (
     keep_entries,
     looks_unsorted,
     scale_lines,
-    sum_along,
     times_dense,
     with_order,
 )
 from .._ops.numbering import is_affordable
 from .operands import (
     SPARSE,
+    Arguments,
     answer,
     borrowed,
-    compressed,
     coordinates,
-    entries,
     is_banded,
     require,
     require_arithmetic,
+    require_finite,
     require_gain,
     require_narrow_if_matrix,
     unless_coo,
 )
 
-_REUSE = 16  # Entries for each row and column, below which scattering gains nothing.
+_REUSE = 4  # Entries for each row of the result, below which scattering gains nothing.
+_LEAST_COO = 250_000  # Entries from which COO's longer way to the kernels is repaid.
+_SPARSE_SETUP = 20  # How many times more work it takes to repay the planning of a sparse result.
 
 
-def work(m: Any, other: Any = None, /, *_: Any) -> int:
+def work(m: Any, arguments: Arguments) -> int:
     """In entries of a product with a vector."""
+    other = arguments[0] if arguments else None
     if type(other) is np.ndarray:
-        width = other.size // (len(other) or 1) if other.ndim == 2 else 1
-        return entries(m) * min(width, 8)
-    return 8 * (entries(m) + entries(other)) if type(other) in SPARSE else 0
+        return m.data.size * (min(other.shape[1], 8) if other.ndim == 2 else 1)
+    return _work_with_sparse(m, other) if type(other) in SPARSE else 0
 
 
-def work_from_right(m: Any, other: Any = None, /, *_: Any) -> int:
-    return work(m, other.T) if type(other) is np.ndarray else 0
+def _work_with_sparse(m: Any, other: Any) -> int:
+    """From an estimate of the multiplications, which leaves out the rows that are never read."""
+    return m.data.size * other.data.size // (m.shape[-1] or 1) // _SPARSE_SETUP
+
+
+def work_from_right(m: Any, arguments: Arguments) -> int:
+    return work(m, (arguments[0].T,)) if arguments and type(arguments[0]) is np.ndarray else 0
 
 
 def matmul(m: Any, other: Any, /) -> Any:
     if type(other) is np.ndarray:
-        return _times_dense(m, other, transposed=False)
+        return _times_dense(m, other, False)
     require(type(other) in SPARSE, "the other operand's type")
     return _times_sparse(m, other)
 
 
 def rmatmul(m: Any, other: Any, /) -> Any:
     require(type(other) is np.ndarray, "the other operand's type")
-    return _times_dense(m, other.T, transposed=True).T
+    return _times_dense(m, other.T, True).T
 
 
 def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
-    require(m.ndim == 2 and dense.ndim in (1, 2) and m.format != "dia", "not two axes")
-    rows, depth = m.shape[::-1] if transposed else m.shape
-    require(len(dense) == depth and dense.size, "shapes")
-    dtype = require_arithmetic(m, dense)
-    is_vector = dense.size == len(dense)
-    require(dtype.kind == "f" or is_vector, "dtype")
+    dtype = require_arithmetic(m.data, dense)
     if m.format == "coo":
-        require(not is_vector, "no faster here")
-        require_gain(dense.size >= 8 * len(dense) and m.nnz >= _REUSE * max(m.shape))
-        return coo_times_dense(coordinates(m), dense, transposed, dtype)
-    if (m.format == "csc") != transposed:  # The terms are scattered, into totals for each thread.
-        require_gain(m.nnz >= _REUSE * max(m.shape))
-    if not is_vector:
-        record = compressed(m)
-        return times_dense(record.T if transposed else record, dense, dtype, total=dtype)
-    out, vector = np.empty((rows, *dense.shape[1:]), dtype), frozen(dense.ravel(), dtype)
-    is_done = sum_along(borrowed(m), int(not transposed), vector, out.ravel(), as_scipy=True)
-    require(is_done, "a damaged matrix, or one very long row")
-    return out
+        return _coo_times_dense(m, dense, transposed, dtype)
+    record = borrowed(m).T if transposed else borrowed(m)
+    if dense.shape != record.shape[1:]:
+        _require_matrix_for(record.shape, dense, dtype)
+        if record.major_axis == 1 and dense.shape[1] > 1:  # Each thread needs its own totals.
+            require_gain(record.nnz >= _REUSE * record.n_minor)
+    return times_dense(record, dense, dtype, True)
+
+
+def _require_matrix_for(shape: Shape, dense: Array, dtype: np.dtype[Any]) -> None:
+    require(dense.ndim == 2 and len(dense) == shape[1] and dense.size, "shapes")
+    require(dtype.kind == "f" or dense.shape[1] == 1, "dtype")
+
+
+def _coo_times_dense(m: Any, dense: Array, transposed: bool, dtype: np.dtype[Any]) -> Array:
+    require(dense.ndim == 2 and dense.shape[1] > 1, "no faster here")
+    require_gain(dense.shape[1] >= 8 and m.data.size >= max(16 * max(m.shape), _LEAST_COO))
+    x = coordinates(m)
+    _require_matrix_for(x.shape[::-1] if transposed else x.shape, dense, dtype)
+    if has_zeros(x.values):  # SciPy's loop for COO skips them, even beside a NaN.
+        require_finite(dense)
+    return coo_times_dense(x, dense, transposed, dtype)
 
 
 def _times_sparse(m: Any, other: Any) -> Any:
@@ -92,12 +103,12 @@ def _times_sparse(m: Any, other: Any) -> Any:
         require_gain(gathered.nnz >= 2 * m.shape[1] and not is_banded(gathered))
     dtype, m = require_arithmetic(m, other), unless_coo(m)
     other = other.asformat(m.format)
-    a, b = compressed(m), compressed(other)
+    a, b = borrowed(m), borrowed(other)
     result = _scaled(a, b, 0) or _scaled(b, a, 1)
     if result is None:
         left, right = (b.T, a.T) if a.major_axis else (a, b)
         require(is_affordable(right.n_minor, a.nnz + b.nnz), "mostly empty columns")
-        product = SparseProduct(left.check(), right.check(), dtype, as_scipy=True)
+        product = SparseProduct(left.owned(), right, dtype, as_scipy=True)
         require(product.longest, "an empty result")
         result = product.whole().T if a.major_axis else product.whole()
     return answer(type(m), result, m, other)
@@ -110,7 +121,7 @@ def _scaled(diagonal: Compressed, m: Compressed, axis: int) -> Compressed | None
         return None
     if not np.array_equal(diagonal.indices, diagonal.indptr[:-1]) or diagonal.lengths().max() > 1:
         return None
-    if looks_unsorted(m) or (m := with_order(m)).order is not Order.CANONICAL:
+    if looks_unsorted(m) or (m := with_order(m.owned())).order is not Order.CANONICAL:
         return None
     m = m.with_values(scale_lines(m, diagonal.data, axis))
     return keep_entries(m, m.data != 0) if has_zeros(m.data) else m

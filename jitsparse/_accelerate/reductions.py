@@ -12,6 +12,7 @@ from .._kernels.base.coords import Order
 from .._kernels.csr import has_zeros, positions_of_extremes, reduce_lines, sum_along
 from .._kernels.reduce import EXTREMES
 from .operands import (
+    Arguments,
     borrowed,
     compressed,
     dense_answer,
@@ -21,6 +22,7 @@ from .operands import (
     require_finite,
     require_gain,
     require_narrow_if_integers,
+    require_quiet_underflow,
     sibling,
 )
 
@@ -28,21 +30,22 @@ _AXES = {0: 0, 1: 1, -2: 0, -1: 1}
 _LONG = 64  # Entries in an average row, from which NumPy's `reduceat` finds extremes as fast.
 
 
-def work_of_sum(m: Any, /, *_: Any) -> int:
+def work_of_sum(m: Any, arguments: Arguments) -> int:
     """NumPy's `reduceat` is fast within a row, and slow to start one."""
     return m.data.size + 16 * len(m.indptr)
 
 
 def _one_axis(m: Any, axis: Any, *others: Any) -> int:
     require(type(axis) is int and axis in _AXES and m.ndim == 2, "not along one axis")
-    require(all(argument is None for argument in others), "arguments")
+    for argument in others:
+        require(argument is None, "arguments")
     return _AXES[axis]
 
 
 def _sums(record: Compressed, axis: int, dtype: DTypeLike) -> Array:
     out = np.empty(record.shape[1 - axis], dtype)
-    is_done = sum_along(record, axis, None, out, as_scipy=True)
-    require(is_done, "a damaged matrix, or one very long row")
+    if not sum_along(record, axis, None, out, as_scipy=True):
+        record.owned().raise_outside()
     require_finite(out)
     return out
 
@@ -55,6 +58,7 @@ def sum(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
 
 def mean(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
     axis, own = _one_axis(m, axis, dtype, out), require_arithmetic(m)
+    require_quiet_underflow()
     record = borrowed(m if own.kind == "f" else m.astype(np.float64))
     means = _sums(record, axis, np.float64) / m.shape[axis]
     return dense_answer(m, means.astype(record.dtype, copy=False), axis)

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from . import arithmetic, conversions, indexing, products, reductions
-from .operands import entries
+from .operands import Arguments, entries
 
 
 class Method(NamedTuple):
@@ -19,8 +19,8 @@ class Method(NamedTuple):
     """Takes the method's arguments, and returns SciPy's answer or raises `Declined`."""
     least: int
     """The work from which it is the faster, as measured by ``benchmarks/conditions/margins.py``."""
-    work: Callable[..., int] = entries
-    """Takes the positional arguments. It runs on every call, so it must cost next to nothing."""
+    work: Callable[[Any, Arguments], int] = entries
+    """Takes the matrix and any positional arguments. It runs on every call, so it is quick."""
     needs_threads: bool = False
     """Whether SciPy is as fast on one thread. Such a method must give SciPy's very bits."""
     kinds: tuple[str, ...] = ("array", "matrix")
@@ -30,9 +30,14 @@ class Method(NamedTuple):
         return [getattr(scipy.sparse, name) for name in names if hasattr(scipy.sparse, name)]
 
 
-def _cells(m: Any, /, *_: Any) -> int:
+def _cells(m: Any, arguments: Arguments) -> int:
     """The work of a dense result lies in touching its fresh pages."""
     return math.prod(m.shape)
+
+
+def _nothing(m: Any, arguments: Arguments) -> int:
+    """For a method that runs no kernel, and wins at any size."""
+    return 0
 
 
 _ALL, _COMPRESSED, _MATRIX = "csr csc coo", "csr csc", ("matrix",)
@@ -43,15 +48,16 @@ _cellwise = {
     "minimum": np.minimum,
 }
 METHODS = (
-    Method("__matmul__", f"{_ALL} dia", products.matmul, 2_000_000, products.work),
-    Method("__rmatmul__", _ALL, products.rmatmul, 2_000_000, products.work_from_right),
-    Method("__mul__", f"{_ALL} dia", products.matmul, 2_000_000, products.work, kinds=_MATRIX),
-    Method("__rmul__", _ALL, products.rmatmul, 2_000_000, products.work_from_right, kinds=_MATRIX),
+    Method("__matmul__", f"{_ALL} dia", products.matmul, 4000, products.work),
+    Method("__rmatmul__", _ALL, products.rmatmul, 4000, products.work_from_right),
+    Method("__mul__", f"{_ALL} dia", products.matmul, 4000, products.work, kinds=_MATRIX),
+    Method("__rmul__", _ALL, products.rmatmul, 4000, products.work_from_right, kinds=_MATRIX),
     *(
-        Method(name, _ALL, partial(arithmetic.cellwise, ufunc), 1_000_000, arithmetic.work)
+        Method(name, _ALL, partial(arithmetic.cellwise, ufunc), 4000, arithmetic.work)
         for name, ufunc in _cellwise.items()
     ),
-    Method("multiply", _ALL, arithmetic.multiply, 400_000, arithmetic.work),
+    Method("multiply", _ALL, arithmetic.multiply, 4000, arithmetic.work),
+    Method("transpose", _COMPRESSED, conversions.transpose, 0, _nothing),
     Method("tocsr", "csc", partial(conversions.convert, "csr"), 500_000),
     Method("tocsc", "csr", partial(conversions.convert, "csc"), 500_000),
     Method("tocsr", "coo", partial(conversions.convert, "csr"), 50_000),
@@ -62,10 +68,10 @@ METHODS = (
     Method("sort_indices", _COMPRESSED, conversions.sort_indices, 20_000),
     Method("sum_duplicates", "coo", conversions.sum_duplicates, 5_000),
     Method("eliminate_zeros", _ALL, conversions.eliminate_zeros, 80_000),
-    Method("sum", _COMPRESSED, reductions.sum, 1_200_000, reductions.work_of_sum),
+    Method("sum", _COMPRESSED, reductions.sum, 4000, reductions.work_of_sum),
     Method("mean", _COMPRESSED, reductions.mean, 20_000),
     Method("count_nonzero", _COMPRESSED, reductions.count_nonzero, 1_000_000),
     *(Method(op, _ALL, partial(reductions.extreme, op), 200_000) for op in ("max", "min")),
     *(Method(op, _ALL, partial(reductions.position, op), 20_000) for op in ("argmax", "argmin")),
-    Method("__getitem__", _COMPRESSED, indexing.getitem, 1_000_000, indexing.work),
+    Method("__getitem__", _COMPRESSED, indexing.getitem, 1000, indexing.work),
 )

@@ -14,6 +14,13 @@ from .coo import coo_from_coords
 from .inputs import NUMBERS, as_array, as_integers, as_offsets, as_vector
 
 HAS_INDPTR = ("csr", "csc", "bsr")
+_MAJOR_AXES = {"csr": 0, "csc": 1}
+_STRIDES = {
+    (index, index, values): ((index.itemsize,), (index.itemsize,), (values.itemsize,))
+    for index in map(np.dtype, (np.int32, np.int64))
+    for values in map(np.dtype, "?bBhHiIlLqQfdFD")
+}
+"""Those of contiguous vectors, by their dtypes. Kernels take such arrays as they are."""
 
 
 def read_scipy(m: Any, name: str) -> Sparse:
@@ -21,7 +28,7 @@ def read_scipy(m: Any, name: str) -> Sparse:
     if (borrowed := borrow_compressed(m)) is not None:
         (indptr := borrowed.indptr.astype(np.int64)).setflags(write=False)
         if indptr[0] == 0 and indptr[-1] == borrowed.nnz and not descends(indptr):
-            return Compressed(indptr, *borrowed[1:])
+            return Compressed(indptr, *map(frozen, borrowed[1:3]), *borrowed[3:])
     if m.format in HAS_INDPTR:
         indptr = _checked_indptr(m, f"{name}.indptr")
         if m.format != "bsr" and m.ndim == 2:
@@ -62,23 +69,31 @@ def _check_structure(m: Any, name: str) -> None:
 
 
 def borrow_compressed(m: Any) -> Compressed | None:
-    """An ordinary CSR or CSC matrix, at a cost that does not grow with it; None for all else.
+    """An ordinary CSR or CSC matrix as a borrowed `Compressed`; None for all else.
 
-    Its `indptr` is the user's own, and only the ends are checked. So it is fit only for kernels
-    that say that they check it as they read it.
+    This is the guard of every short path, so its cost is small and does not grow with the matrix.
     """
-    if (format := m.format) not in ("csr", "csc") or len(shape := m.shape) != 2:
+    if (major_axis := _MAJOR_AXES.get(m.format)) is None or len(shape := m.shape) != 2:
         return None
-    indptr, indices, data, major_axis = m.indptr, m.indices, m.data, int(format == "csc")
-    if not (_is_vector(indptr, "i") and _is_vector(indices, "i") and _is_vector(data, NUMBERS)):
+    indptr, indices, data = m.indptr, m.indices, m.data
+    if not type(indptr) is type(indices) is type(data) is np.ndarray:
         return None
-    if len(indptr) != shape[major_axis] + 1 or indptr[0] != 0 or not has_row_kernels(data.dtype):
+    dtypes = indptr.dtype, indices.dtype, data.dtype
+    if (indptr.strides, indices.strides, data.strides) != _STRIDES.get(dtypes):
+        if not (_is_vector(indptr, "i") and _is_vector(indices, "i") and _is_vector(data, NUMBERS)):
+            return None
+        if not has_row_kernels(data.dtype) or indices.itemsize < 4:
+            return None
+        indptr, indices, data = frozen(indptr), frozen(indices), frozen(data)
+    if len(indptr) != shape[major_axis] + 1 or indptr.item(0):
         return None
-    narrowest = 4 if max(shape) <= INT32_MAX else 8
-    nnz = int(indptr[-1])
-    if not 0 <= nnz <= min(len(indices), len(data)) or indices.itemsize < narrowest:
+    if not len(indices) == len(data) == (nnz := indptr.item(-1)):
+        if not 0 <= nnz <= min(len(indices), len(data)):
+            return None
+        indices, data = indices[:nnz], data[:nnz]
+    if shape[0] | shape[1] > INT32_MAX and indices.itemsize < 8:
         return None
-    return Compressed(frozen(indptr), frozen(indices[:nnz]), frozen(data[:nnz]), shape, major_axis)
+    return tuple.__new__(Compressed, (indptr, indices, data, shape, major_axis, None))
 
 
 def _checked_indptr(m: Any, name: str) -> Array:

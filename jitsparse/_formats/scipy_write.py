@@ -165,13 +165,17 @@ def new_compressed(cls: Any, shape: Shape, indptr: Array, indices: Array, data: 
 def _blank(cls: Any, shape: Shape) -> Any:
     """A matrix whose arrays are yet to be set. The constructor would outlast a small operation."""
     m = cls.__new__(cls)
-    vars(m).update(_attributes(cls, shape))
+    attributes, shape_name = _attributes(cls, len(shape))
+    m.__dict__ = {**attributes, shape_name: shape}
     return m
 
 
-@functools.lru_cache(64)
-def _attributes(cls: Any, shape: Shape) -> dict[str, Any]:
-    return {k: v for k, v in vars(cls(shape)).items() if k not in ("indptr", "indices", "data")}
+@functools.cache
+def _attributes(cls: Any, ndim: int) -> tuple[dict[str, Any], str]:
+    """Those that the constructor sets, and the name of the one that holds the shape."""
+    attributes = vars(cls((1,) * ndim))
+    (name,) = (k for k, v in attributes.items() if type(v) is tuple and type(v[0]) is int)
+    return attributes, name
 
 
 def _writable(array: Array, source: Sparse | None) -> Array:

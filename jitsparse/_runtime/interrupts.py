@@ -9,7 +9,7 @@ from typing import Any
 
 @contextlib.contextmanager
 def keeping_interrupts() -> Iterator[None]:
-    """LLVM calls back into Python, where an exception is printed and dropped. Raise it after all."""
+    """LLVM calls back into Python, where an exception is printed and dropped. This raises it."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -74,7 +74,7 @@ def on_stack(typing: Any, words: Any) -> Any:
 
 @intrinsic
 def pause(typing: Any) -> Any:
-    """Tell the processor that this is a waiting loop, so that it favours the core's other thread."""
+    """Tell the processor that this loop waits, so that it favours the core's other thread."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         if platform.machine().lower() in ("x86_64", "amd64"):

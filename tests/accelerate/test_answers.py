@@ -81,6 +81,7 @@ CALLS = {
     "multiply column": lambda m, _: m.multiply(numbers((m.shape[0], 1), m)),
     **{name: method(name) for name in ("tocsr", "tocsc", "tocoo", "toarray")},
     **{name: method(name) for name in ("sort_indices", "sum_duplicates", "eliminate_zeros")},
+    "transpose": lambda m, _: m.T,
     "tocoo copied": method("tocoo", True),
     "tocoo shared": method("tocoo", False),
     **{

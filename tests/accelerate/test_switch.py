@@ -50,7 +50,7 @@ def test_the_usage_says_why_calls_were_left():
     with js.accelerate(min_entries=0) as usage:
         for m in M, M.astype(np.complex64), Mine(M):
             m.sum(axis=0)
-    assert "sum                     1  dtype: 1; a subclass: 1" in str(usage)
+    assert "sum                     1  a subclass: 1; dtype: 1" in str(usage)
     with js.accelerate() as usage:
         M.toarray()
     assert "small input: 1" in str(usage)

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from .arrays import Array, Coords, Shape, frozen, index_dtype
 from .coords import Order, in_bounds, raise_outside
-from .offsets import expand_runs
+from .offsets import descends, expand_runs
 
 Arrays = tuple[Array, Array, Array]
 """`indptr`, `indices` and `data`."""
@@ -21,6 +21,9 @@ class Compressed(NamedTuple):
     `indptr` is an int64 array that no user can reach. It rises from 0 to the length of `indices`
     and `data`, so kernels trust it. Those two may be the user's own and change at any moment, so a
     kernel checks an index where it uses one as a position.
+
+    A *borrowed* matrix has the user's own `indptr` instead, of which only the ends are checked. It
+    is fit only for the functions that say so, and `owned` makes it fit for all.
     """
 
     indptr: Array
@@ -54,7 +57,8 @@ class Compressed(NamedTuple):
     @property
     def T(self) -> "Compressed":
         """The transpose, which is the same arrays along the other axis."""
-        return Compressed(*self[:3], self.shape[::-1], 1 - self.major_axis, self.order)
+        indptr, indices, data, shape, major_axis, order = self
+        return Compressed(indptr, indices, data, shape[::-1], 1 - major_axis, order)
 
     def with_arrays(
         self, indptr: Array, indices: Array, data: Array, order: Order | None
@@ -96,6 +100,13 @@ class Compressed(NamedTuple):
         major = self.major_indices()
         return (self.indices, major) if self.major_axis else (major, self.indices)
 
+    def owned(self) -> "Compressed":
+        """A borrowed matrix, with a checked copy of its `indptr`."""
+        indptr = frozen(self.indptr.astype(np.int64))
+        if indptr[0] != 0 or indptr[-1] != self.nnz or descends(indptr):
+            raise_bad_indptr()
+        return Compressed(indptr, frozen(self.indices), frozen(self.data), *self[3:])
+
     def check(self) -> "Compressed":
         """Raise if an index is out of bounds."""
         if self.order is None and not in_bounds((self.indices,), (self.n_minor,)):
@@ -104,3 +115,7 @@ class Compressed(NamedTuple):
 
     def raise_outside(self) -> NoReturn:
         raise_outside(self.coords(), self.shape)
+
+
+def raise_bad_indptr() -> NoReturn:
+    raise ValueError("indptr must rise from 0 to the number of entries")

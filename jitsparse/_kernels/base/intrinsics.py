@@ -8,7 +8,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
-from ..._runtime import intrinsic as intrinsic  # noqa: PLC0414
+from ..._runtime import intrinsic as intrinsic
 
 LANES = 64
 """Elements that `lanes_above` and `lanes_from` test at once."""

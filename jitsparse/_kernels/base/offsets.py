@@ -8,13 +8,15 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import DTypeLike
 
-from ..._runtime import CHUNK, each, kernel, over_chunks
+from ..._runtime import CHUNK, each, helper, kernel, over_chunks
 from .arrays import Array, allocate, frozen
 from .coords import raise_changed
 from .intrinsics import prefetch
 
 Result = TypeVar("Result")
 
+ROW_COST = 2
+"""Entries that take as long as starting a run does."""
 _STRETCH = 256  # Ids checked for order at a time; they are then read again from the cache.
 _STEP = 16  # Ids skipped, or written, at a time inside a run.
 _AHEAD = 1024  # Ids asked for early, so that memory is busy during that second reading.
@@ -135,6 +137,30 @@ def over_runs(
 ) -> list[Result]:
     """Call ``task(first, last)`` on each range of `cut_runs`."""
     return each(lambda runs: task(*runs), cut_runs(offsets, size))
+
+
+@helper
+def _first_run_from(offsets: Array, task: int, count: int) -> int:
+    low, high = 0, len(offsets) - 1
+    if task in (0, count):
+        return high if task else low
+    goal = max(offsets[high] + ROW_COST * high, 0) // count * task
+    while low < high:
+        middle = (low + high) >> 1
+        if offsets[uint64(middle)] + ROW_COST * middle < goal:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
+def runs_of_task(offsets: Array, task: int, count: int) -> tuple[int, int]:
+    """The range of runs for one of `count` tasks of about equal work.
+
+    The ranges cover all runs once, even if the offsets do not rise.
+    """
+    return _first_run_from(offsets, task, count), _first_run_from(offsets, task + 1, count)
 
 
 def row_offsets(rows: Array, size: int) -> Array:

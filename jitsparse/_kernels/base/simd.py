@@ -103,13 +103,13 @@ def lane(typing: Any, vector: Any, number: Any) -> Any:
 
 
 @intrinsic
-def widen(typing: Any, vector: Any) -> Any:
-    """Floats as float64."""
+def convert(typing: Any, vector: Any, like: Any) -> Any:
+    """Floats as floats of the type of `like`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return to_float(context, builder, args[0], vector.dtype, types.float64)
+        return to_float(context, builder, args[0], vector.dtype, like)
 
-    return Vector(types.float64, vector.lanes)(vector), build
+    return Vector(like, vector.lanes)(vector, like), build
 
 
 @intrinsic
@@ -193,4 +193,5 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
 
 
 _define(operator.add, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")

@@ -3,7 +3,7 @@
 from .compress import compress_entries
 from .dense import add_to_dense, write_dense
 from .masked import dot_pairs, masked_product
-from .merge import merge_rows
+from .merge import merge_if_canonical, merge_rows
 from .order import (
     looks_unsorted,
     sort_in_place,
@@ -12,7 +12,7 @@ from .order import (
     with_order,
     without_repeats,
 )
-from .product import gathered, times_dense, times_vector, weighted_sums
+from .product import gathered, times_dense, weighted_sums
 from .rows import NORMS, positions_of_extremes
 from .scale import scale_lines
 from .search import look_up
@@ -37,6 +37,7 @@ __all__ = [
     "look_up",
     "looks_unsorted",
     "masked_product",
+    "merge_if_canonical",
     "merge_rows",
     "normalize_lines",
     "positions_of_extremes",
@@ -51,7 +52,6 @@ __all__ = [
     "swap_major_axis",
     "take_block",
     "times_dense",
-    "times_vector",
     "weighted_sums",
     "with_order",
     "without_repeats",

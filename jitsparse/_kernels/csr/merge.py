@@ -1,4 +1,8 @@
-"""Cell-by-cell operations on two canonical matrices, by one merge of each pair of rows."""
+"""Cell-by-cell operations on two canonical matrices, by one merge of each pair of rows.
+
+The merged columns of a row rise only if both rows are canonical. So the loop checks that on the
+way, along with the bounds and `indptr`, and the matrices may be borrowed.
+"""
 
 import functools
 from collections.abc import Callable
@@ -7,12 +11,14 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from ..._runtime import helper, kernel
+from ..._runtime import CHUNK, count_tasks, helper, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array
 from ..base.compressed import Arrays, Compressed
-from ..base.coords import Order
-from ..base.intrinsics import choose
+from ..base.coords import Order, raise_changed
+from ..base.intrinsics import choose, copy_range
+from ..base.offsets import ROW_COST, runs_of_task
 from .builder import build_bounded
+from .order import with_order
 
 
 @helper
@@ -51,46 +57,149 @@ _ON_BOOLS: _Operators = {np.add: _plus, np.multiply: _times, np.maximum: _plus, 
 _ON_NUMBERS = _ON_BOOLS | {np.subtract: _minus, np.maximum: _greater, np.minimum: _lesser}
 
 
+_FITS_CACHE = 8 * CHUNK  # Entries, past which closing the gaps on one thread would show.
+
+
 @functools.cache
-def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callable[..., None]:
-    @kernel
-    def loop(a: Arrays, b: Arrays, absent: Any, ends: Array, to_indices: Array, to: Array) -> None:
-        """Whatever the indices hold, each step moves past an entry, so the room is enough."""
-        (a_indptr, a_indices, a_data), (b_indptr, b_indices, b_data), at = a, b, uint64(0)
-        for row in range(len(ends)):
-            i, a_stop = uint64(a_indptr[row]), uint64(a_indptr[row + 1])
-            j, b_stop = uint64(b_indptr[row]), uint64(b_indptr[row + 1])
+def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callable[..., bool]:
+    @routine
+    def merge_part(
+        task: int,
+        count: int,
+        a: Arrays,
+        b: Arrays,
+        n_minor: int,
+        absent: Any,
+        ends: Array,
+        to_indices: Array,
+        to: Array,
+        parts: Array,
+    ) -> bool:
+        """Write where the rows would stand if no entries had merged, and note that in `parts`."""
+        (a_indptr, a_indices, a_data), (b_indptr, b_indices, b_data), one = a, b, uint64(1)
+        first, last = runs_of_task(a_indptr if len(a_data) > len(b_data) else b_indptr, task, count)
+        i, j = uint64(a_indptr[first]), uint64(b_indptr[first])
+        begin = at = i - uint64(a_indptr[0]) + j - uint64(b_indptr[0])
+        if i > uint64(len(a_data)) or j > uint64(len(b_data)) or at > uint64(len(to)):
+            return False
+        for row in range(uint64(first), uint64(last)):
+            a_stop, b_stop = uint64(a_indptr[row + one]), uint64(b_indptr[row + one])
+            if not (i <= a_stop <= uint64(len(a_data)) and j <= b_stop <= uint64(len(b_data))):
+                return False
+            if at + (a_stop - i) + (b_stop - j) > uint64(len(to)):  # A step writes one at most.
+                return False
+            previous, rises = -1, True
             while i < a_stop and j < b_stop:
                 ours, theirs = a_indices[i], b_indices[j]
-                x = choose(ours <= theirs, a_data[i], absent)
-                y = choose(theirs <= ours, b_data[j], absent)
-                value = to.dtype.type(combine(x, y))
-                to_indices[at], to[at] = min(ours, theirs), value
+                if ours == theirs:  # Matrices share nearly all positions or few, so this is cheap.
+                    x, y, i, j = a_data[i], b_data[j], i + one, j + one
+                else:
+                    x = choose(ours < theirs, a_data[i], absent)
+                    y = choose(theirs < ours, b_data[j], absent)
+                    i, j = i + uint64(ours < theirs), j + uint64(theirs < ours)
+                column, value = min(ours, theirs), to.dtype.type(combine(x, y))
+                to_indices[at], to[at] = column, value
                 at += uint64(keeps_zeros or value != 0)
-                i, j = i + uint64(ours <= theirs), j + uint64(theirs <= ours)
-            for rest in range(i, a_stop):
-                value = to.dtype.type(combine(a_data[rest], absent))
-                to_indices[at], to[at] = a_indices[rest], value
+                previous, rises = column, rises & (column > previous)
+            while i < a_stop:
+                column, value = a_indices[i], to.dtype.type(combine(a_data[i], absent))
+                to_indices[at], to[at] = column, value
                 at += uint64(keeps_zeros or value != 0)
-            for rest in range(j, b_stop):
-                value = to.dtype.type(combine(absent, b_data[rest]))
-                to_indices[at], to[at] = b_indices[rest], value
+                previous, rises, i = column, rises & (column > previous), i + one
+            while j < b_stop:
+                column, value = b_indices[j], to.dtype.type(combine(absent, b_data[j]))
+                to_indices[at], to[at] = column, value
                 at += uint64(keeps_zeros or value != 0)
+                previous, rises, j = column, rises & (column > previous), j + one
+            if not rises or previous >= n_minor:
+                return False
             ends[row] = at
+        parts[task, 0], parts[task, 1], parts[task, 2], parts[task, 3] = first, last, begin, at
+        return True
 
-    return loop
+    @kernel
+    def merge(
+        a_indptr: Array,
+        a_indices: Array,
+        a_data: Array,
+        b_indptr: Array,
+        b_indices: Array,
+        b_data: Array,
+        n_minor: int,
+        absent: Any,
+        ends: Array,
+        to_indices: Array,
+        to: Array,
+        parts: Array,
+        threads: int,
+    ) -> bool:
+        a, b = (a_indptr, a_indices, a_data), (b_indptr, b_indices, b_data)
+        arguments = a, b, n_minor, absent, ends, to_indices, to, parts
+        is_done = run_tasks(merge_part, len(parts), threads, arguments)
+        return is_done and _close_gaps(parts, ends, to_indices, to)
+
+    return merge
+
+
+@helper
+def _close_gaps(parts: Array, ends: Array, indices: Array, data: Array) -> bool:
+    """Move each task's entries up to those before. False if `indptr` has changed meanwhile."""
+    row = at = 0
+    for task in range(len(parts)):
+        last, begin, end = parts[task, 1], parts[task, 2], parts[task, 3]
+        if parts[task, 0] != row or last < row or begin < at:
+            return False
+        if begin > at:
+            copy_range(indices, begin, end - begin, indices, at)
+            copy_range(data, begin, end - begin, data, at)
+            for own in range(uint64(row), uint64(last)):
+                ends[own] -= begin - at
+        row, at = last, at + end - begin
+    return True
+
+
+def merge_if_canonical(
+    ufunc: np.ufunc, a: Compressed, b: Compressed, keeps_zeros: bool
+) -> Compressed | None:
+    """``ufunc(a, b)``, for one shape, format and dtype. Absent cells count as 0.
+
+    None if either is not canonical, or is damaged. The result's arrays are new and writable.
+    """
+    dtype, rows, columns = a.dtype, a.n_major, a.n_minor
+    if a.indptr.dtype != b.indptr.dtype:
+        a, b = a.owned(), b.owned()
+    combine = (_ON_BOOLS if dtype.kind == "b" else _ON_NUMBERS)[ufunc]
+    loop, absent = _merge_loop(combine, keeps_zeros), dtype.type(0)
+    if ufunc is np.add and dtype.kind in "fc":
+        absent = -absent  # Adding -0.0 changes no bit, not even of a stored -0.0.
+    index_type, room = np.promote_types(a.indices.dtype, b.indices.dtype), a.nnz + b.nnz
+
+    def merge(lo: int, hi: int, *outs: Array, tasks: int = 1) -> bool:
+        parts, threads = np.empty((tasks, 4), np.int64), threads_for(tasks)
+        return loop(*a.rows(lo, hi), *b.rows(lo, hi), columns, absent, *outs, parts, threads)
+
+    if room > _FITS_CACHE:
+        owned = [with_order(m.owned()) for m in (a, b)]
+        if any(m.order is not Order.CANONICAL for m in owned):
+            return None
+        indptr, indices, data = build_bounded(
+            lambda *part: merge(*part) or raise_changed(),
+            owned[0].indptr + owned[1].indptr,
+            index_type,
+            dtype,
+        )
+        return Compressed(indptr, indices, data, a.shape, a.major_axis, Order.CANONICAL)
+    indptr, indices = np.empty(rows + 1, np.int64), np.empty(room, index_type)
+    indptr[0], data = 0, np.empty(room, dtype)
+    if not merge(0, rows, indptr[1:], indices, data, tasks=count_tasks(room + ROW_COST * rows)):
+        return None
+    indices, data = indices[: (nnz := indptr.item(-1))], data[:nnz]
+    if 2 * nnz < room:  # A view would keep all the memory.
+        indices, data = indices.copy(), data.copy()
+    return Compressed(indptr, indices, data, a.shape, a.major_axis, Order.CANONICAL)
 
 
 def merge_rows(ufunc: np.ufunc, a: Compressed, b: Compressed, keeps_zeros: bool) -> Compressed:
-    """``ufunc(a, b)``, for one shape, format and dtype. Absent cells count as 0."""
-    combine = (_ON_BOOLS if a.dtype == bool else _ON_NUMBERS)[ufunc]
-    loop, absent = _merge_loop(combine, keeps_zeros), a.dtype.type(0)
-    if ufunc is np.add and a.dtype.kind in "fc":
-        absent = -absent  # Adding -0.0 changes no bit, not even of a stored -0.0.
-
-    def fill(lo: int, hi: int, *outs: Array) -> None:
-        loop(a.rows(lo, hi), b.rows(lo, hi), absent, *outs)
-
-    index_type = np.promote_types(a.indices.dtype, b.indices.dtype)
-    arrays = build_bounded(fill, a.indptr + b.indptr, index_type, a.dtype)
-    return a.with_arrays(*arrays, Order.CANONICAL)
+    """`merge_if_canonical`, of matrices that were found to be."""
+    merged = merge_if_canonical(ufunc, a, b, keeps_zeros) or raise_changed()
+    return a.with_arrays(*merged[:3], Order.CANONICAL)

@@ -139,8 +139,9 @@ def _unless_unsorted(m: Compressed) -> Compressed:
 
 
 def looks_unsorted(m: Compressed) -> bool:
-    """Whether the first rows already show it."""
-    return order_within(np.minimum(m.indptr[:33], 4096), m.indices, m.n_minor) is Order.UNSORTED
+    """Whether the first rows already show it. `m` may be borrowed."""
+    head = np.minimum(np.maximum.accumulate(m.indptr[:33], dtype=np.int64), min(m.nnz, 4096))
+    return order_within(np.maximum(head, 0), m.indices, m.n_minor) is Order.UNSORTED
 
 
 @kernel

@@ -1,13 +1,13 @@
 """A sparse matrix times a dense array: the choice among the loops."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, over_chunks
-from ..base.arrays import Array, aligned_empty, frozen, total_type
+from ..base.arrays import Array, aligned_empty, allocate, frozen, native, total_type
 from ..base.compressed import Compressed
 from ..base.coords import raise_changed
 from ..reduce.fold import Rows
@@ -19,6 +19,7 @@ from .spmv import sum_along
 from .transpose import swap_major_axis
 
 _LONGEST = 16 * CHUNK  # Products in a row. A longer one is shared among threads by the reducer.
+_FLOAT64 = np.dtype(np.float64)
 _REUSE = 16  # Times that a dense row must be read, to pay for a copy that starts on a cache line.
 
 
@@ -52,10 +53,19 @@ def _on_cache_lines(table: Array) -> Array:
 
 def as_vector_for(values: np.dtype[Any], dense: Array, dtype: np.dtype[Any]) -> Array | None:
     """`dense` as the SpMV loops take it, if it is one column and they can make this product."""
-    is_column = math.prod(dense.shape[1:]) == 1
-    if is_column and total_type(values) and total_type(dtype) and dtype.kind != "b":
-        return frozen(dense.ravel(), np.float32 if dense.dtype.char == "e" else None)
-    return None
+    if dense.ndim > 1 and math.prod(dense.shape[1:]) != 1:
+        return None
+    factors = _factors_for(values, dense.dtype, dtype)
+    return None if factors is None else dense.ravel().astype(factors, copy=False)
+
+
+@functools.cache
+def _factors_for(
+    values: np.dtype[Any], vector: np.dtype[Any], dtype: np.dtype[Any]
+) -> np.dtype[Any] | None:
+    if not (total_type(values) and total_type(dtype)) or dtype.kind == "b":
+        return None
+    return np.dtype(np.float32) if vector.char == "e" else native(vector)
 
 
 def weighted_sums(
@@ -67,33 +77,42 @@ def weighted_sums(
     return reduce("sum", terms, rows, total).astype(dtype, copy=False)
 
 
-def times_dense(
-    m: Compressed, dense: Array, dtype: np.dtype[Any], total: DTypeLike = float
-) -> Array:
-    """``m @ dense`` for a dense matrix, as `dtype`. Floats may add up in a `total` as narrow."""
-    width = dense.shape[1]
-    if width > 1 and dtype.char in "fd" and m.nnz >= len(dense) > 0:
-        # Integers and float16 convert exactly, or as NumPy's own product would convert them.
-        m = m if m.dtype.char in "fd" else m.astype(dtype)
-        dense = frozen(dense, dense.dtype.char if dense.dtype.char in "fd" else dtype)
-        out = np.empty((m.shape[0], width), dtype)
-        if m.major_axis == 1:
-            if scatter_rows(m.T, dense, np.dtype(total), out):
-                return out
-            m = swap_major_axis(m)
-        if m.nnz * width <= _LONGEST or m.lengths().max() * width <= _LONGEST:
-            gather_rows(m, gathered(dense, m.indices).data, np.dtype(total), out)
+def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: bool = False) -> Array:
+    """``m @ dense`` as `dtype`, for a dense vector or matrix. `m` may be borrowed.
+
+    With `as_scipy`, floats may add up in `dtype` itself.
+    """
+    if dense.ndim == 2 and dense.shape[1] != 1:
+        return _times_matrix(m, dense, dtype, dtype if as_scipy else _FLOAT64)
+    out = allocate(m.shape[:1], dtype)
+    vector = as_vector_for(m.data.dtype, dense, dtype)
+    if vector is None or not sum_along(m, 1, vector, out, as_scipy):
+        out = _by_reducer(m.owned(), dense.reshape(len(dense), 1), dtype)[:, 0]
+    return out if dense.ndim == 1 else out[:, None]
+
+
+def _times_matrix(m: Compressed, dense: Array, dtype: np.dtype[Any], total: np.dtype[Any]) -> Array:
+    height, width = dense.shape
+    out = allocate((m.shape[0], width), dtype)
+    if width == 0:
+        return out
+    if dtype.char not in "fd" or not m.nnz >= height > 0:
+        return _by_reducer(m.owned(), dense, dtype)
+    # Integers and float16 convert exactly, or as NumPy's own product would convert them.
+    m = m if m.dtype.char in "fd" else m.astype(dtype)
+    dense = np.ascontiguousarray(dense, dense.dtype.char if dense.dtype.char in "fd" else dtype)
+    if m.major_axis == 1:
+        if scatter_rows(m.T, dense, total, out):
             return out
+        m = swap_major_axis(m.owned())
+    if m.nnz * width > _LONGEST and int(m.lengths().max()) * width > _LONGEST:
+        return _by_reducer(m.owned(), dense, dtype)
+    gather_rows(m, _on_cache_lines(dense) if m.nnz > _REUSE * height else dense, total, out)
+    return out
+
+
+def _by_reducer(m: Compressed, dense: Array, dtype: np.dtype[Any]) -> Array:
     if m.check().major_axis == 0:
         return weighted_sums(m.data, m.indices, Runs.between(m.indptr), dense, dtype)
-    rows = group(m.indices, m.n_minor, width)
+    rows = group(m.indices, m.n_minor, dense.shape[1])
     return weighted_sums(m.data, frozen(m.major_indices()), rows, dense, dtype)
-
-
-def times_vector(m: Compressed, dense: Array, transposed: bool, out: Array) -> bool:
-    """`m`, or its transpose, times one dense column. False if it is a job for `times_dense`.
-
-    `m` may be borrowed, with an `indptr` that is not checked yet.
-    """
-    vector = as_vector_for(m.dtype, dense, out.dtype)
-    return vector is not None and sum_along(m, int(not transposed), vector, out.ravel())

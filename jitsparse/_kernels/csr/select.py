@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
-from ..._runtime import CHUNK, kernel, over_chunks
-from ..base.arrays import Array, as_unsigned, frozen
-from ..base.compressed import Compressed
+from ..._runtime import CHUNK, count_tasks, kernel, over_chunks, routine, run_tasks, threads_for
+from ..base.arrays import Array, allocate, as_unsigned, frozen
+from ..base.compressed import Compressed, raise_bad_indptr
 from ..base.intrinsics import LANES, copy_range, lanes_from, lowest_bit, prefetch
-from ..base.move import take
-from ..base.offsets import offsets_of_lengths, over_runs
-from .builder import build_bounded, build_counted
+from ..base.offsets import ROW_COST, offsets_of_lengths, over_runs, runs_of_task
+from .builder import build_bounded
 from .order import with_order
 
 _SOON = 6  # Rows that are asked for before their turn.
@@ -48,18 +47,70 @@ def keep_entries(m: Compressed, keep: Array) -> Compressed:
 
 
 @kernel
-def _copy_rows(
-    starts: Array, stops: Array, indices: Array, data: Array, to_indices: Array, to: Array
-) -> None:
-    at = 0
-    for row in range(len(starts)):
-        soon = starts[min(row + _SOON, len(starts) - 1)]
+def _find_rows(indptr: Array, nnz: int, rows: Array, starts: Array, room: Array) -> bool:
+    """Where each row starts, and the offsets of their lengths. Negative rows count from the end.
+
+    False if a row, or its part of `indptr`, is out of bounds.
+    """
+    room[0] = total = 0
+    for at in range(len(rows)):
+        row = int64(rows[at])
+        row = row + len(indptr) - 1 if row < 0 else row
+        if not 0 <= row < len(indptr) - 1:
+            return False
+        start, stop = int64(indptr[uint64(row)]), int64(indptr[uint64(row + 1)])
+        if not 0 <= start <= stop <= nnz:
+            return False
+        total += stop - start
+        starts[at], room[at + 1] = start, total
+    return True
+
+
+@routine
+def _copy_part(
+    task: int,
+    count: int,
+    starts: Array,
+    room: Array,
+    indices: Array,
+    data: Array,
+    to_indices: Array,
+    to: Array,
+) -> bool:
+    first, last = runs_of_task(room, task, count)
+    for row in range(first, last):
+        soon = starts[min(row + _SOON, last - 1)]
         for line in range(0, 32, 16):
             prefetch(indices, soon + line)
             prefetch(data, soon + line)
-        copy_range(indices, starts[row], stops[row] - starts[row], to_indices, at)
-        copy_range(data, starts[row], stops[row] - starts[row], to, at)
-        at += stops[row] - starts[row]
+        copy_range(indices, starts[row], room[row + 1] - room[row], to_indices, room[row])
+        copy_range(data, starts[row], room[row + 1] - room[row], to, room[row])
+    return True
+
+
+@kernel
+def _copy_rows(
+    starts: Array,
+    room: Array,
+    indices: Array,
+    data: Array,
+    to_indices: Array,
+    to: Array,
+    tasks: int,
+    threads: int,
+) -> None:
+    run_tasks(_copy_part, tasks, threads, (starts, room, indices, data, to_indices, to))
+
+
+def _copied(m: Compressed, starts: Array, room: Array) -> tuple[Array, Array]:
+    """The indices and the data of some stretches of entries, one after the other."""
+    nnz = room.item(-1)
+    indices, data = allocate((nnz,), m.indices.dtype), allocate((nnz,), m.dtype)
+    # Threads that touch a fresh huge page together would both clear it, so tasks stay large.
+    tasks = min(count_tasks(nnz // 2 + 4 * ROW_COST * len(starts)), max(nnz // (4 * CHUNK), 8))
+    outs = indices, as_unsigned(data), tasks, threads_for(tasks)
+    _copy_rows(starts, room, m.indices, as_unsigned(m.data), *outs)
+    return indices, data
 
 
 @kernel
@@ -140,28 +191,25 @@ def _bounds_if_range(columns: Array | None, dtype: np.dtype[Any]) -> Array | Non
 def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
     """Some rows, and some distinct columns or all. Both are in bounds; entries keep their order.
 
-    It costs only those rows, and checks their pointers: `m` may be borrowed.
+    It costs only those rows, and checks their pointers: `m` may be borrowed. The result's arrays
+    are new and writable.
     """
-    starts, stops = (take(m.indptr[end:], rows).astype(np.int64) for end in (0, 1))
-    if not ((starts >= 0) & (starts <= stops) & (stops <= m.nnz)).all():
-        raise ValueError("indptr must rise from 0 to the number of entries")
-    room, source = offsets_of_lengths(stops - starts), (m.indices, as_unsigned(m.data))
-    shape, first = m.shape_for(len(rows), m.n_minor if columns is None else len(columns)), 0
+    starts, room = np.empty(len(rows), np.int64), np.empty(len(rows) + 1, np.int64)
+    if not _find_rows(m.indptr, m.nnz, rows, starts, room):
+        raise_bad_indptr()
+    shape = m.shape_for(len(rows), m.n_minor if columns is None else len(columns))
+    if columns is None:
+        return Compressed(room, *_copied(m, starts, room), shape, m.major_axis)
+    stops, source = starts + np.diff(room), (m.indices, as_unsigned(m.data))
     bounds = _bounds_if_range(columns, m.indices.dtype)
     if bounds is not None and room[-1] >= _LONG * len(rows):
         # A range of columns is a range of each sorted row, and is copied in one piece.
-        if all(over_runs(lambda a, b: _narrow(starts[a:b], stops[a:b], m.indices, *bounds), room)):
-            columns, first = None, bounds[0]
+        found = over_runs(lambda a, b: _narrow(starts[a:b], stops[a:b], m.indices, *bounds), room)
         room = offsets_of_lengths(stops - starts)
-    if columns is None:
-
-        def copy(lo: int, hi: int, indices: Array, data: Array) -> None:
-            _copy_rows(starts[lo:hi], stops[lo:hi], *source, indices, as_unsigned(data))
-            if first:
-                indices -= first
-
-        arrays = build_counted(copy, room, m.indices.dtype, m.dtype)
-        return m._replace(shape=shape).with_arrays(*arrays, None)
+        if all(found):
+            indices, data = _copied(m, starts, room)
+            indices -= bounds[0]
+            return Compressed(room, indices, data, shape, m.major_axis)
     if bounds is not None and m.nnz >= LANES and 2 * len(columns) <= m.n_minor:
         loop, wanted = _keep_range, bounds
     else:
@@ -171,10 +219,9 @@ def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
     def fill(lo: int, hi: int, ends: Array, indices: Array, data: Array) -> None:
         outs = ends, indices, as_unsigned(data)
         if not loop(starts[lo:hi], stops[lo:hi], *source, wanted, *outs):
-            m.raise_outside()
+            m.owned().raise_outside()
 
-    arrays = build_bounded(fill, room, m.indices.dtype, m.dtype)
-    return m._replace(shape=shape).with_arrays(*arrays, None)
+    return Compressed(*build_bounded(fill, room, m.indices.dtype, m.dtype), shape, m.major_axis)
 
 
 def has_zeros(data: Array) -> bool:
@@ -194,9 +241,14 @@ def _has_zeros(data: Array) -> bool:
 
 @kernel
 def drop_zeros_in_place(indptr: Array, indices: Array, data: Array, to_indptr: Array) -> None:
-    """`indptr` is a checked copy of `to_indptr`. One call, so that Ctrl-C cannot come halfway."""
+    """`indptr` is a checked copy of `to_indptr`. One call, so that Ctrl-C cannot come halfway.
+
+    The room that is freed holds zeros, so the matrix is the same one even before it is pruned.
+    """
     at = uint64(0)
     for row in range(1, len(indptr)):
         for i in range(uint64(indptr[row - 1]), uint64(indptr[row])):
             indices[at], data[at], at = indices[i], data[i], at + uint64(data[i] != 0)
         to_indptr[row] = at
+    for i in range(at, uint64(len(data))):
+        data[i] = 0

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, each, helper, kernel
+from ..._runtime import CHUNK, count_tasks, each, helper, kernel, routine, run_tasks, threads_for
 from ..base.arrays import MEMORY, Array, frozen, index_dtype, total_type
 from ..base.compressed import Arrays, Compressed
 from ..base.coords import Order
 from ..base.intrinsics import prefetch
 from ..base.move import take
-from ..base.offsets import offsets_of_lengths, over_runs
+from ..base.offsets import offsets_of_lengths, runs_of_task
 from ..base.scratch import Scratch
 from .builder import build_bounded, most_entries
 from .spmv import sum_of_rows
@@ -29,23 +29,41 @@ _LONG = 4 * CHUNK  # Products in a row, past which it may be worth sharing among
 _SAMPLE = 32  # Rows that are computed to estimate the size of a result that may not fit.
 
 
-@kernel
-def _count_products(indptr: Array, indices: Array, b_indptr: Array, counts: Array) -> None:
-    last = uint64(len(b_indptr) - 2)
-    for row in range(len(counts)):
-        count = 0
+@routine
+def _count_part(
+    task: int, count: int, indptr: Array, indices: Array, b_indptr: Array, nnz: int, counts: Array
+) -> bool:
+    first, last = runs_of_task(indptr, task, count)
+    for row in range(first, last):
+        products = 0
         for i in range(uint64(indptr[row]), uint64(indptr[row + 1])):
-            k = min(uint64(indices[i]), last)
-            count += b_indptr[k + uint64(1)] - b_indptr[k]
-        counts[row] = count
+            k = uint64(indices[i])
+            if k >= uint64(len(b_indptr) - 1):
+                return False
+            start, stop = b_indptr[k], b_indptr[k + uint64(1)]
+            if not 0 <= start <= stop <= nnz:
+                return False
+            products += stop - start
+        counts[row] = products
+    return True
+
+
+@kernel
+def _count_products(
+    indptr: Array, indices: Array, b_indptr: Array, nnz: int, out: Array, tasks: int, threads: int
+) -> bool:
+    return run_tasks(_count_part, tasks, threads, (indptr, indices, b_indptr, nnz, out))
 
 
 def count_products(a: Compressed, b: Compressed) -> Array:
-    """The multiplications that each row of ``a @ b`` takes."""
-    counts = np.empty(a.n_major, np.int64)
-    over_runs(
-        lambda lo, hi: _count_products(*a.rows(lo, hi)[:2], b.indptr, counts[lo:hi]), a.indptr
-    )
+    """The multiplications that each row of ``a @ b`` takes.
+
+    This checks the indices of `a`, and the pointers of the rows that they name.
+    """
+    counts, tasks = np.empty(a.n_major, np.int64), count_tasks(a.nnz)
+    if not _count_products(*a[:2], b.indptr, b.nnz, counts, tasks, threads_for(tasks)):
+        b.owned()
+        a.raise_outside()
     return counts
 
 
@@ -57,7 +75,8 @@ def row_named_by(indices: Array, i: Any, b: Arrays) -> tuple[int, int]:
     prefetch(b_indices, soon)
     prefetch(b_data, soon)
     k = min(uint64(indices[i]), last)
-    return b_indptr[k], b_indptr[k + uint64(1)]
+    stop = min(max(b_indptr[k + uint64(1)], 0), len(b_data))
+    return min(max(b_indptr[k], 0), stop), stop
 
 
 @helper
@@ -79,24 +98,32 @@ def _multiply_rows(
     ends: Array,
     to_indices: Array,
     to: Array,
-) -> None:
-    """`totals` are zeros, before and after. The clamps matter only if indices change meanwhile."""
+) -> bool:
+    """`totals` are zeros, before and after. False if an index of `b` is out of bounds.
+
+    The clamps matter only if the matrices change meanwhile.
+    """
     (a_indptr, a_indices, a_data), (_, b_indices, b_data) = a, b
-    at, last = uint64(0), uint64(len(totals) - 1)
+    at, columns = uint64(0), uint64(len(totals))
     for row in range(len(ends)):
         first, n, is_dense = at, uint64(0), products[row] > len(totals)
         for i in range(uint64(a_indptr[row]), uint64(a_indptr[row + 1])):
             (start, stop), factor = row_named_by(a_indices, i, b), totals.dtype.type(a_data[i])
             if is_dense:
                 for j in range(uint64(start), uint64(stop)):
-                    totals[min(uint64(b_indices[j]), last)] += factor * totals.dtype.type(b_data[j])
+                    column = uint64(b_indices[j])
+                    if column >= columns:
+                        return False
+                    totals[column] += factor * totals.dtype.type(b_data[j])
                 continue
             for j in range(uint64(start), uint64(min(stop, start + len(touched) - int64(n)))):
-                column = min(uint64(b_indices[j]), last)
+                column = uint64(b_indices[j])
+                if column >= columns:
+                    return False
                 total, touched[n] = totals[column], column
                 totals[column] = total + factor * totals.dtype.type(b_data[j])
                 n += uint64(total == 0)
-        for j in range(uint64(len(totals)) if is_dense else n):
+        for j in range(columns if is_dense else n):
             at = _emit(j if is_dense else uint64(touched[j]), totals, at, to_indices, to)
         ends[row] = at
         if backwards and not is_dense:
@@ -108,10 +135,13 @@ def _multiply_rows(
                     to[q],
                     to[p],
                 )
+    return True
 
 
 class SparseProduct:
-    """``a @ b`` for two CSR matrices with checked bounds, some rows at a time.
+    """``a @ b`` for two CSR matrices, some rows at a time.
+
+    `b` may be borrowed. Of it, only the rows that `a` names are read and checked.
 
     The rows come unsorted and without repeats. Each thread needs a total for every column.
     """
@@ -142,6 +172,8 @@ class SparseProduct:
 
     def whole(self) -> Compressed:
         self._check_size()
+        if self.costs[-1] <= _LONG:
+            return self._range(0, self._a.n_major)
         share = min(self.costs[-1] // 8, 1 << 28)
         long = np.flatnonzero(self.products > max(_LONG, share, self._b.n_minor // 2)).tolist()
         if not long:
@@ -155,7 +187,8 @@ class SparseProduct:
     def _fill(self, lo: int, hi: int, *outs: Array) -> None:
         with self._scratch.borrow() as scratch:
             operands = self._a.rows(lo, hi), self._b[:3], self.products[lo:hi]
-            _multiply_rows(*operands, self._as_scipy, *scratch, *outs)
+            if not _multiply_rows(*operands, self._as_scipy, *scratch, *outs):
+                self._b.owned().raise_outside()
 
     def _range(self, lo: int, hi: int) -> Compressed:
         def fill(first: int, last: int, *outs: Array) -> None:

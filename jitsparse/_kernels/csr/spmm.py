@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, each, kernel
+from ..._runtime import CHUNK, count_tasks, each, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Compressed
-from ..base.offsets import cut_runs, over_runs
+from ..base.offsets import ROW_COST, cut_runs, runs_of_task
 from ..reduce.dense_rows import (
     Layout,
     add_scaled,
@@ -32,8 +32,10 @@ _AHEAD = 24  # Entries whose dense rows are asked for before their turn.
 
 @functools.cache
 def _row_loop(blocks: int, lanes: int) -> Callable[..., bool]:
-    @kernel
-    def loop(
+    @routine
+    def multiply_rows(
+        task: int,
+        count: int,
         indptr: Array,
         indices: Array,
         data: Array,
@@ -43,11 +45,13 @@ def _row_loop(blocks: int, lanes: int) -> Callable[..., bool]:
         zero: Any,
         out: Array,
     ) -> bool:
-        """False if an index is out of bounds."""
-        height, width = dense.shape
-        for row in range(len(out)):
-            start, stop = uint64(indptr[row]), uint64(indptr[row + 1])
-            distance = uint64(min(ahead, len(indices) - indptr[row + 1]))
+        """False if the matrix is damaged."""
+        (height, width), (first_row, last_row) = dense.shape, runs_of_task(indptr, task, count)
+        for row in range(first_row, last_row):
+            start, stop = uint64(indptr[uint64(row)]), uint64(indptr[uint64(row + 1)])
+            if start > stop or stop > uint64(len(data)):
+                return False
+            distance = min(uint64(ahead), uint64(len(data)) - stop)
             for step in range(0, width, panel):
                 first, sums = min(step, width - panel), zero_panel(zero, blocks, lanes)
                 for i in range(start, stop):
@@ -62,7 +66,23 @@ def _row_loop(blocks: int, lanes: int) -> Callable[..., bool]:
                 store_panel(out, row * width + first, panel, sums, None)
         return True
 
-    return loop
+    @kernel
+    def multiply(
+        indptr: Array,
+        indices: Array,
+        data: Array,
+        dense: Array,
+        panel: int,
+        ahead: int,
+        zero: Any,
+        out: Array,
+        tasks: int,
+        threads: int,
+    ) -> bool:
+        arguments = indptr, indices, data, dense, panel, ahead, zero, out
+        return run_tasks(multiply_rows, tasks, threads, arguments)
+
+    return multiply
 
 
 @functools.cache
@@ -111,21 +131,18 @@ def _slab_loop(blocks: int, lanes: int) -> Callable[..., None]:
 
 
 def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -> None:
-    """``out = m @ dense`` for CSR, added up as `total`."""
-    panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
-    if has_long_rows(m, slab := SLAB_BYTES // (panel * dense.itemsize)):
-        _gather_in_slabs(m.check(), dense, layout, slab, total, out)
+    """``out = m @ dense`` for CSR, added up as `total`. `m` may be borrowed."""
+    width, size = dense.shape[1], dense.itemsize
+    panel, blocks, lanes = layout = layout_of(width, total.itemsize)
+    if has_long_rows(m, slab := SLAB_BYTES // (panel * size)):
+        _gather_in_slabs(m.owned().check(), dense, layout, slab, total, out)
         return
     # Prefetching does not pay for a small table, nor for narrow rows in the last-level cache.
-    near = (32 if dense[0].nbytes <= 64 else 2) * SLAB_BYTES
+    near = (32 if width * size <= 64 else 2) * SLAB_BYTES
     loop, ahead = _row_loop(blocks, lanes), _AHEAD if dense.nbytes > near else 0
-
-    def task(lo: int, hi: int) -> bool:
-        rows = m.rows(lo, hi)
-        return loop(*rows, dense, panel, ahead, total.type(0), out[lo:hi])
-
-    if not all(over_runs(task, m.indptr, max(4 * CHUNK // (dense.shape[1] + 8), 64))):
-        m.raise_outside()
+    tasks = count_tasks((m.nnz + ROW_COST * len(out)) * (width // 8 + 1))
+    if not loop(*m[:3], dense, panel, ahead, total.type(0), out, tasks, threads_for(tasks)):
+        m.owned().raise_outside()
 
 
 def _gather_in_slabs(

@@ -8,21 +8,72 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, each, kernel
-from ..base.arrays import Array, aligned_empty, frozen
+from ..._runtime import CHUNK, TASK, count_tasks, each, kernel, routine, run_tasks, threads_for
+from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Compressed
-from ..base.offsets import over_runs
+from ..base.offsets import over_runs, runs_of_task
 from ..reduce.dense_rows import add_scaled, layout_of, load_panel, prefetch_panel, store_panel
 from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
-from .spmv import share_by_entries
+from .spmv import count_private_tasks
 
 _AHEAD = 16  # Entries whose totals are asked for before their turn.
 _SAMPLE = 1 << 12  # Entries that show which columns are the fuller.
 
 
 @functools.cache
-def _scatter_loops(blocks: int, lanes: int) -> tuple[Callable[..., bool], Callable[..., None]]:
+def _scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
     size = blocks * lanes
+
+    @routine
+    def scatter_part(
+        task: int,
+        count: int,
+        starts: Array,
+        stops: Array,
+        indices: Array,
+        data: Array,
+        dense: Array,
+        first: int,
+        panel: int,
+        low: int,
+        ahead: int,
+        all_totals: Array,
+    ) -> bool:
+        totals = all_totals[task]
+        for at in range(len(totals)):
+            totals[at] = 0
+        rows, columns = len(starts), uint64(len(totals) // size)
+        first_row, last_row = runs_of_task(starts, task, count)
+        for row in range(first_row, rows if task == count - 1 else last_row):
+            start, stop = uint64(starts[row]), uint64(stops[row])
+            if start > stop or stop > uint64(len(data)):
+                return False
+            if count == 1 and not ahead:
+                prefetch_entries(indices, data, starts[min(row + SOON, rows - 1)])
+            terms = load_panel(dense, row * dense.shape[1] + first, panel, blocks, lanes)
+            for i in range(start, stop):
+                if ahead:
+                    soon = indices[min(i + uint64(ahead), uint64(len(indices) - 1))]
+                    prefetch_panel(totals, soon * size, size, blocks, lanes)
+                column = uint64(indices[i] - low)
+                if column >= columns:
+                    return False
+                sums = load_panel(totals, int64(column) * size, size, blocks, lanes)
+                store_panel(
+                    totals, int64(column) * size, size, add_scaled(sums, data[i], terms), None
+                )
+        return True
+
+    @routine
+    def add_up(task: int, count: int, totals: Array, first: int, panel: int, out: Array) -> bool:
+        one = totals.dtype.type(1)
+        for row in range(len(out) * task // count, len(out) * (task + 1) // count):
+            sums = load_panel(totals, row * size, size, blocks, lanes)
+            for other in range(1, len(totals)):
+                at = other * totals.shape[1] + row * size
+                sums = add_scaled(sums, one, load_panel(totals, at, size, blocks, lanes))
+            store_panel(out, row * out.shape[1] + first, panel, sums, None)
+        return True
 
     @kernel
     def scatter(
@@ -36,33 +87,20 @@ def _scatter_loops(blocks: int, lanes: int) -> tuple[Callable[..., bool], Callab
         low: int,
         ahead: int,
         totals: Array,
+        out: Array,
+        threads: int,
     ) -> bool:
-        """Add to the totals of the columns from `low` on. False if an index is not among those."""
-        rows, columns = len(starts), uint64(len(totals) // size)
-        for row in range(rows):
-            if not ahead:
-                prefetch_entries(indices, data, starts[min(row + SOON, rows - 1)])
-            terms = load_panel(dense, row * dense.shape[1] + first, panel, blocks, lanes)
-            for i in range(uint64(starts[row]), uint64(stops[row])):
-                if ahead:
-                    soon = indices[min(i + uint64(ahead), uint64(len(indices) - 1))]
-                    prefetch_panel(totals, soon * size, size, blocks, lanes)
-                column = uint64(indices[i] - low)
-                if column >= columns:
-                    return False
-                sums = load_panel(totals, int64(column) * size, size, blocks, lanes)
-                store_panel(
-                    totals, int64(column) * size, size, add_scaled(sums, data[i], terms), None
-                )
-        return True
+        """Fill one panel of `out`, whose rows are the matrix's columns from `low` on.
 
-    @kernel
-    def finish(totals: Array, first: int, panel: int, out: Array) -> None:
-        for row in range(len(out)):
-            sums = load_panel(totals, row * size, size, blocks, lanes)
-            store_panel(out, row * out.shape[1] + first, panel, sums, None)
+        Each task has a row of `totals`. False if an index is not among those columns.
+        """
+        tasks = len(totals)
+        arguments = starts, stops, indices, data, dense, first, panel, low, ahead, totals
+        if not run_tasks(scatter_part, tasks, threads, arguments):
+            return False
+        return run_tasks(add_up, tasks, threads, (totals, first, panel, out))
 
-    return scatter, finish
+    return scatter
 
 
 @kernel
@@ -84,7 +122,7 @@ def _scatter_in_slabs(
 ) -> bool:
     """Each task owns a range of the result's rows. False if the matrix is damaged or unsorted."""
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
-    scatter, finish = _scatter_loops(blocks, lanes)
+    scatter = _scatter_loop(blocks, lanes)
     sample = m.indices[np.arange(_SAMPLE) * (m.nnz // _SAMPLE | 1) % m.nnz].clip(0, m.n_minor)
     quartiles = np.sort(sample)[:: _SAMPLE // 4].tolist()[1:]
     bounds = sorted({*range(0, m.n_minor, slab), *quartiles, m.n_minor})
@@ -98,51 +136,42 @@ def _scatter_in_slabs(
 
     def task(tile: tuple[int, int]) -> bool:
         s, first = tile
-        totals = aligned_empty((bounds[s + 1] - bounds[s]) * blocks * lanes, total)
-        totals.fill(0)
-        own = frozen(cuts[s]), frozen(cuts[s + 1])
-        is_sound = scatter(*own, m.indices, m.data, dense, first, panel, bounds[s], 0, totals)
-        finish(totals, first, panel, out[bounds[s] : bounds[s + 1]])
-        return is_sound
+        low, high = bounds[s : s + 2]
+        totals = aligned_empty((high - low) * blocks * lanes, total).reshape(1, -1)
+        source = cuts[s], cuts[s + 1], m.indices, m.data, dense
+        return scatter(*source, first, panel, low, 0, totals, out[low:high], 1)
 
     fullest_first = np.argsort(-np.diff(cuts.sum(axis=1)), kind="stable").tolist()
     return all(each(task, list(itertools.product(fullest_first, layout.starts(dense.shape[1])))))
 
 
 def _scatter_privately(
-    m: Compressed, dense: Array, tasks: list[tuple[int, int]], total: np.dtype[Any], out: Array
+    m: Compressed, dense: Array, tasks: int, total: np.dtype[Any], out: Array
 ) -> None:
     """Each task owns a range of the sparse rows, and totals for all of the result."""
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
-    scatter, finish = _scatter_loops(blocks, lanes)
+    scatter, threads = _scatter_loop(blocks, lanes), threads_for(tasks)
     size = m.n_minor * blocks * lanes
     ahead = _AHEAD if total.itemsize * size > 2 * SLAB_BYTES else 0
-
-    def task(first: int, rows: tuple[int, int]) -> Array:
-        (lo, hi), totals = rows, aligned_empty(size, total)
-        totals.fill(0)
-        bounds = m.indptr[lo:hi], m.indptr[lo + 1 : hi + 1]
-        if not scatter(*bounds, m.indices, m.data, dense[lo:hi], first, panel, 0, ahead, totals):
-            m.raise_outside()
-        return totals
-
+    totals = aligned_empty(tasks * size, total).reshape(tasks, size)
+    source = m.indptr[:-1], m.indptr[1:], m.indices, m.data, dense
     for first in layout.starts(dense.shape[1]):
-        totals, *others = each(functools.partial(task, first), tasks)
-        with np.errstate(all="ignore"):
-            for other in others:
-                totals += other
-        finish(totals, first, panel, out)
+        if not scatter(*source, first, panel, 0, ahead, totals, out, threads):
+            m.owned().raise_outside()
 
 
 def scatter_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -> bool:
-    """``out = m.T @ dense`` for CSR. False if transposing `m` first is the better way."""
+    """``out = m.T @ dense`` for CSR, which may be borrowed.
+
+    False if transposing `m` first is the better way.
+    """
     _, blocks, lanes = layout_of(dense.shape[1], total.itemsize)
     row_bytes = total.itemsize * blocks * lanes
     slab = SLAB_BYTES // row_bytes
-    if has_long_rows(m, slab) and _scatter_in_slabs(m, dense, slab, total, out):
+    if has_long_rows(m, slab) and _scatter_in_slabs(m.owned(), dense, slab, total, out):
         return True
-    tasks = share_by_entries(m, blocks)
-    if len(tasks) * m.n_minor * row_bytes > max(m.data.nbytes + m.indices.nbytes, SLAB_BYTES):
+    tasks = min(count_tasks(m.nnz * blocks), count_private_tasks(m.nnz, m.n_minor, blocks, TASK))
+    if tasks * m.n_minor * row_bytes > max(m.data.nbytes + m.indices.nbytes, SLAB_BYTES):
         return False
     _scatter_privately(m, dense, tasks, total, out)
     return True

@@ -1,129 +1,115 @@
 """SpMV, a sparse matrix times a vector. With no vector, the sums of its rows or its columns.
 
-These run in a few milliseconds on millions of entries, so checking `indptr` beforehand would show.
-They check it as they read it, and so may be given the user's own. An answer of False means that the
-matrix is damaged or needs the general reducer; `out` is then spoilt.
+These take a nanosecond for each entry, so checking `indptr` beforehand would show. They check it as
+they read it, and so take a borrowed matrix. An answer of False means that the matrix is damaged or
+needs the general reducer; `out` is then spoilt.
 """
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, each, helper, kernel, over_chunks
+from ..._runtime import (
+    CHUNK,
+    TASK,
+    count_tasks,
+    each,
+    helper,
+    kernel,
+    routine,
+    run_tasks,
+    threads_for,
+)
 from ..base.arrays import Array, total_type, zero_total
 from ..base.compressed import Compressed
 from ..base.intrinsics import prefetch
-from ..base.offsets import over_runs
-from ..base.simd import any_outside, broadcast, gather, lane, lane_sum, load, widen, zero_first
+from ..base.offsets import ROW_COST, runs_of_task
+from ..base.simd import any_outside, lane, load
+from .row_sums import AHEAD, add_each, add_floats
 
-_LANES = 8
 _STEP = 4  # Entries whose bounds are checked together, before each is added to its column.
-_AHEAD = 512  # Entries asked for before their turn: the processor does not look past a page.
-_LONG = 64  # Entries in an average row, below which the lanes gain nothing over a narrow total.
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 _REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
 
 
-@helper
-def _add_each(
-    indices: Array | None,
-    data: Array,
-    vector: Array | None,
-    n_minor: int,
-    start: int,
-    stop: int,
-    total: Any,
-) -> tuple[Any, bool]:
-    """The sum of a row's terms, and whether all its indices are in bounds."""
-    prefetch(data, start + _AHEAD)
-    if indices is not None:
-        prefetch(indices, start + _AHEAD)
-    for i in range(uint64(start), uint64(stop)):
-        term = type(total)(data[i])
-        if indices is not None:
-            column = uint64(indices[i])
-            if column >= uint64(n_minor):
-                return total, False
-            if vector is not None:
-                term *= type(total)(vector[column])
-        total += term
-    return total, True
-
-
-@helper
-def _add_in_lanes(
-    indices: Array | None,
-    data: Array,
-    vector: Array | None,
-    n_minor: int,
-    start: int,
-    stop: int,
-    total: Any,
-) -> tuple[Any, bool]:
-    """As `_add_each`, for floats. The last step overlaps the one before, so none is left over."""
-    if stop - start < _LANES:
-        return _add_each(indices, data, vector, n_minor, start, stop, total)
-    totals = broadcast(total, _LANES)
-    for first in range(start, stop, _LANES):
-        at = min(first, stop - _LANES)
-        prefetch(data, first + _AHEAD)
-        terms = widen(load(data, at, _LANES))
-        if indices is not None:
-            prefetch(indices, first + _AHEAD)
-            columns = load(indices, at, _LANES)
-            if any_outside(columns, n_minor):
-                return total, False
-            if vector is not None:
-                terms = terms * widen(gather(vector, columns))
-        totals = totals + zero_first(terms, first - at)
-    return lane_sum(totals), True
-
-
 @functools.cache
 def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool]:
-    @kernel
-    def loop(
+    @routine
+    def sum_rows(
+        task: int,
+        count: int,
         indptr: Array,
         indices: Array | None,
         data: Array,
         vector: Array | None,
         n_minor: int,
+        longest: int,
         zero: Any,
         out: Array,
     ) -> bool:
-        for row in range(len(out)):
-            start, stop = int64(indptr[row]), int64(indptr[row + 1])
-            if not 0 <= start <= stop <= len(data) or stop - start > _LONGEST:
+        first, last = runs_of_task(indptr, task, count)
+        start = uint64(indptr[first])
+        for row in range(uint64(first), uint64(last)):
+            stop = uint64(indptr[row + uint64(1)])
+            if start > stop or stop > uint64(len(data)) or stop - start > uint64(longest):
                 return False
             out[row], is_sound = add_row(indices, data, vector, n_minor, start, stop, zero)
             if not is_sound:
                 return False
+            start = stop
         return True
 
-    return loop
+    @kernel
+    def gather(
+        indptr: Array,
+        indices: Array | None,
+        data: Array,
+        vector: Array | None,
+        n_minor: int,
+        longest: int,
+        zero: Any,
+        out: Array,
+        tasks: int,
+        threads: int,
+    ) -> bool:
+        arguments = indptr, indices, data, vector, n_minor, longest, zero, out
+        return run_tasks(sum_rows, tasks, threads, arguments)
+
+    return gather
+
+
+@functools.cache
+def _plan_gather(
+    values: np.dtype[Any], vector: np.dtype[Any] | None, out: np.dtype[Any], as_scipy: bool
+) -> tuple[Callable[..., bool], Any]:
+    """The loop for these dtypes, and the zero that its sums start from."""
+    are_floats = values.kind == out.kind == "f" and (vector is None or vector.kind == "f")
+    is_narrow = as_scipy and vector is not None and out.kind == "f"
+    zero = out.type(0) if is_narrow else zero_total(out)
+    return _gather_loop(add_floats if are_floats else add_each), zero
 
 
 def sum_major(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -> bool:
     """``out[row] = sum(data * vector[indices])`` over each row's entries."""
-    are_floats = m.dtype.kind == "f" and (vector is None or vector.dtype.kind == "f")
-    add_row, zero = _add_in_lanes if are_floats else _add_each, zero_total(out.dtype)
-    if as_scipy and vector is not None and out.dtype.kind == "f" and m.nnz < _LONG * m.n_major:
-        add_row, zero = _add_each, out.dtype.type(0)
-    loop, indices = _gather_loop(add_row), None if as_scipy and vector is None else m.indices
-
-    def task(lo: int, hi: int) -> bool:
-        return loop(m.indptr[lo : hi + 1], indices, m.data, vector, m.n_minor, zero, out[lo:hi])
-
-    return all(over_runs(task, m.indptr, _task_size(m.nnz)))
-
-
-def _task_size(nnz: int) -> int:
-    """Each hand-off shows at this speed, so large input is cut into few tasks."""
-    return min(max(nnz // 16, CHUNK // 2), 16 * CHUNK)
+    indptr, indices, data, shape, major_axis, _ = m
+    factors = None if vector is None else vector.dtype
+    loop, zero = _plan_gather(data.dtype, factors, out.dtype, as_scipy)
+    tasks = count_tasks(len(data) + ROW_COST * len(out))
+    return loop(
+        indptr,
+        None if as_scipy and vector is None else indices,
+        data,
+        vector,
+        shape[1 - major_axis],
+        len(data) if as_scipy else _LONGEST,
+        zero,
+        out,
+        tasks,
+        threads_for(tasks),
+    )
 
 
 @helper
@@ -134,97 +120,121 @@ def _term(value: Any, factor: Any, totals: Array) -> Any:
 
 
 @helper
-def add_to_columns(
+def _add_to_columns(
     indices: Array, data: Array, start: int, stop: int, factor: Any, totals: Array
 ) -> bool:
     """``totals[indices] += data * factor``, which may be None. False if an index is outside."""
     while start + _STEP <= stop:
-        prefetch(indices, start + _AHEAD)
-        prefetch(data, start + _AHEAD)
+        prefetch(indices, start + AHEAD)
+        prefetch(data, start + AHEAD)
         columns = load(indices, start, _STEP)
         if any_outside(columns, len(totals)):
             return False
         for j in range(_STEP):
             totals[uint64(lane(columns, j))] += _term(data[uint64(start + j)], factor, totals)
         start += _STEP
-    for i in range(uint64(start), uint64(stop)):
-        column = uint64(indices[i])
+    while start < stop:
+        column = uint64(indices[uint64(start)])
         if column >= uint64(len(totals)):
             return False
-        totals[column] += _term(data[i], factor, totals)
+        totals[column] += _term(data[uint64(start)], factor, totals)
+        start += 1
+    return True
+
+
+@routine
+def _scatter_rows(
+    task: int,
+    count: int,
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    vector: Array | None,
+    first_totals: Array,
+    other_totals: Array,
+) -> bool:
+    totals = other_totals[task - 1] if task else first_totals
+    for column in range(len(totals)):
+        totals[column] = 0
+    first, last = runs_of_task(indptr, task, count)
+    begin = start = int64(indptr[first])
+    for row in range(uint64(first), uint64(last)):
+        stop = int64(indptr[row + uint64(1)])
+        if not 0 <= start <= stop <= len(data):
+            return False
+        if vector is not None:
+            factor = totals.dtype.type(vector[row])
+            if not _add_to_columns(indices, data, start, stop, factor, totals):
+                return False
+        start = stop
+    if vector is None:  # One loop over all entries then saves a mispredicted end in each row.
+        return _add_to_columns(indices, data, begin, start, None, totals)
+    return True
+
+
+@routine
+def _add_up_totals(
+    task: int, count: int, first_totals: Array, other_totals: Array, out: Array
+) -> bool:
+    """In the order of the tasks that made them. `out` may be `first_totals`."""
+    low, high = len(out) * task // count, len(out) * (task + 1) // count
+    sums, result = first_totals[low:high], out[low:high]
+    for other in range(len(other_totals)):
+        terms = other_totals[other, low:high]
+        for i in range(len(sums)):
+            sums[i] += terms[i]
+    if sums.ctypes.data != result.ctypes.data:
+        for i in range(len(sums)):
+            result[i] = sums[i]
     return True
 
 
 @kernel
 def _scatter(
-    indptr: Array, indices: Array, data: Array, vector: Array | None, totals: Array
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    vector: Array | None,
+    first_totals: Array,
+    other_totals: Array,
+    out: Array,
+    threads: int,
 ) -> bool:
-    for row in range(len(indptr) - 1):
-        start, stop = int64(indptr[row]), int64(indptr[row + 1])
-        if not 0 <= start <= stop <= len(data):
-            return False
-        if vector is not None:
-            factor = totals.dtype.type(vector[row])
-            if not add_to_columns(indices, data, start, stop, factor, totals):
-                return False
-    if vector is None:  # One loop over all entries then saves a mispredicted end in each row.
-        start, stop = max(int64(indptr[0]), 0), min(int64(indptr[-1]), len(data))
-        return add_to_columns(indices, data, start, stop, None, totals)
-    return True
+    tasks, totals = len(other_totals) + 1, (first_totals, other_totals)
+    if not run_tasks(_scatter_rows, tasks, threads, (indptr, indices, data, vector, *totals)):
+        return False
+    parts = tasks if len(out) * tasks > 4 * TASK else 1
+    return run_tasks(_add_up_totals, parts, threads, (*totals, out))
 
 
-@kernel
-def _add_up_tasks(totals: Array, start: int, out: Array) -> None:
-    first = totals[0, start : start + len(out)]
-    for task in range(1, len(totals)):
-        own = totals[task, start : start + len(out)]
-        for i in range(len(out)):
-            first[i] += own[i]
-    for i in range(len(out)):
-        out[i] = first[i]
-
-
-def count_private_tasks(work: int, columns: int, cost: int = 1) -> int:
+def count_private_tasks(work: int, columns: int, cost: int = 1, least: int = CHUNK // 2) -> int:
     """Into how many tasks to cut `work` entries of this `cost`, if each needs all columns' totals.
 
-    It is a power of two, which divides evenly among the usual numbers of cores.
+    A task should have the `least` work. Two pay even where a total has few terms.
     """
-    worthwhile = work // max(CHUNK // (2 * cost), _REUSE * columns, 1)
-    doublings = max(worthwhile.bit_length() - 1, work > max(CHUNK // cost, 4 * columns))
+    worthwhile = work // max(least // cost, _REUSE * columns, 1)
+    doublings = max(worthwhile.bit_length() - 1, work > max(2 * least // cost, 2 * columns))
     return 1 << min(doublings, max(4, (work * cost >> 26).bit_length()))
-
-
-def share_by_entries(m: Compressed, cost: int = 1) -> list[tuple[int, int]]:
-    """Ranges of rows for `count_private_tasks` tasks."""
-    if (tasks := count_private_tasks(m.nnz, m.n_minor, cost)) == 1:
-        return [(0, m.n_major)]
-    cuts = m.indptr[:-1].searchsorted((np.arange(1, tasks) * m.nnz // tasks).astype(m.indptr.dtype))
-    return list(itertools.pairwise([0, *sorted(cuts.tolist()), m.n_major]))
 
 
 def sum_minor(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -> bool:
     """``out[column] = sum(data * vector[row])`` over each column's entries."""
-    tasks = share_by_entries(m)
-    totals = np.empty((len(tasks), len(out)), out.dtype if as_scipy else total_type(out.dtype))
-
-    def task(number: int) -> bool:
-        (lo, hi), totals[number] = tasks[number], 0
-        own = None if vector is None else vector[lo:hi]
-        return _scatter(*m.rows(lo, hi), own, totals[number])
-
-    if not all(each(task, range(len(tasks)))):
-        return False
-    _merge_tasks(totals, out)
-    return True
+    indptr, indices, data = m[:3]
+    work, columns = len(data), len(out)
+    tasks = min(count_tasks(work), count_private_tasks(work, columns, least=TASK))
+    total = out.dtype if as_scipy else total_type(out.dtype)
+    first = out if total == out.dtype else np.empty(columns, total)
+    others = np.empty((tasks - 1, columns), total)
+    return _scatter(indptr, indices, data, vector, first, others, out, threads_for(tasks))
 
 
 def sum_along(
-    m: Compressed, axis: int, vector: Array | None, out: Array, *, as_scipy: bool = False
+    m: Compressed, axis: int, vector: Array | None, out: Array, as_scipy: bool = False
 ) -> bool:
     """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`.
 
-    `as_scipy` allows what SciPy does too: to add up in the dtype of `out`, and to leave unread the
-    indices that a sum does not need.
+    `as_scipy` allows what SciPy does too: to add up products in the dtype of `out`, and to leave
+    unread the indices that a sum does not need. False then always means a damaged matrix.
     """
     return (sum_minor if axis == m.major_axis else sum_major)(m, vector, out, as_scipy)
 
@@ -235,7 +245,7 @@ def _scatter_ranges(
 ) -> bool:
     for r in range(len(starts)):
         factor = totals.dtype.type(weights[r])
-        if not add_to_columns(indices, data, starts[r], stops[r], factor, totals):
+        if not _add_to_columns(indices, data, starts[r], stops[r], factor, totals):
             return False
     return True
 
@@ -243,10 +253,11 @@ def _scatter_ranges(
 def sum_of_rows(m: Compressed, rows: Array, weights: Array, dtype: np.dtype[Any]) -> Array:
     """``weights @ m[rows]`` as a dense vector. The tasks take equal shares of the entries."""
     rows = rows.clip(0, m.n_major - 1)
-    starts, lengths = m.indptr[rows], m.indptr[rows + 1] - m.indptr[rows]
+    starts, stops = (m.indptr[at].astype(np.int64).clip(0, m.nnz) for at in (rows, rows + 1))
+    lengths = np.maximum(stops - starts, 0)
     before, work = lengths.cumsum() - lengths, int(lengths.sum())
     tasks = max(count_private_tasks(work, m.n_minor), 2)
-    totals, out = np.zeros((tasks, m.n_minor), total_type(dtype)), np.empty(m.n_minor, dtype)
+    totals = np.zeros((tasks, m.n_minor), total_type(dtype))
 
     def task(number: int) -> bool:
         cuts = (
@@ -255,11 +266,6 @@ def sum_of_rows(m: Compressed, rows: Array, weights: Array, dtype: np.dtype[Any]
         return _scatter_ranges(*cuts, m.indices, m.data, weights, totals[number])
 
     if not all(each(task, range(tasks))):
-        m.raise_outside()
-    _merge_tasks(totals, out)
-    return out
-
-
-def _merge_tasks(totals: Array, out: Array) -> None:
-    step = max(2 * CHUNK // len(totals), 1 << 12)
-    over_chunks(lambda lo, hi: _add_up_tasks(totals, lo, out[lo:hi]), len(out), step)
+        m.owned().raise_outside()
+    with np.errstate(all="ignore"):
+        return totals.sum(axis=0).astype(dtype, copy=False)

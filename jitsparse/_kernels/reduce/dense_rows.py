@@ -5,6 +5,7 @@ panel of a row, and the last block of a panel, overlap the one before, so nothin
 past the end and no loop has a remainder.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ class Layout(NamedTuple):
         return [min(start, width - self.panel) for start in range(0, width, self.panel)]
 
 
+@functools.lru_cache(256)
 def layout_of(width: int, total_size: int = 8) -> Layout:
     """For rows of at least two floats. A panel's totals take eight registers at most."""
     panels = math.ceil(width * total_size / (512 if has_feature("avx512f") else 256))

@@ -12,7 +12,7 @@ from numba import float64, uint64
 from ..._runtime import helper, kernel
 from ..base.arrays import Array, frozen
 from ..base.intrinsics import prefetch
-from ..base.simd import broadcast, lane_sum, load, widen
+from ..base.simd import broadcast, convert, lane_sum, load
 
 Operands = tuple[Array, Array, Array, Array]
 """What made a tile: the rows' and items' factors, the bias, and each row's bound on the error."""
@@ -37,7 +37,7 @@ def _dot(x: Array, y: Array) -> float:
     """In float64, and always in one order. `y` is as long as `x`."""
     whole, totals = len(x) // _LANES * _LANES, broadcast(0.0, _LANES)
     for i in range(0, whole, _LANES):
-        totals = totals + widen(load(x, i, _LANES)) * widen(load(y, i, _LANES))
+        totals = totals + convert(load(x, i, _LANES), 0.0) * convert(load(y, i, _LANES), 0.0)
     total = lane_sum(totals)
     for i in range(uint64(whole), uint64(len(x))):
         total += float64(x[i]) * y[i]

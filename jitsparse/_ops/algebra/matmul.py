@@ -11,7 +11,7 @@ from ..._formats.scipy_read import borrow_compressed
 from ..._kernels.base.arrays import Array, Shape, allocate
 from ..._kernels.base.coo import Coo
 from ..._kernels.coo import coo_times_dense
-from ..._kernels.csr import times_dense, times_vector
+from ..._kernels.csr import times_dense
 from ..arguments import as_operand
 from ..structure.axes import transpose
 from .sparse_product import dense_product_at, sparse_product
@@ -51,17 +51,13 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
         pass
     elif isinstance(x, Coo):
         out = coo_times_dense(x, table, on_right, dtype).reshape(shape)
-    elif not times_vector(x, table, on_right, out):
-        out = _times_dense(read(given, name), table, on_right, dtype).reshape(shape)
+    else:
+        try:
+            out = times_dense(x.T if on_right else x, table, dtype).reshape(shape)
+        except ValueError:
+            read(given, name).check()  # This words the error for the axes as the user has them.
+            raise
     return (out.T if on_right else out)[()]
-
-
-def _times_dense(m: Any, table: Array, transposed: bool, dtype: np.dtype[Any]) -> Array:
-    try:
-        return times_dense(m.T if transposed else m, table, dtype)
-    except ValueError:
-        m.check()  # This gives the error the axes as the user has them.
-        raise
 
 
 def adjoint_matmul(x: Coo, dense: Any) -> Array:

@@ -1,0 +1,79 @@
+"""The function that stands in for one of SciPy's methods, and decides who answers a call."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from .._runtime import get_num_threads
+from .operands import Declined, forced
+from .table import Method
+from .usage import SERVED, outcomes
+
+
+class Sizes:
+    """The work from which calls are served."""
+
+    min_entries: int | None = sys.maxsize
+    """What the latest `accelerate` was given. While none is on, no call is large enough."""
+
+
+@functools.cache
+def replacement_for(cls: Any, method: Method, original: Callable[..., Any]) -> Any:
+    name, serve, least, work = method.name, method.serve, method.least, method.work
+    counts, is_inherited, signature = (
+        outcomes[name],
+        name not in vars(cls),
+        inspect.signature(serve),
+    )
+    needs_threads = method.needs_threads
+
+    @functools.cache
+    def accepts(positional: int, keywords: tuple[str, ...]) -> bool:
+        try:
+            signature.bind(None, *[None] * positional, **dict.fromkeys(keywords))
+        except TypeError:
+            return False
+        return True
+
+    usual = {n for n in range(len(signature.parameters)) if accepts(n, ())}
+
+    def replacement(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        size = Sizes.min_entries
+        if type(self) is not cls:
+            counts["a subclass"] += 1
+            if is_inherited and isinstance(self, cls):  # Another of its bases may come first.
+                return getattr(super(cls, self), name)(*args, **kwargs)
+        elif size != 0 and work(self, args) < (size or least):
+            counts["small input"] += 1
+        elif not (accepts(len(args), tuple(kwargs)) if kwargs else len(args) in usual):
+            counts["arguments"] += 1
+        elif needs_threads and size != 0 and get_num_threads() == 1:
+            counts["one thread"] += 1
+        else:
+            try:
+                if size == 0:
+                    result = forced(serve, self, *args, **kwargs)
+                else:
+                    result = serve(self, *args, **kwargs)
+            except Declined as reason:
+                counts[reason.args[0]] += 1
+            else:
+                counts[SERVED] += 1
+                return result
+        return original(self, *args, **kwargs)
+
+    return _pickling_as_scipys(functools.wraps(original)(replacement), cls, name)
+
+
+def _pickling_as_scipys(function: Callable[..., Any], cls: Any, name: str) -> Any:
+    """`function`, as an object that a pickle names by the class and the method.
+
+    A plain function cannot say how it is pickled, and a class of our own would slow each call. A
+    cache that holds nothing is written in C, binds as a method does, and takes attributes.
+    """
+    method: Any = functools.lru_cache(maxsize=0)(function)
+    method.__reduce_ex__ = lambda protocol: (getattr, (cls, name))
+    method.__qualname__ = f"{cls.__name__}.{name}"
+    return method
