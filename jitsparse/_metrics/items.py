@@ -205,13 +205,19 @@ class Extent(NamedTuple):
 
 def read_like_scores(x: Any, name: str, scores: Extent) -> tuple[RowLists, int]:
     """A matrix that must be shaped like the scores, and its width."""
-    (lists, shape), (rows, items, greatest_id) = read_matrix(x, name), scores
+    lists, shape = read_matrix(x, name)
+    check_like_scores(shape, name, scores)
+    return lists, shape[-1]
+
+
+def check_like_scores(shape: Shape, name: str, scores: Extent) -> None:
+    rows, items, greatest_id = scores
     if shape[:-1] != rows or items not in (None, shape[-1]):
         found = f"rows of shape {rows}" if items is None else f"shape {(*rows, items)}"
     elif greatest_id >= shape[-1]:
         found = f"item {greatest_id}"
     else:
-        return lists, shape[-1]
+        return
     raise ValueError(
         f"{name} has shape {shape}, but scores has {found}. "
         "Wrap an argument that holds item ids in Ids(...)"

@@ -56,6 +56,8 @@ class Source(abc.ABC):
     dtype: np.dtype[Any]
     rows_per_task: int
     on_progress: Callable[[int], Any] | None = None
+    row_coords: list[Array] | None = None
+    """Where the rows stand in the caller's array, if its empty ones were left out."""
 
     @property
     def n_repeats(self) -> int:
@@ -134,6 +136,8 @@ class Source(abc.ABC):
     def check(self, lo: int, nan_row: int) -> None:
         if nan_row >= 0:
             index = tuple(map(int, np.unravel_index(lo + nan_row, self.rows or 1)))
+            if self.row_coords is not None:
+                index = tuple(int(axis[lo + nan_row]) for axis in self.row_coords)
             raise ValueError(
                 f"scores has NaN in row {index[0] if len(index) == 1 else index}; "
                 "to rank an item last use -inf, and to leave it out use exclude"
