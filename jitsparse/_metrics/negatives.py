@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_int, as_vector, as_weights
-from .._kernels.base.arrays import Array, allocate, frozen
+from .._kernels.base.arrays import Array, allocate
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.offsets import over_runs
-from .._kernels.topk import count_marked, draw_unseen
+from .._kernels.topk import Sampler, count_marked
 from .._runtime import CHUNK
 from .items import Ids, block_of
 from .labels import read_labels_alone
@@ -48,21 +48,15 @@ def sample_negatives(
     drawable = items if chances is None else int(np.count_nonzero(chances))
     if n > drawable and 0 not in rows:
         raise ValueError(f"n is {n}, but only {drawable} items can be drawn; ask for fewer")
-    cumulative = (
-        None if chances is None or not drawable else frozen((chances / chances.max()).cumsum())
-    )
     key, out = _as_key(seed), allocate((math.prod(rows), n), np.int64)
 
     def task(lo: int, hi: int) -> None:
         own = block_of(lists, lo, hi)
         _check_room(own, lo, n, drawable, chances)
-        draw_unseen(own, items, cumulative, key, lo, out[lo:hi])
-        for row in np.flatnonzero(out[lo:hi, -1] < 0).tolist():
-            random = np.random.default_rng([key, lo + row])
-            left = np.ones(items) if chances is None else chances.copy()
-            _finish(out[lo + row], own.block(row, row + 1).indices, left, random)
+        sampler.draw(own, lo, out[lo:hi])
 
     if out.size:
+        sampler = Sampler(items, chances, key)
         over_runs(task, lists.indptr + n * np.arange(len(out) + 1), CHUNK // 4)
     return Ids(out.reshape(*rows, n))
 
@@ -86,14 +80,3 @@ def _check_room(seen: Compressed, first: int, n: int, drawable: int, chances: Ar
             f"n is {n}, but row {first + row} has only {drawable - taken[row]} unseen items "
             "to draw; ask for fewer, or leave that row out"
         )
-
-
-def _finish(drawn: Array, seen: Array, chances: Array, random: np.random.Generator) -> None:
-    """Where little weight is left, one random key for each item gives the same distribution.
-
-    That is the Gumbel form of the method of Efraimidis and Spirakis (2006).
-    """
-    chances[seen] = chances[drawn[drawn >= 0]] = 0
-    left = np.flatnonzero(chances)
-    keys = np.log(chances[left]) + random.gumbel(size=len(left))
-    drawn[drawn < 0] = left[np.argsort(-keys)[: np.count_nonzero(drawn < 0)]]

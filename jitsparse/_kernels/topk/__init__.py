@@ -4,9 +4,9 @@ from .count import Counting, Standings
 from .dense_product import panel_width, workspace
 from .lists import count_marked, is_listed, item_lists, locate, no_items, only_marked, rows_holding
 from .rescore import Operands, measure_vectors, rescore_from, true_products
-from .sample import draw_unseen
+from .sample import Sampler
 from .screen import Screening
-from .select import STEP, Ranking, Selection, keep_order, lowest
+from .select import STEP, Ranking, Selection, keep_order, lowest, top_of_small
 from .shortlist import DEEPEST, rank_lists
 from .tally import (
     GAIN,
@@ -32,13 +32,13 @@ __all__ = [
     "Operands",
     "Overflow",
     "Ranking",
+    "Sampler",
     "Screening",
     "Selection",
     "Standings",
     "Tally",
     "count_marked",
     "discounts",
-    "draw_unseen",
     "ideal_sums",
     "is_listed",
     "item_lists",
@@ -54,6 +54,7 @@ __all__ = [
     "rescore_from",
     "rows_holding",
     "tally",
+    "top_of_small",
     "true_products",
     "workspace",
 ]

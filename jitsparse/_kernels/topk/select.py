@@ -24,6 +24,7 @@ STEP = 1 << 18
 _STRIDE = 40507  # Any large prime step scrambles well enough; a poor order only lowers the floor.
 _TRIES = 32  # Several times what a floor takes on average.
 _GROUPS = 32  # Groups whose maxima are held in registers at a time.
+_SMALL = 1 << 14  # Scores that are too few to share among threads, however deep their ranking.
 
 
 class Ranking(NamedTuple):
@@ -71,6 +72,33 @@ class Selection:
     def finish(self) -> None:
         for top in range(self._ranking.ids.shape[1], 0, -STEP):
             sort_heaps(top, max(top - STEP, 0), self._sign, *self._ranking)
+
+
+_LOWEST = {dtype: lowest(dtype) for dtype in map(np.dtype, "bBhHiIlLqQfd")}
+_NONE_EXCLUDED = frozen(np.zeros(_SMALL + 1, np.int64)), frozen(np.empty(0, np.int64))
+
+
+def top_of_small(scores: Array, k: int) -> tuple[Array, Array] | None:
+    """The top `k` scores along the last axis and their ids, with none of the planning.
+
+    On a small array that takes longer than the selection. The answer is None for a large array, a
+    dtype that kernels do not take, a `k` that needs padding, and a NaN.
+    """
+    shape, dtype = scores.shape, scores.dtype
+    least = _LOWEST.get(dtype)
+    if least is None or not (shape and 0 < k <= shape[-1] <= scores.size <= _SMALL):
+        return None
+    tile = frozen(scores if len(shape) == 2 else scores.reshape(-1, shape[-1]), dtype)
+    rows, peaks = len(tile), np.empty(shape[-1] // 2, dtype)
+    best, ids = np.empty((rows, k), dtype), np.empty((rows, k), np.int64)
+    sizes = np.zeros(rows, np.int64)
+    if _offer_tile(tile, 0, peaks, least, *_NONE_EXCLUDED, 1, best, ids, sizes) >= 0:
+        return None
+    sort_heaps(k, 0, 1, best, ids, sizes)
+    if len(shape) == 2:
+        return best, ids
+    shape = (*shape[:-1], k)
+    return best.reshape(shape), ids.reshape(shape)
 
 
 def keep_order(lists: Compressed, excluded: Compressed, ranking: Ranking) -> None:
