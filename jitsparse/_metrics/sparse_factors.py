@@ -45,12 +45,14 @@ def read_sparse_factors(factors: Factors) -> Scored:
         if isinstance(items, np.ndarray):
             source = _SparseRows(to_rows(matrix), frozen(items.T, dtype), bias)
         else:
-            source = _BothSparse(matrix, merged(items, dtype).check(), bias, dtype)
+            source = BothSparse(matrix, merged(items, dtype).check(), bias, dtype)
     source.rows, source.items, source.dtype = rows.shape[:-1], items.shape[0], dtype
     return source
 
 
-class _BothSparse(Listed):
+class BothSparse(Listed):
+    """Only the stored entries of the product are candidates."""
+
     def __init__(
         self, rows: Sparse, items: Sparse, bias: Array | None, dtype: np.dtype[Any]
     ) -> None:
@@ -62,6 +64,8 @@ class _BothSparse(Listed):
             items = as_matrix(right, self._items, depth, (0, 1))
         self._product = SparseProduct(to_rows(rows), to_rows(transpose(items)), dtype)
         self.longest, self.rows_per_task = self._product.longest, CHUNK
+        self.products = self._product.products
+        """For each row, the multiplications that it takes. It has no more candidates."""
 
     def _block(self, lo: int, hi: int) -> Compressed:
         block = self._product.block(lo, hi)

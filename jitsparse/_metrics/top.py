@@ -10,21 +10,20 @@ from .._api.adapter import in_class_of
 from .._formats.convert import to_coo
 from .._formats.inputs import as_int, as_integers
 from .._formats.order import canonical
-from .._kernels.base.arrays import Array, allocate, frozen, index_dtype
-from .._kernels.base.compressed import Compressed
-from .._kernels.base.concatenate import concatenate
-from .._kernels.base.move import compress
-from .._kernels.base.offsets import offsets_of_lengths
-from .._kernels.topk import lowest
+from .._kernels.base.arrays import Array, allocate
+from .._kernels.base.coo import Coo
+from .._kernels.topk import lowest, top_of_small
 from .._ops.arguments import as_real
 from .._ops.structure.axes import reshape
 from .at_k import chance_of_ranking
 from .factors import Factors
 from .items import Ids, read_exclude
+from .kept import Keeper
 from .labels import read_labels_alone
 from .problem import batch_ranges, read_source
 from .sources import Scored, comparable
 from .top_result import TopK
+from .used_rows import used_rows
 
 
 def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
@@ -39,7 +38,10 @@ def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     >>> js.top_k([[1, 9, 4, 9]], 3, exclude=js.Ids([[2]])).indices.tolist()
     [[1, 3, 0]]
     """
-    k, source = as_int(k, "k"), read_source(scores, exclude=exclude)
+    k = as_int(k, "k")
+    if type(scores) is np.ndarray and exclude is None and (top := top_of_small(scores, k)):
+        return TopK(*top)
+    source = read_source(scores, exclude=exclude)
     skipped, _ = read_exclude(exclude, source.extent)
     has_scores = isinstance(source, Scored)
     values = allocate((source.n_rows, k), source.dtype if has_scores else np.float64)
@@ -68,27 +70,20 @@ def keep_top_k(scores: Any, k: int, *, exclude: Any = None, threshold: float | N
     >>> js.keep_top_k(js.Factors(x, x), 1, exclude=scipy.sparse.eye_array(3)).toarray().tolist()
     [[0.0, 3.0, 0.0], [3.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
     """
-    k, source = as_int(k, "k"), read_source(scores, exclude=exclude)
+    k, used = as_int(k, "k"), used_rows(scores, exclude)
+    source = read_source(used.scores, exclude=used.exclude)
+    source.row_coords = used.coords
     least = None if threshold is None else as_real(threshold, "threshold", -np.inf)
-    skipped, items = read_exclude(exclude, source.extent)
+    skipped, items = read_exclude(used.exclude, source.extent)
     width = source.greatest_id + 1 if items is None else items
-    dtype = source.dtype if isinstance(source, Scored) else np.dtype(np.float64)
-    lengths = allocate((source.n_rows,), np.int64, zeroed=True)
-    ids, values = [np.empty(0, index_dtype(width))], [np.empty(0, comparable(dtype))]
-    for lo, hi in batch_ranges(source, k) if min(k, source.longest) else ():
-        best, best_ids, _ = source.rank(lo, hi, k, skipped)
-        if not isinstance(source, Scored):
-            best = np.broadcast_to(1 / np.arange(1, best.shape[1] + 1), best.shape)
-        kept = best_ids >= 0 if least is None else (best_ids >= 0) & (best >= least)
-        lengths[lo:hi] = kept.sum(axis=1)
-        some_ids, some_values = compress(kept.ravel(), best_ids.ravel(), best.ravel())
-        ids.append(some_ids.astype(ids[0].dtype))
-        values.append(some_values)
-    arrays = offsets_of_lengths(lengths), concatenate(ids), concatenate(values)
-    indptr, indices, data = map(frozen, arrays)
-    result = canonical(Compressed(indptr, indices, data, (source.n_rows, width)), "max")
+    keeper = Keeper(source, k, skipped, least, width)
+    result, dtype = canonical(keeper.matrix(), "max"), keeper.dtype
     result = result.astype(dtype) if dtype.char != "e" else to_coo(result).astype(dtype)
-    if len(source.rows) != 1:
+    if used.coords is not None:
+        x = to_coo(result)
+        coords = *(axis[x.coords[0]] for axis in used.coords), x.coords[1]
+        result = Coo(coords, x.values, (*used.rows, width), x.order)
+    elif len(source.rows) != 1:
         result = reshape(result, (*source.rows, width))
     given = (scores.rows, scores.items) if isinstance(scores, Factors) else (scores,)
     return in_class_of(next(filter(scipy.sparse.issparse, (*given, exclude)), None), result)
