@@ -193,7 +193,7 @@ def test_odd_arguments_get_an_answer_or_a_plain_error(name):
 DENSE = {
     *("Evaluator", "TensorMap", "fill_empty_rows", "inverse_propensity", "num_relevant", "reduce"),
     *("serialize_many", "to_dense", "to_indicator", "to_ragged", "to_scipy", "top_k sparse"),
-    *("Factors sparse", "keep_top_k", "reduce zeros", "reduce zeros argmax", "unstack"),
+    *("Factors sparse", "reduce zeros", "reduce zeros argmax", "unstack"),
     "to_torch",
 }
 
