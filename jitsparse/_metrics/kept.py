@@ -81,6 +81,10 @@ class Keeper:
         source, most = self._source, MEMORY // self._entry_size
         if source.n_rows * self._k <= most:
             return
+        if self._least is None and not isinstance(source, Listed | Ranked):  # Every row is full.
+            if (entries := source.n_rows * self._k - int(self._exclude.indptr[-1])) > most:
+                self._refuse("about", entries)
+            return
         bounds = source.products if isinstance(source, BothSparse) else source.longest
         room = np.broadcast_to(np.minimum(bounds, self._k), source.n_rows)
         ends = room.cumsum(dtype=float)
@@ -106,7 +110,8 @@ class Keeper:
             return self._first_ids(source._block(lo, hi), skipped)
         if isinstance(source, Listed):
             lists = source._block(lo, hi)
-            if self._k > DEEPEST or (hi - lo) * self._k > 4 * lists.nnz:  # Mostly padding.
+            # A ranking would be mostly padding, or a deep heap of scores that are then dropped.
+            if (hi - lo) * self._k >= lists.nnz or (self._k > DEEPEST and self._least is not None):
                 return _cut_long_rows(self._eligible(lists, skipped, lo), self._k)
             ranking = Ranking.empty(hi - lo, self._k, self._computed)
             source.check(lo, rank_lists(lists, skipped, False, ranking))
@@ -143,7 +148,7 @@ class Keeper:
 def _cut_long_rows(kept: _Kept, k: int) -> _Kept:
     """Only a row of more than `k` entries is ranked. The others stay whole."""
     is_long = kept.lengths > k
-    if not (n_long := np.count_nonzero(is_long)):
+    if not (n_long := int(np.count_nonzero(is_long))):
         return kept
     in_long = np.repeat(is_long, kept.lengths)
     arrays = offsets_of_lengths(kept.lengths[is_long]), *compress(in_long, kept.ids, kept.scores)

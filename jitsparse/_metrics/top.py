@@ -12,16 +12,17 @@ from .._formats.inputs import as_int, as_integers
 from .._formats.order import canonical
 from .._kernels.base.arrays import Array, allocate
 from .._kernels.base.coo import Coo
-from .._kernels.topk import lowest, top_of_small
+from .._kernels.topk import DEEPEST, item_lists, lowest, top_of_small
 from .._ops.arguments import as_real
 from .._ops.structure.axes import reshape
 from .at_k import chance_of_ranking
 from .factors import Factors
-from .items import Ids, read_exclude
+from .items import Ids, block_of, read_exclude
 from .kept import Keeper
 from .labels import read_labels_alone
 from .problem import batch_ranges, read_source
-from .sources import Scored, comparable
+from .ranked import Ranked
+from .sources import Listed, Scored, comparable
 from .top_result import TopK
 from .used_rows import used_rows
 
@@ -104,6 +105,12 @@ def in_top_k(targets: ArrayLike, scores: Any, k: int) -> Array:
     if wanted.shape != source.rows:
         raise ValueError(f"targets must have one id per row, {source.rows}, got {wanted.shape}")
     nothing, _ = read_exclude(None, source.extent)
+    if k > DEEPEST and isinstance(source, Listed | Ranked):
+        # Counting the higher scores needs no ranking, whose short rows would be padded to k.
+        lists = item_lists(np.arange(wanted.size + 1), wanted.ravel())
+        standings = source.stand(0, block_of(lists, 0, wanted.size), nothing)
+        is_in = ((standings.tied > 0) & (standings.above < k)).reshape(source.rows)
+        return is_in & (wanted >= 0)
     chances = chance_of_ranking(wanted.ravel(), source, nothing, k, "average")
     return chances.reshape(source.rows) > 0
 

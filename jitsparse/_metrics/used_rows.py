@@ -32,7 +32,7 @@ def used_rows(scores: Any, exclude: Any) -> UsedRows:
     """Leave out the rows that can have no candidates, if they far outnumber the entries."""
     scores, x = _read_once(scores)
     skipped = exclude.x if isinstance(exclude, Ids) else exclude
-    is_dense = x is None or not (exclude is None or is_sparse(skipped))
+    is_dense = exclude is not None and not is_sparse(skipped)  # It has something for each row.
     if x is None or is_dense or is_affordable(math.prod(x.shape[:-1]), x.nnz):
         return UsedRows(scores, exclude)
     rows, tensors = x.shape[:-1], [to_coo(x).check()]

@@ -75,6 +75,22 @@ def test_rows_of_every_length(k, least):
     assert entries(found) == best_entries(x, k, dict(entries(exclude)), least)
 
 
+@pytest.mark.parametrize("k", [129, 1000, 3000])
+def test_a_deep_in_top_k_pads_no_row(k):
+    x = one_full_row(3000)
+    targets = np.r_[0, -1, 3000, 7, 4:3000]
+    others = np.r_[False, False, False, np.ones(2996, bool)]
+    with mock.patch.object(Ranking, "empty", side_effect=AssertionError):
+        for targets[0] in range(0, 3000, 97):
+            is_in = np.count_nonzero(x.data[:3000] > x.data[targets[0]]) < k
+            for scores in x, js.Factors(x, scipy.sparse.eye_array(3000)):
+                assert js.in_top_k(targets, scores, k).tolist() == [is_in, *others]
+        ranked = js.Ids([[-1, *range(k)], [-1, *range(k)], [-1, 4], [4, 4], []])
+        assert js.in_top_k([k - 2, k - 1, -1, 4, 0], ranked, k).tolist() == [1, 0, 0, 1, 0]
+        assert js.in_top_k([], x[:0], k).tolist() == []
+        assert js.in_top_k(1, js.SparseTensor([[1]], [2.0], (3,)), k)
+
+
 def test_ranked_ids_with_padding_repeats_and_exclusions():
     ranked, exclude = js.Ids([[5, -1, 2, 5, 3, 1], [], [4]]), js.Ids([[2], [0], []])
     expected = [((0, 3), 1 / 4), ((0, 5), 1), ((2, 4), 1)]
@@ -90,8 +106,9 @@ def test_nan_in_a_row_that_needs_no_ranking():
     assert js.keep_top_k(x, 300, exclude=scipy.sparse.eye_array(300)).nnz == 299
 
 
+@pytest.mark.parametrize("threshold", [None, 1])
 @pytest.mark.parametrize("kind", ["sparse", "dense items", "one row for all"])
-def test_a_result_that_cannot_fit_is_refused_after_a_few_rows(kind):
+def test_a_result_that_cannot_fit_is_refused_after_a_few_rows(kind, threshold):
     n, m = 2_000_000, 200_000
     rows, items = (scipy.sparse.csr_array(np.ones((size, 1))) for size in (n, m))
     scores, exclude = js.Factors(rows, items if kind == "sparse" else np.ones((m, 1))), None
@@ -102,7 +119,7 @@ def test_a_result_that_cannot_fit_is_refused_after_a_few_rows(kind):
         mock.patch.object(kept.Keeper, "_block", autospec=True, side_effect=real) as block,
         pytest.raises(MemoryError, match=r"about 400,000,000,000 entries.*GiB.*smaller k"),
     ):
-        js.keep_top_k(scores, m, exclude=exclude)
+        js.keep_top_k(scores, m, exclude=exclude, threshold=threshold)
     assert block.call_count < 50
 
 
