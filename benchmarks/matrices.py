@@ -97,6 +97,33 @@ def laplacian(scale):
     return scipy.sparse.kronsum(scipy.sparse.kronsum(line, line), line, "csr")
 
 
+def stencil(entries, dimensions, seed=0):
+    """A grid with 5 points a row in 2 dimensions, or 27 in 3. With no seed, it is the Laplacian."""
+    side = max(round((entries / (5 if dimensions == 2 else 27)) ** (1 / dimensions) + 0.5), 2)
+    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side))
+    if dimensions == 2:
+        m = scipy.sparse.kronsum(line, line, "csr")
+    else:
+        m = scipy.sparse.kron(scipy.sparse.kron(line, line, "csr"), line, "csr")
+    if seed is not None:
+        m.data = np.random.default_rng(seed).random(m.nnz)
+    return scipy.sparse.csr_array(m)
+
+
+def words(entries, seed=0):
+    """Counts in float64. Documents have about 60 distinct words, whose frequencies are Zipf's."""
+    random, documents = np.random.default_rng(seed), entries // 60
+    vocabulary = round(30 * entries**0.5)
+    lengths = random.lognormal(0, 0.7, documents)
+    rows = np.repeat(
+        np.arange(documents), random.multinomial(entries * 4 // 3, lengths / lengths.sum())
+    )
+    ranks = (vocabulary ** random.random(len(rows))).astype(int) - 1
+    columns = np.random.default_rng(0).permutation(vocabulary)[ranks]
+    cells = np.int32(rows), np.int32(columns)
+    return scipy.sparse.csr_array((np.ones(len(rows)), cells), (documents, vocabulary))
+
+
 def lower_triangle(scale):
     """Of a graph with 2M edges among 200k shuffled nodes, whose degrees follow a power law."""
     random, nodes = np.random.default_rng(0), round(200_000 * scale)

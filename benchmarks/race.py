@@ -17,11 +17,11 @@ def seconds(call):
     return elapsed
 
 
-def hot_seconds(call):
+def hot_seconds(call, burst=BURST):
     """The time of a call in a loop, for one too short to time alone."""
     call()
     start, count = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < BURST:
+    while (elapsed := time.perf_counter() - start) < burst:
         call()
         count += 1
     return elapsed / count

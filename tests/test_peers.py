@@ -2,7 +2,9 @@
 
 import pytest
 
-from benchmarks.conditions import small
+import jitsparse as js
+from benchmarks.conditions import middling, overhead, small
+from benchmarks.conditions.measure import assert_close
 from benchmarks.table import WORKLOADS
 
 pytestmark = pytest.mark.slow
@@ -17,4 +19,16 @@ def test_workload_agrees_with_its_peers(title):
 def test_small_contests_agree_with_scipy():
     _, coo = next(small.matrices())
     for ours, theirs in small.contests(coo):
-        small.assert_same(ours(), theirs())
+        assert_close(ours(), theirs())
+    for ours, theirs, _ in overhead.own_functions().values():
+        assert_close(ours(), theirs())
+
+
+@pytest.mark.parametrize("kind", middling.MATRICES)
+def test_middling_calls_are_served_and_agree_with_scipy(kind):
+    pair = (middling.MATRICES[kind](middling.SIZES[0], seed) for seed in (0, 1))
+    for name, call in middling.calls(*pair).items():
+        with js.accelerate() as usage:
+            ours = call()
+        assert set(usage.calls) - {"transpose"}, name
+        assert_close(ours, call())

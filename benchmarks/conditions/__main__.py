@@ -3,9 +3,12 @@
 import argparse
 
 from ..pages import write_table
-from . import margins, memory, settings, skew, small, start
+from . import blas, margins, memory, middling, overhead, settings, skew, small, start
 
 TABLES = {
+    "middling": middling,
+    "overhead": overhead,
+    "blas": blas,
     "margins": margins,
     "skew": skew,
     "settings": settings,

@@ -11,7 +11,7 @@ import scipy.sparse
 import jitsparse as js
 
 from ..race import hot_seconds, race
-from .measure import ROUNDS
+from .measure import ROUNDS, assert_close
 
 HEADER = (
     "Matrix",
@@ -51,15 +51,10 @@ def contests(coo):
     yield lambda: js.reduce(coo, "sum", 1), lambda: coo.sum(1)
 
 
-def assert_same(ours, theirs):
-    assert ours.shape == theirs.shape
-    assert abs(ours - theirs).max() <= 1e-5 * abs(theirs).max()
-
-
 def _cell(contest):
     if contest is None:
         return ""
-    assert_same(*(call() for call in contest))
+    assert_close(*(call() for call in contest))
     ours, theirs = race(dict(enumerate(contest)), 2 * ROUNDS, hot_seconds).values()
     text = f"{ours * 1e6:.0f} / {theirs * 1e6:.0f}"
     return f"**{text}**" if ours > theirs + SLACK else text
