@@ -3,6 +3,7 @@
 from .count import Counting, Standings
 from .dense_product import panel_width, workspace
 from .lists import count_marked, is_listed, item_lists, locate, no_items, only_marked, rows_holding
+from .overlap import overlaps
 from .rescore import Operands, measure_vectors, rescore_from, true_products
 from .sample import draw_unseen
 from .screen import Screening
@@ -48,6 +49,7 @@ __all__ = [
     "measure_vectors",
     "no_items",
     "only_marked",
+    "overlaps",
     "panel_width",
     "rank_lists",
     "reciprocal_of_first",
