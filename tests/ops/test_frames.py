@@ -138,3 +138,23 @@ def test_a_gap_in_an_arrow_dictionary_and_ids_out_of_order():
         js.from_frames(table, "id")
     with pytest.raises(TypeError, match="list the ids in order"):
         js.from_frames(TEST, "user", categories={"user": {"cy": 1, "al": 0}})
+
+
+@pytest.mark.parametrize("library", ["pyarrow", "dictionary", "polars"])
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "UTC", None])
+def test_ids_keep_their_time_zone(library, zone):
+    times = pd.to_datetime(["2020-01-02 03:00", "2020-01-01 23:00"]).as_unit("us").tz_localize(zone)
+    frame = pd.DataFrame({"time": times})
+    table = pytest.importorskip("pyarrow").table(frame)
+    if library == "dictionary":
+        table = table.set_column(0, "time", table["time"].dictionary_encode())
+    elif library == "polars":
+        table = pytest.importorskip("polars").from_arrow(table)
+    for tables in [table], [table, frame]:
+        (x, *_), (ids,) = js.from_frames(tables, "time")
+        assert (x.indices.tolist(), list(ids)) == ([[1], [0]], sorted(times))
+        assert ids.dtype == times.dtype
+    assert js.from_frames(table, "time", categories={"time": times})[0].indices.tolist() == [
+        [0],
+        [1],
+    ]

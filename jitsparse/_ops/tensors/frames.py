@@ -65,13 +65,21 @@ def _in_pandas(pd: Any, table: Any, wanted: list[Hashable]) -> Any:
     if not isinstance(table := narwhals.from_native(table, pass_through=True), narwhals.DataFrame):
         raise TypeError(_NO_TABLE)
     columns = {
-        # Arrow's conversion of a dictionary puts another id where one is missing.
-        name: pd.Series(table[name].to_numpy()).mask(table[name].is_null().to_numpy())
-        if name in wanted
-        else None
-        for name in table.columns
+        name: _as_series(pd, table[name]) if name in wanted else None for name in table.columns
     }
     return pd.DataFrame(columns, range(len(table)))
+
+
+def _as_series(pd: Any, column: Any) -> Any:
+    # Arrow's conversion of a dictionary puts another id where one is missing.
+    series = pd.Series(column.to_numpy()).mask(column.is_null().to_numpy())
+    # NumPy has no time zones, and gives such times in UTC. A dictionary's type does not tell its
+    # zone, so a value is asked.
+    if series.dtype.kind == "M" and len(known := column.drop_nulls()):
+        zone = getattr(column.dtype, "time_zone", None) or getattr(known[0], "tzinfo", None)
+        if zone is not None:
+            return series.dt.tz_localize("UTC").dt.tz_convert(zone)
+    return series
 
 
 def _check_axes(given: Iterable[Hashable], names: list[Hashable], argument: str) -> None:
