@@ -1,4 +1,4 @@
-"""Reading and writing TFRecord files of Examples and SequenceExamples, without TensorFlow."""
+"""TFRecord files of Examples and SequenceExamples, without TensorFlow, and TREC's text files."""
 
 from ._batches import read_batches
 from ._encode import encode_examples
@@ -21,6 +21,7 @@ from ._specs import (
     VarLenFeature,
 )
 from ._to_arrow import to_arrow
+from ._trec import read_trec
 from ._write import write_records
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "parse_single_sequence_example",
     "read_batches",
     "read_records",
+    "read_trec",
     "to_arrow",
     "write_records",
 ]
