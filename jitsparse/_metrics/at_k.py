@@ -22,6 +22,7 @@ def precision_at_k(
     k: int,
     *,
     exclude: Any = None,
+    filtered: bool | None = None,
     weights: ArrayLike | None = None,
     class_id: int | None = None,
     convention: str | Convention = "default",
@@ -34,24 +35,29 @@ def precision_at_k(
         Sparse or dense, shaped like the scores. An item with a grade above 0 is relevant.
     scores : array, sparse matrix, Factors, Ids or TopK
         The last axis is the items, and all others are rows; one axis alone serves every row. Of a
-        sparse matrix, only the stored entries are ranked, and repeats add up. NaN raises.
+        sparse matrix, only the stored entries are ranked. NaN raises, and so does an item that is
+        stored twice in a row, except in a SciPy matrix, which means the sum.
     k : int
     exclude : matrix or Ids, optional
         Items to leave out of each row's ranking, such as those seen in training.
+    filtered : bool, optional
+        Must be given if `exclude` holds a label. True keeps a row's own labels in its ranking, and
+        False counts an excluded one as a miss.
     weights : array, optional
         One for each row.
     class_id : int, optional
         Look at this item alone, and pool all rows: of those that rank it, the share it is
         relevant to.
     convention : str or Convention
-        Whose definitions to follow. By default, rows with nothing relevant are skipped.
+        Whose definitions to follow. By default, rows with nothing relevant are skipped, and the
+        result is the mean over all orders of equal scores.
 
     Examples
     --------
     >>> js.precision_at_k([[1, 0, 1, 0]], [[0.9, 0.8, 0.1, 0.2]], 2)
     0.5
     """
-    return _at_k("precision", labels, scores, k, exclude, weights, class_id, convention)
+    return _at_k("precision", labels, scores, k, exclude, filtered, weights, class_id, convention)
 
 
 def recall_at_k(
@@ -60,6 +66,7 @@ def recall_at_k(
     k: int,
     *,
     exclude: Any = None,
+    filtered: bool | None = None,
     weights: ArrayLike | None = None,
     class_id: int | None = None,
     convention: str | Convention = "default",
@@ -73,7 +80,7 @@ def recall_at_k(
     >>> js.recall_at_k(js.Ids([[0, 2, 3, 1]]), [[0.9, 0.8, 0.1, 0.2]], 3)
     0.75
     """
-    return _at_k("recall", labels, scores, k, exclude, weights, class_id, convention)
+    return _at_k("recall", labels, scores, k, exclude, filtered, weights, class_id, convention)
 
 
 def average_precision_at_k(
@@ -82,6 +89,7 @@ def average_precision_at_k(
     k: int,
     *,
     exclude: Any = None,
+    filtered: bool | None = None,
     weights: ArrayLike | None = None,
     class_id: None = None,
     convention: str | Convention = "default",
@@ -95,7 +103,7 @@ def average_precision_at_k(
     >>> js.average_precision_at_k(js.Ids([[1]]), [[0.9, 0.8, 0.1]], 3)
     0.5
     """
-    return _at_k("map", labels, scores, k, exclude, weights, class_id, convention)
+    return _at_k("map", labels, scores, k, exclude, filtered, weights, class_id, convention)
 
 
 def ndcg_at_k(
@@ -104,6 +112,7 @@ def ndcg_at_k(
     k: int,
     *,
     exclude: Any = None,
+    filtered: bool | None = None,
     weights: ArrayLike | None = None,
     class_id: None = None,
     convention: str | Convention = "default",
@@ -117,16 +126,24 @@ def ndcg_at_k(
     >>> js.ndcg_at_k([[0, 0, 3]], [[0.9, 0.8, 0.1]], 3)
     0.5
     """
-    return _at_k("ndcg", labels, scores, k, exclude, weights, class_id, convention)
+    return _at_k("ndcg", labels, scores, k, exclude, filtered, weights, class_id, convention)
 
 
 def _at_k(
-    metric: str, labels: Any, scores: Any, k: int, exclude: Any, weights: Any, item: Any, rule: Any
+    metric: str,
+    labels: Any,
+    scores: Any,
+    k: int,
+    exclude: Any,
+    filtered: bool | None,
+    weights: Any,
+    item: Any,
+    rule: Any,
 ) -> float:
     k, convention = as_int(k, "k", 1), as_convention(rule)
     if item is not None and metric not in ("precision", "recall"):
         raise ValueError("class_id applies only to precision and recall")
-    problem = read_problem(labels, scores, exclude, weights, convention)
+    problem = read_problem(labels, scores, exclude, weights, convention, None, filtered)
     if item is None:
         return measure(problem, Plan([metric], frozen(np.array([k])), convention)).value(metric)
     item = as_int(item, "class_id", None)

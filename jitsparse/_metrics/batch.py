@@ -3,6 +3,7 @@
 import abc
 import functools
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from .items import block_of
 from .labels import is_relevant
 from .problem import Problem
 from .sources import Candidates, Scored
-from .ties import Tied
+from .ties import Tied, spans
 from .traps import Traps
 
 
@@ -140,12 +141,18 @@ class Batch(Rows):
         best, _, sizes = source.rank(0, rows, k, no_items(rows))
         return ideal_sums(best, sizes, self.cutoffs)
 
-    def tied(self, lo: int, hi: int) -> Iterator[Tied]:
-        """What ties with the last ranked score in a block of rows, if a tie crosses k there."""
-        source, rows = self.problem.source, slice(lo - self.lo, hi - self.lo)
-        if isinstance(source, Scored) and self._crosses[rows].any():
-            thresholds = self.ranking.scores[rows, -1]
-            yield from source.tied(lo, hi, block_of(self.problem.exclude, lo, hi), thresholds)
+    def tied(self, lo: int, hi: int) -> Iterator[tuple[slice, Tied]]:
+        """For those of rows ``lo:hi`` in which a tie crosses k, what ties with the last ranked.
+
+        Each part comes with its rows, counted from the start of the batch.
+        """
+        source = cast("Scored", self.problem.source)
+        for start, stop in spans(self._crosses[lo - self.lo : hi - self.lo]):
+            first, last = lo + start, lo + stop
+            rows = slice(first - self.lo, last - self.lo)
+            exclude = block_of(self.problem.exclude, first, last)
+            for part in source.tied(first, last, exclude, self.ranking.scores[rows, -1]):
+                yield rows, part
 
     @functools.cached_property
     def _crosses(self) -> Array:
@@ -154,20 +161,22 @@ class Batch(Rows):
 
     @functools.cached_property
     def overflow(self) -> Overflow | None:
-        if not self.is_averaged:
+        """None if there is no tie to average over, and every group is one item."""
+        scores, ids, _ = self.ranking
+        if not (self.is_averaged and ((scores[:, 1:] == scores[:, :-1]) & (ids[:, 1:] >= 0)).any()):
             return None
         counts = np.zeros(self.hi - self.lo, np.int64)
         members = np.zeros(len(self.labels.indices), bool)
 
         def task(lo: int, hi: int) -> None:
-            first, last = lo - self.lo, hi - self.lo
-            labels, entries = block_of(self.labels, first, last), self.labels.indptr[[first, last]]
-            for part in self.tied(lo, hi):
-                counts[first:last] += part.counts()
-                members[slice(*entries)] |= part.holds(labels)
+            for rows, part in self.tied(lo, hi):
+                entries = slice(*self.labels.indptr[[rows.start, rows.stop]])
+                counts[rows] += part.counts()
+                members[entries] |= part.holds(block_of(self.labels, rows.start, rows.stop))
 
-        self.problem.source.over_blocks(task, self.lo, self.hi, self.ranking.ids.shape[1])
-        ranked = (self.ranking.scores == self.ranking.scores[:, -1:]).sum(axis=1)
+        if self._crosses.any():
+            self.problem.source.over_blocks(task, self.lo, self.hi, ids.shape[1])
+        ranked = (scores == scores[:, -1:]).sum(axis=1)
         return Overflow(np.maximum(counts - ranked, 0) * self._crosses, members)
 
 

@@ -8,6 +8,7 @@ import scipy
 
 from .._formats.extras import require
 from .._kernels.base.arrays import Array
+from .conventions import count_alike
 from .report import Report, margin
 from .tables import PrintsAsTable, Table
 
@@ -181,7 +182,7 @@ def _check_paired(a: Report, b: Report) -> None:
         raise ValueError(
             f"the reports must be on the same rows, got {a.n_rows} and {b.n_rows} rows"
         )
-    if a.convention != b.convention:
+    if not count_alike(a.convention, b.convention):
         raise ValueError(
             f"the reports must share a convention, got {a.convention} and {b.convention}"
         )

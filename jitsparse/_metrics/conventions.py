@@ -8,6 +8,15 @@ from typing import Any, Literal, get_args, get_origin
 from .._formats.inputs import check_choice
 
 _POOLABLE = ("precision", "recall", "f1", "map", "ndcg")
+# The choices that only decide whether some input is refused, each set to let it through.
+_REFUSING_NOTHING: dict[str, Any] = {
+    "repeated_scores": "add",
+    "unknown_labels": "miss",
+    "excluded_labels": "miss",
+    "nothing_judged": "recall",
+}
+# No peer refuses these two, so neither do the conventions that reproduce them.
+_AS_PEERS: dict[str, Any] = {"excluded_labels": "miss", "nothing_judged": "recall"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -38,13 +47,19 @@ class Convention:
         What becomes of a row with nothing ranked.
     negative_labels : {"padding", "miss"}
         A negative id among the labels is ignored, or counted as TensorFlow counts it.
-    ties : {"first", "last", "average"}
-        The lower id wins, the higher wins, or the result is the mean over all orders.
+    ties : {"average", "first", "last"}
+        The result is the mean over all orders, or the lower id wins, or the higher.
     tied_precision : {"average", "end"}
         Where ties are averaged and a row is ranked in full, map takes a tied hit's precision on
         average, or at the end of its tie.
-    repeated_scores : {"add", "raise"}
-        What becomes of several sparse scores for one item.
+    repeated_scores : {"raise", "add"}
+        What becomes of several sparse scores for one item. A SciPy matrix always means their sum.
+    unknown_labels : {"raise", "miss"}
+        A label id past the last item is an error, or is relevant and never found.
+    excluded_labels : {"raise", "miss"}
+        Where `filtered` is not given, a label that `exclude` holds is an error, or is never found.
+    nothing_judged : {"raise", "recall"}
+        Where no row has a label judged irrelevant, bpref is an error, or equals recall.
 
     Examples
     --------
@@ -61,9 +76,12 @@ class Convention:
     empty_rows: Literal["skip", "zero", "judged", "keep"] = "skip"
     no_candidates: Literal["zero", "skip"] = "zero"
     negative_labels: Literal["padding", "miss"] = "padding"
-    ties: Literal["first", "last", "average"] = "first"
+    ties: Literal["first", "last", "average"] = "average"
     tied_precision: Literal["average", "end"] = "average"
-    repeated_scores: Literal["add", "raise"] = "add"
+    repeated_scores: Literal["raise", "add"] = "raise"
+    unknown_labels: Literal["raise", "miss"] = "raise"
+    excluded_labels: Literal["raise", "miss"] = "raise"
+    nothing_judged: Literal["raise", "recall"] = "raise"
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -87,8 +105,9 @@ class Convention:
         return dataclasses.replace(_BUILT_IN[name], **changes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A choice that an older pickle lacks is that of the built-in convention of its name."""
-        vars(self).update(vars(_BUILT_IN.get(state["name"], _BUILT_IN["default"])) | state)
+        """A choice that an older pickle lacks is what its release did for every convention."""
+        released = _REFUSING_NOTHING | {"tied_precision": "average"}
+        vars(self).update(vars(Convention(**released)) | state)
 
     def __str__(self) -> str:
         base = vars(_BUILT_IN.get(self.name, Convention(name=self.name)))
@@ -106,6 +125,9 @@ _BUILT_IN = {
             precision_over="predicted",
             empty_rows="keep",
             negative_labels="miss",
+            ties="first",
+            unknown_labels="miss",
+            **_AS_PEERS,
         ),
         Convention(
             name="trec_eval",
@@ -113,12 +135,24 @@ _BUILT_IN = {
             empty_rows="judged",
             no_candidates="skip",
             ties="last",
-            repeated_scores="raise",
+            **_AS_PEERS,
         ),
-        Convention(name="implicit", pooled=("precision",), precision_over="best", gain="binary"),
-        Convention(name="sklearn", empty_rows="zero", ties="average", tied_precision="end"),
+        Convention(
+            name="implicit",
+            pooled=("precision",),
+            precision_over="best",
+            gain="binary",
+            ties="first",
+            **_AS_PEERS,
+        ),
+        Convention(name="sklearn", empty_rows="zero", tied_precision="end", **_AS_PEERS),
     )
 }
+
+
+def count_alike(a: Convention, b: Convention) -> bool:
+    """Whether the two give the same numbers for any input that both accept."""
+    return vars(a) | _REFUSING_NOTHING == vars(b) | _REFUSING_NOTHING
 
 
 def as_convention(convention: str | Convention, ties: Any = None) -> Convention:

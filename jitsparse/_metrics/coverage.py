@@ -110,11 +110,14 @@ def _add_overflow(batch: Batch, unranked: Array, starts: Array, misses: list[Coo
     """Add the groups that go on past the ranking. Their items are found by scoring again."""
     source, sizes = batch.problem.source, batch.ranking.ids.shape[1] - starts + unranked
     overflows = (unranked > 0) & batch.weighs
+    if not overflows.any():
+        return
     logs = np.log1p(-np.maximum(batch.k - starts, 0) * overflows / sizes)
 
     def find(lo: int, hi: int) -> list[tuple[Array, Tied]]:
-        own = logs[:, lo - batch.lo : hi - batch.lo]
-        return [(own, part) for part in batch.tied(lo, hi)] if own.any() else []
+        if not overflows[lo - batch.lo : hi - batch.lo].any():
+            return []
+        return [(logs[:, rows], part) for rows, part in batch.tied(lo, hi)]
 
     def add(parts: list[tuple[Array, Tied]], c: int) -> None:
         """One cutoff at a time, so that the parts' items are not held once for each."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .._formats.inputs import as_int, check_choice
 from .._kernels.base.arrays import Array, frozen
 from .._runtime import progress_bar
-from .conventions import Convention, as_convention
+from .conventions import Convention, as_convention, count_alike
 from .formulas import FORMULAS, FULL_FORMULAS, NEED_PROPENSITY
 from .labels import read_propensity
 from .measure import Plan, Results, blank, concatenated, in_full, measure
@@ -39,13 +39,13 @@ def evaluate(
     propensity: ArrayLike | None = None,
     progress: bool = False,
     candidates: Any = None,
-    filtered: bool = False,
+    filtered: bool | None = None,
 ) -> Report:
     """Rank each row once, and report every metric at every cutoff.
 
     Parameters
     ----------
-    labels, scores, exclude, weights
+    labels, scores, exclude, filtered, weights
         As in `precision_at_k`.
     k : int, None or several
         None is the full depth, whose keys have no "@".
@@ -56,13 +56,14 @@ def evaluate(
         recall if it is named. r_precision, bpref, auc and mean_rank take no cutoff.
     convention : str or Convention
         "default", "tensorflow", "trec_eval", "implicit" or "sklearn", or a variation.
-    ties : {"first", "last", "average"}, optional
-        In place of the convention's rule for equal scores.
+    ties : {"average", "first", "last"}, optional
+        In place of the convention's rule for equal scores. By default, a metric is its mean over
+        all their orders.
     propensity : (n_items,) array, optional
         A weight for each item, from `inverse_propensity`.
     progress : bool
         Show a progress bar.
-    candidates, filtered
+    candidates
         As in `ranks`.
 
     Examples
@@ -136,7 +137,7 @@ class Evaluator:
         weights: ArrayLike | None = None,
         *,
         candidates: Any = None,
-        filtered: bool = False,
+        filtered: bool | None = None,
     ) -> Self:
         """Add a batch of rows. If that fails, the evaluator stays as it was."""
         problem = read_problem(
@@ -167,7 +168,8 @@ class Evaluator:
             for x in (self, other)
         )
         for name in ours:
-            if not np.array_equal(ours[name], theirs[name]):
+            are_alike: Any = count_alike if name == "convention" else np.array_equal
+            if not are_alike(ours[name], theirs[name]):
                 raise ValueError(
                     f"cannot merge: {name} is {ours[name]} here and {theirs[name]} there"
                 )
@@ -177,6 +179,8 @@ class Evaluator:
         """The report on all rows so far, in the order in which they were added."""
         parts = self._parts or [blank(np.empty(0), self._plan)]
         results = concatenated(parts)
+        if "bpref" in self._plan.full and self._convention.nothing_judged == "raise":
+            _check_judged(results)
         has_coverage = self._is_chosen or results.coverage is not None
         metrics = [name for name in self._plan.metrics if name != "coverage" or has_coverage]
         return Report._of(results, self._plan._replace(metrics=metrics))
@@ -218,6 +222,15 @@ class Evaluator:
     def __repr__(self) -> str:
         rows = sum(len(part.weights) for part in self._parts)
         return f"<Evaluator at k={self._settings()['k']}, {self._convention}: {rows:,} rows>"
+
+
+def _check_judged(results: Results) -> None:
+    """This waits for all rows, since one batch may well have no such label."""
+    if 0 < np.count_nonzero(results.weights * results.counted) == results.traps.get("unjudged"):
+        raise ValueError(
+            "bpref needs labels that are judged irrelevant, and no row that counts has one; "
+            "give them as stored zeros of a sparse matrix, or ask for recall or map"
+        )
 
 
 def _one_or_several(x: Any) -> list[Any]:

@@ -62,6 +62,8 @@ class Factors:
 class Product(Scored):
     """Ranks `Factors`, and stops scoring a row once no item left can enter its top k."""
 
+    scores_all = True
+
     def __init__(self, factors: Factors) -> None:
         rows = as_numbers(factors.rows, "Factors.rows", "biuf")
         items = as_numbers(factors.items, "Factors.items", "biuf")

@@ -59,15 +59,16 @@ class FullDepth(Rows):
         self._standings = problem.source.stand(lo, labels, problem.exclude)
         is_relevant = self.label_weights[RELEVANT, is_needed] > 0
         if traps is not None:
-            relevant = only_marked(labels.with_values(self._standings.tied), is_relevant)
-            traps.note_at_full_depth(relevant, lo, problem.exclude)
+            standings = self._standings._replace(tied=self._standings.tied[is_relevant])
+            traps.note_standings(only_marked(labels, is_relevant), lo, standings)
         self._judged = count_marked(labels, ~is_relevant)
         if traps is not None and needs_judged:
             traps.unjudged[lo:hi] = self._judged == 0
 
         rows, (starts, sizes) = labels.major_indices(), groups(self._standings, convention.ties)
         order = np.flatnonzero(sizes)
-        self._order = order = order[np.lexsort((starts[order], rows[order]))]
+        keys = rows[order] * (starts.max(initial=0) + 1) + starts[order]
+        self._order = order = order[np.argsort(keys, stable=True)]
         self._rows, self._starts, self._sizes = rows[order], starts[order], sizes[order]
         self._is_hit, self._gains = is_relevant[order], self.label_weights[GAIN, is_needed][order]
 
@@ -97,17 +98,18 @@ class FullDepth(Rows):
         starts, sizes, (before, within) = self._starts, self._sizes, self._around(self._is_hit)
         depth = int((starts + sizes)[sizes > 1].max(initial=0))
         discount = self._mean_over_group(1 / np.log2(starts + 2), discounts(depth))
+        reciprocal = self._mean_over_group(1 / (starts + 1), 1 / np.arange(1, depth + 1))
         if self.convention.tied_precision == "end":
             precision = (before + within) / (starts + sizes)
         else:  # At place j of its group, a hit follows j * `others` more hits on average.
-            reciprocal = self._mean_over_group(1 / (starts + 1), 1 / np.arange(1, depth + 1))
             others = (within - 1) / np.maximum(sizes - 1, 1)
             precision = (before + 1) * reciprocal + others * (1 - (starts + 1) * reciprocal)
 
         firsts = np.flatnonzero(self._is_hit)
         firsts = firsts[np.diff(self._rows[firsts], prepend=-1) != 0]
         of_first, reciprocal_rank = np.empty(len(firsts)), np.zeros(self.hi - self.lo)
-        reciprocal_of_first(*(frozen(x[firsts]) for x in (starts, sizes, within)), of_first)
+        of_groups = (frozen(x[firsts]) for x in (starts, sizes, within, reciprocal))
+        reciprocal_of_first(*of_groups, of_first)
         reciprocal_rank[self._rows[firsts]] = of_first
 
         hits, precisions = self._total(self._is_hit), self._total(precision * self._is_hit)
@@ -116,7 +118,8 @@ class FullDepth(Rows):
 
     def ideal(self, kind: int) -> Ideal:
         rows, values = self.labels.major_indices(), self.label_weights[kind]
-        values = values[np.lexsort((-values, rows))]
+        if (values != values[:1]).any():
+            values = values[np.lexsort((-values, rows))]
         discounted = values * (1 / np.log2(np.arange(len(rows)) - self.labels.indptr[rows] + 2))
         return Ideal(*(np.bincount(rows, x, self.hi - self.lo) for x in (values, discounted)))
 
@@ -135,12 +138,16 @@ class FullDepth(Rows):
         return self._total((1 - lost / most) * self._is_hit), self.relevant
 
     def auc(self) -> tuple[Array, Array]:
-        """By the Mann-Whitney statistic. The denominator says whether the row has any pair."""
+        """By the Mann-Whitney statistic. A label that is no candidate loses all of its pairs.
+
+        The denominator says whether the row has any pair.
+        """
         ranks, hits = mean_ranks(*groups(self._standings, "average")), self._total(self._is_hit)
         ranks -= self._standings.gaps
-        pairs = hits * (self._standings.candidates - hits)
+        others = self._standings.candidates - hits
         wrong = self._total(ranks[self._order] * self._is_hit) - hits * (hits + 1) / 2
-        return (pairs - wrong) / np.maximum(pairs, 1), pairs > 0
+        pairs = self.relevant * others
+        return (hits * others - wrong) / np.maximum(pairs, 1), pairs > 0
 
     def mean_rank(self) -> tuple[Array, Array]:
         """The denominator says whether the row has any label."""

@@ -1,13 +1,14 @@
 """Labels, exclusions and candidates, from any form they come in to a list of items for each row."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse
 
-from .._formats.convert import to_compressed
+from .._formats.convert import to_compressed, to_coo
 from .._formats.inputs import INT64_MAX, as_array, as_integers, as_numbers, check_computable
 from .._formats.order import canonical, in_order
 from .._formats.read import is_sparse, read, read_coo
@@ -166,14 +167,40 @@ def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
     ), tensor.shape
 
 
-def read_candidates(scores: Any) -> tuple[Compressed, Shape, int]:
+def read_candidates(scores: Any, repeats: str) -> tuple[Compressed, Shape, int]:
     """Sparse scores, and how many repeats were added up. CSR stays as it is, even unchecked."""
-    record = read(scores, "scores")
-    if isinstance(record, Compressed) and record.major_axis == 0:
+    record, adds_up = read(scores, "scores"), repeats == "add" or scipy.sparse.issparse(scores)
+    if adds_up and isinstance(record, Compressed) and record.major_axis == 0:
         check_computable(record.dtype, "scores", "biuf")
         return record, record.shape, 0
-    lists, shape = read_sparse(record, "scores", "sum")
+    lists, shape = read_sparse(record, "scores", "sum" if adds_up else "first")
+    if lists.nnz < record.nnz and not adds_up:
+        *row, item = _first_repeat(in_order(to_coo(record)))
+        raise ValueError(
+            f"scores has item {item} more than once in row {_row_name(row)}, and "
+            f"{record.nnz - lists.nnz:,} such repeats in all; keep one score of each with "
+            'coalesce(scores, duplicates="max"), or add them up with coalesce(scores)'
+        )
     return lists, shape, record.nnz - lists.nnz
+
+
+def _first_repeat(x: Coo) -> list[int]:
+    entry = np.all([axis[1:] == axis[:-1] for axis in x.coords], axis=0).argmax()
+    return [int(axis[entry]) for axis in x.coords]
+
+
+def _row_name(index: Sequence[Any]) -> int | tuple[int, ...]:
+    return tuple(map(int, index)) if len(index) > 1 else int(sum(index))
+
+
+def check_known(lists: Compressed, name: str, scores: "Extent", remedy: str = "") -> None:
+    """Refuse ids past the last item, which is what counting from 1 gives."""
+    if scores.items is not None and (greatest := min_max(lists.indices)[1]) >= scores.items:
+        row = lists.indptr.searchsorted(lists.indices.argmax(), "right") - 1
+        raise ValueError(
+            f"{name} has item {greatest}, but there are {scores.items} items, numbered from 0; "
+            f"it is in row {_row_name(np.unravel_index(row, scores.rows or 1))}{remedy}"
+        )
 
 
 def read_matrix(x: Any, name: str) -> tuple[RowLists, Shape]:
@@ -218,12 +245,17 @@ def read_like_scores(x: Any, name: str, scores: Extent) -> tuple[RowLists, int]:
     )
 
 
-def read_exclude(exclude: Any, scores: Extent) -> tuple[RowLists, int | None]:
+def read_exclude(
+    exclude: Any, scores: Extent, unknown: str = "raise"
+) -> tuple[RowLists, int | None]:
     """The items to leave out, and the number of all items if that is known by now."""
     if exclude is None:
         return no_items(math.prod(scores.rows)), scores.items
     if isinstance(exclude, Ids):
-        return distinct_later(read_id_rows(exclude, "exclude", scores.rows).lists), scores.items
+        lists = read_id_rows(exclude, "exclude", scores.rows).lists
+        if unknown == "raise":
+            check_known(lists, "exclude", scores, ". Leave out items that the model does not know")
+        return distinct_later(lists), scores.items
     return read_like_scores(exclude, "exclude", scores)
 
 
@@ -232,8 +264,7 @@ def read_allowed(candidates: Any, scores: Extent) -> tuple[RowLists, int | None]
     if not isinstance(candidates, Ids):
         return read_like_scores(candidates, "candidates", scores)
     lists = read_id_rows(candidates, "candidates", scores.rows).lists
-    if scores.items is not None and (greatest := min_max(lists.indices)[1]) >= scores.items:
-        raise ValueError(f"candidates has item {greatest}, but there are {scores.items} items")
+    check_known(lists, "candidates", scores)
     return distinct_later(lists), scores.items
 
 

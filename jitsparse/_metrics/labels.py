@@ -43,6 +43,8 @@ class Labels(NamedTuple):
     lists: RowLists
     as_given: IdRows | None = None
     """The ids with their padding, if that counts."""
+    ids: Compressed | None = None
+    """The ids as they came, if no matrix has bounded them."""
 
     def block(self, lo: int, hi: int, items: int | None = None) -> Judged:
         lists = block_of(self.lists, lo, hi)
@@ -75,7 +77,7 @@ def read_labels(labels: Any, scores: Extent, convention: Convention) -> tuple[La
         return Labels("labels", lists), items
     given = read_id_rows(labels, "labels", scores.rows)
     as_given = given if convention.negative_labels == "miss" else None
-    return Labels("labels", distinct_later(given.lists), as_given), scores.items
+    return Labels("labels", distinct_later(given.lists), as_given, given.lists), scores.items
 
 
 def _tensorflow_counts(given: IdRows, lists: Compressed, items: int | None) -> tuple[Array, Array]:

@@ -94,7 +94,7 @@ def measure(
     """One pass serves all cutoffs, and another the full depth. `notes` also looks for traps."""
     (metrics, cutoffs, convention, full), source = plan, problem.source
     results = blank(problem.weights, plan)._replace(items=problem.items)
-    traps = Traps(source.n_rows, convention.ties != "average") if notes else None
+    traps = Traps(problem, convention.ties != "average") if notes else None
     for lo, hi in batch_ranges(source, int(cutoffs[-1]), problem.labels) if metrics else ():
         batch = Batch(problem, lo, hi, cutoffs, convention, propensity, traps)
         _store(results, batch, {name: FORMULAS[name] for name in metrics if name in FORMULAS})
@@ -104,13 +104,8 @@ def measure(
     for lo, hi in batch_ranges(source, 1, problem.labels) if full else ():
         rows = FullDepth(problem, lo, hi, convention, "bpref" in full, traps)
         _store(results, rows, {in_full(name): FULL_FORMULAS[name] for name in full})
-    if source.n_repeats and convention.repeated_scores == "raise":
-        raise ValueError(
-            f"{source.n_repeats:,} of the scores repeat an item of their row, which convention "
-            f'{convention.name} refuses; keep one of each with coalesce(scores, "max")'
-        )
     weighs = results.counted & (problem.weights > 0)
-    return results._replace(traps=traps.counts(weighs, source.n_repeats) if traps else {})
+    return results._replace(traps=traps.counts(weighs) if traps else {})
 
 
 def _store(results: Results, batch: Rows, formulas: Mapping[str, Any]) -> None:

@@ -8,13 +8,16 @@ import numpy as np
 
 from .._formats.read import is_sparse
 from .._kernels.base.arrays import Array, allocate
-from .._kernels.topk import item_lists
+from .._kernels.base.offsets import over_runs
+from .._kernels.topk import count_marked, is_listed
 from .conventions import Convention
-from .derived import DenseForAll, ListedForAll, Restricted
 from .factors import Factors, Product
+from .for_all import ForAll
 from .items import (
     Ids,
     RowLists,
+    block_of,
+    check_known,
     difference,
     read_allowed,
     read_candidates,
@@ -23,14 +26,19 @@ from .items import (
     rows_of,
     union,
 )
-from .labels import Labels, read_labels, read_weights
+from .labels import Labels, is_relevant, read_labels, read_weights
 from .ranked import Ranked
-from .sources import Candidates, Dense, Listed, Scored, Source
+from .restricted import Restricted
+from .sources import Candidates, Dense, Scored, Source
 from .sparse_factors import read_sparse_factors
 from .top_result import TopK
 
 # What a batch holds at most, and so the bound on memory.
 _ROWS, _RANKED = 1 << 15, 1 << 20
+_IF_UNKNOWN = (
+    ". To count items that the model does not know as misses, "
+    'pass convention=Convention(unknown_labels="miss") to evaluate'
+)
 
 
 class Problem(NamedTuple):
@@ -40,6 +48,8 @@ class Problem(NamedTuple):
     weights: Array
     items: int | None
     """The number of items, if any argument tells it."""
+    excluded: Array | None = None
+    """For each row, how many relevant labels `exclude` removes, if it may remove any."""
 
 
 def read_problem(
@@ -49,13 +59,14 @@ def read_problem(
     weights: Any,
     rule: Convention,
     candidates: Any = None,
-    filtered: bool = False,
+    filtered: bool | None = None,
 ) -> Problem:
-    if not isinstance(filtered, bool | np.bool_):
-        raise TypeError(f"filtered must be True or False, got {filtered!r:.80}")
-    source = read_source(scores, labels=labels, exclude=exclude, candidates=candidates)
+    if not isinstance(filtered, bool | np.bool_ | None):
+        raise TypeError(f"filtered must be True, False or None, got {filtered!r:.80}")
+    others = {"labels": labels, "exclude": exclude, "candidates": candidates}
+    source = read_source(scores, rule.repeated_scores, **others)
     judged, items = read_labels(labels, source.extent, rule)
-    skipped, items = read_exclude(exclude, source.extent._replace(items=items))
+    skipped, items = read_exclude(exclude, source.extent._replace(items=items), rule.unknown_labels)
     if filtered and exclude is not None:
         skipped = difference(skipped, judged.lists)
     if candidates is not None:
@@ -64,31 +75,47 @@ def read_problem(
             source = Restricted(source, union(allowed, judged.lists))
         elif isinstance(source, Ranked):
             source.allowed = union(allowed, judged.lists)
-    return Problem(judged, source, skipped, read_weights(weights, source.rows), items)
+    weights, excluded = read_weights(weights, source.rows), None
+    if judged.ids is not None and rule.unknown_labels == "raise":
+        check_known(judged.ids, "labels", source.extent._replace(items=items), _IF_UNKNOWN)
+    if exclude is not None and not filtered:
+        excluded = _count_excluded(judged.lists, skipped, rule) * (weights > 0)
+        if filtered is None and rule.excluded_labels == "raise" and excluded.any():
+            raise ValueError(
+                f"exclude holds {excluded.sum():,} of the labels, so they could never be found; "
+                "pass filtered=True to keep each row's own labels in its ranking, "
+                "or filtered=False to count them as misses"
+            )
+    return Problem(judged, source, skipped, weights, items, excluded)
 
 
-def read_source(scores: Any, **others: Any) -> Source:
+def _count_excluded(labels: RowLists, exclude: RowLists, rule: Convention) -> Array:
+    def task(lo: int, hi: int) -> Array:
+        own = block_of(labels, lo, hi)
+        is_gone = is_listed(block_of(exclude, lo, hi), own)
+        return count_marked(own, is_gone & is_relevant(own.data, rule))
+
+    return np.concatenate(over_runs(task, np.add(labels.indptr, exclude.indptr, dtype=np.int64)))
+
+
+def read_source(scores: Any, repeats: str = "raise", **others: Any) -> Source:
     """Scores with one axis serve every row of the first of the `others` that has rows."""
-    source = _read_source(scores)
+    source = _read_source(scores, repeats)
     shapes = (rows_of(x, name) for name, x in others.items() if x is not None)
     if source.rows or not (rows := next(filter(None, shapes), ())):
         return source
     allocate((math.prod(rows),), np.int64)  # This refuses too many rows.
-    if isinstance(source, Listed):
-        return ListedForAll(source, rows)
-    everything = item_lists(np.array([0, source.longest]), np.arange(source.longest))
-    vector = cast("Scored", source).look_up(0, 1, everything).scores  # `Ranked` always has rows.
-    return DenseForAll(vector.astype(source.dtype), rows)
+    return ForAll(cast("Scored", source), rows)  # `Ranked` always has rows.
 
 
-def _read_source(scores: Any) -> Source:
+def _read_source(scores: Any, repeats: str) -> Source:
     refuse_dicts(scores, "scores")
     if isinstance(scores, Ids | TopK):
         return Ranked(scores if isinstance(scores, Ids) else Ids(scores.indices))
     if isinstance(scores, Factors):
         is_any_sparse = is_sparse(scores.rows) or is_sparse(scores.items)
         return read_sparse_factors(scores) if is_any_sparse else Product(scores)
-    return Candidates(*read_candidates(scores)) if is_sparse(scores) else Dense(scores)
+    return Candidates(*read_candidates(scores, repeats)) if is_sparse(scores) else Dense(scores)
 
 
 def batch_ranges(source: Source, k: int, labels: Labels | None = None) -> Iterator[tuple[int, int]]:

@@ -23,8 +23,8 @@ def ranks(
     *,
     exclude: Any = None,
     candidates: Any = None,
-    filtered: bool = False,
-    ties: str = "first",
+    filtered: bool | None = None,
+    ties: str = "average",
 ) -> SparseTensor:
     """Return, at each relevant label, 1 plus the number of its row's candidates that come first.
 
@@ -33,18 +33,16 @@ def ranks(
 
     Parameters
     ----------
-    labels, scores, exclude
+    labels, scores, exclude, filtered
         As in `precision_at_k`.
     candidates : matrix or Ids, optional
         Only these items and the row's labels are scored and ranked.
-    filtered : bool
-        `exclude` never removes a row's own labels.
-    ties : {"first", "last", "average"}
-        Of equal scores the lower id comes first, or the higher; or each gets their mean rank.
+    ties : {"average", "first", "last"}
+        Equal scores get their mean rank, or the lower id comes first, or the higher.
 
     Examples
     --------
-    >>> js.ranks([[1, 0, 0, 1]], [[0.1, 0.9, 0.5, 0.5]], ties="average").to_dense().tolist()
+    >>> js.ranks([[1, 0, 0, 1]], [[0.1, 0.9, 0.5, 0.5]]).to_dense().tolist()
     [[4.0, 0.0, 0.0, 2.5]]
     """
     convention = as_convention("default", ties)
@@ -56,10 +54,9 @@ def ranks(
         found = groups(source.stand(lo, relevant, problem.exclude), convention.ties)
         parts.append((relevant.lengths(), relevant.indices, mean_ranks(*found)))
     lengths, ids, values = (frozen(np.concatenate(x)) for x in zip(*parts, strict=True))
-    greatest = int(ids.max(initial=source.greatest_id))
-    width = greatest + 1 if problem.items is None else problem.items
-    if greatest >= width:
-        raise ValueError(f"labels has item {greatest}, but there are {width} items to rank")
+    width = problem.items
+    if width is None:
+        width = int(ids.max(initial=source.greatest_id)) + 1
     shape = source.n_rows, width
     result = to_coo(Compressed(offsets_of_lengths(lengths), ids, values, shape, 0, Order.CANONICAL))
     return as_tensor(result if len(source.rows) == 1 else reshape(result, (*source.rows, width)))

@@ -87,7 +87,7 @@ class Report(PrintsAsTable, Mapping[str, float]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """A count and the remedy for each trap that was met, such as labels that were excluded."""
+        """A count and the remedy for what is right but may surprise, like scores that all tie."""
         return notes(self._results.traps)
 
     def by(self, groups: Any) -> dict[Any, "Report"]:

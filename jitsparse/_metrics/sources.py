@@ -53,6 +53,8 @@ class Source(abc.ABC):
     """The greatest that is ranked, if the source holds only ids."""
     longest: int
     """No row has more candidates."""
+    scores_all = False
+    """Whether every row has a score for every item."""
     dtype: np.dtype[Any]
     rows_per_task: int
     on_progress: Callable[[int], Any] | None = None
@@ -160,6 +162,7 @@ class Scored(Source):
 class Tiled(Scored):
     """Scores for all items, which come as dense tiles."""
 
+    scores_all = True
     _cells: int
     """In a tile, at most."""
 
@@ -242,16 +245,16 @@ class Listed(Scored):
 
     def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> LookUp:
         self.check(lo, rank_lists(block := self._block(lo, hi), exclude, ties == "last", ranking))
-        return functools.partial(_among, block)
+        return Among(block)
 
     def count(self, lo: int, hi: int, exclude: Compressed, labels: Compressed) -> Standings:
-        found = _among(block := self._block(lo, hi), labels)
+        found = Among(block := self._block(lo, hi))(labels)
         counting = Counting(labels.with_values(found.scores), found.is_candidate, exclude)
         self.check(lo, counting.offer_lists(block))
         return counting.finish()
 
     def look_up(self, lo: int, hi: int, wanted: Compressed) -> Found:
-        return _among(self._block(lo, hi), wanted)
+        return Among(self._block(lo, hi))(wanted)
 
     def block_size(self, depth: int) -> int:
         if depth > DEEPEST:
@@ -262,9 +265,15 @@ class Listed(Scored):
         yield TiedInLists(self._block(lo, hi), exclude, thresholds)
 
 
-def _among(block: Compressed, wanted: Compressed) -> Found:
-    entries = locate(wanted, block)
-    return Found(block.data[entries] if block.nnz else entries.astype(block.dtype), entries >= 0)
+class Among(NamedTuple):
+    """The `LookUp` of a block of listed scores."""
+
+    block: Compressed
+
+    def __call__(self, wanted: Compressed) -> Found:
+        block, entries = self.block, locate(wanted, self.block)
+        scores = block.data[entries] if block.nnz else entries.astype(block.dtype)
+        return Found(scores, entries >= 0)
 
 
 class Candidates(Listed):

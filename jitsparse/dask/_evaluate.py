@@ -1,5 +1,6 @@
 """An evaluator for each block of rows, merged at the end."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -7,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_array
@@ -38,7 +40,7 @@ def evaluate(
     ties: str | None = None,
     propensity: ArrayLike | None = None,
     candidates: Any = None,
-    filtered: bool = False,
+    filtered: bool | None = None,
 ) -> Report:
     """`jitsparse.evaluate` on Dask's current scheduler, with the same result. It computes at once.
 
@@ -55,6 +57,9 @@ def evaluate(
     """
     options: dict[str, Any] = {"metrics": metrics, "convention": convention, "ties": ties}
     total = Evaluator(k, propensity=propensity, **options)
+    blank = total._arguments()
+    if scipy.sparse.issparse(scores):  # Its blocks are tensors, but still mean the sum of repeats.
+        blank["convention"] = dataclasses.replace(blank["convention"], repeated_scores="add")
     items, bias = None, None
     for name, x in ("labels", labels), ("scores", scores):
         refuse_dicts(x, name)
@@ -78,9 +83,9 @@ def evaluate(
         _blocks(scores, ranked, "scores", sizes) if for_all is None else [for_all] * len(sizes)
     ]
     columns += [_blocks(x, _sliceable(x, name), name, sizes) for name, x in arguments.items()]
-    blank, starts = node(total._arguments()), itertools.accumulate(sizes, initial=0)
+    settings, starts = node(blank), itertools.accumulate(sizes, initial=0)
     tasks = [
-        task(_evaluate_block, blank, filtered, start, items, bias, *block)
+        task(_evaluate_block, settings, filtered, start, items, bias, *block)
         for start, block in zip(starts, zip(*columns, strict=True), strict=False)
     ]
     return functools.reduce(Evaluator.merge, dask.compute(*tasks), total).result()
@@ -115,7 +120,7 @@ def _blocks(given: Any, x: Any, name: str, sizes: tuple[int, ...]) -> list[Any]:
 
 
 def _evaluate_block(
-    options: dict[str, Any], filtered: bool, start: int, items: Any, bias: Any, *block: Any
+    options: dict[str, Any], filtered: bool | None, start: int, items: Any, bias: Any, *block: Any
 ) -> Evaluator:
     scores, labels, *rest, candidates = block
     try:

@@ -55,12 +55,9 @@ def read_trec(data, judgements, output):
     def table(name, columns):
         return pd.read_csv(data / "trec" / name, sep=r"\s+", names=columns.split(), dtype=str)
 
-    qrels = table(judgements, "topic pass doc grade").astype({"grade": int})
-    run = table("results.test", "topic pass doc rank score run").astype({"score": float})
     expected = table(output, "measure topic value").set_index(["measure", "topic"])["value"]
-    (labels, scores), (topics, _) = js.from_frames(
-        [qrels, run], ("topic", "doc"), ["grade", "score"]
-    )
+    files = data / "trec" / judgements, data / "trec" / "results.test"
+    (labels, scores), (topics, _) = js.io.read_trec(*files)
     return labels, scores, topics, expected
 
 
@@ -128,7 +125,8 @@ def test_implicit(k):
         random.standard_normal((n, 8), np.float32) for n in (200, 90)
     )
     draw = random.random((200, 90))
-    train = scipy.sparse.csr_matrix(draw < 0.2, dtype=np.float32)
+    is_seen = (draw < 0.2) | (draw > 0.99)  # Some labels too.
+    train = scipy.sparse.csr_matrix(is_seen, dtype=np.float32)
     test = scipy.sparse.csr_matrix((draw > 1 - random.random((200, 1)) / 5) * draw * 5)
     theirs = evaluation.ranking_metrics_at_k(model, train, test, k, show_progress=False)
     factors = js.Factors(model.user_factors, model.item_factors)

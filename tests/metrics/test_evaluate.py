@@ -56,7 +56,9 @@ def test_against_the_reference(random, items, levels, last_wins):
     expected = expected_report(rankings, grades, cutoffs, **options)
     for source, skipped in *sources(scores, exclude), (js.Ids(rankings), None):
         ties = "last" if last_wins else "first"
-        report = js.evaluate(grades, source, cutoffs, exclude=skipped, ties=ties, **options)
+        report = js.evaluate(
+            grades, source, cutoffs, exclude=skipped, filtered=False, ties=ties, **options
+        )
         assert dict(report) == pytest.approx(expected)
     ndcg = js.ndcg_at_k(grades, js.Ids(rankings), 3, weights=options["weights"])
     assert ndcg == pytest.approx(expected["ndcg@3"])
@@ -84,10 +86,16 @@ def test_average_is_the_mean_over_all_orders(random, shape, cutoffs, map_over):
         for rankings in itertools.product(*orders)
     ]
     expected = {key: np.mean([report[key] for report in reports]) for key in reports[0]}
-    convention = js.Convention(map_over=map_over, ties="average")
+    convention = js.Convention(map_over=map_over)
     for source, skipped in sources(scores, exclude):
         found = js.evaluate(
-            grades, source, cutoffs, exclude=skipped, convention=convention, **options
+            grades,
+            source,
+            cutoffs,
+            exclude=skipped,
+            filtered=False,
+            convention=convention,
+            **options,
         )
         assert dict(found) == pytest.approx(expected)
 
@@ -151,6 +159,7 @@ def test_factors_equal_their_product(with_bias, ties, threads):
     scores = rows @ items.T + (bias if with_bias else 0)
     labels = js.Ids(js.top_k(scores, 40).indices[:, ::3])
     options = {"k": [5, 20], "exclude": js.Ids(scores.argmax(axis=1)), "ties": ties}
+    options["filtered"] = False
     found = js.evaluate(labels, js.Factors(rows, items, bias), **options)
     assert dict(found) == pytest.approx(dict(js.evaluate(labels, scores, **options)), rel=1e-12)
 
@@ -209,9 +218,11 @@ def test_many_batches_give_the_same_bits_on_any_threads():
     reports = []
     for count in 1, 3:
         with js.num_threads(count):
-            reports.append(js.evaluate(grades, scores, [2, 5], exclude=exclude, **options))
+            reports.append(
+                js.evaluate(grades, scores, [2, 5], exclude=exclude, filtered=False, **options)
+            )
     assert reports[0] == reports[1]
-    last = js.evaluate(grades[-9:], scores[-9:], 5, exclude=exclude[-9:])
+    last = js.evaluate(grades[-9:], scores[-9:], 5, exclude=exclude[-9:], filtered=False)
     np.testing.assert_array_equal(reports[0].per_row["map@5"][-9:], last.per_row["map@5"])
 
 

@@ -48,9 +48,11 @@ def test_ranks_from_every_source(random, items, levels, ties):
     allowed = random.random(scores.shape) < 0.3
     hidden = ~allowed & (grades == 0)
     for source, skipped in all_sources(scores, exclude):
-        found = js.ranks(grades, source, exclude=skipped, ties=ties)
+        found = js.ranks(grades, source, exclude=skipped, filtered=False, ties=ties)
         assert np.array_equal(found.to_dense(), slow_ranks(grades, scores, exclude, ties))
-        found = js.ranks(grades, source, exclude=skipped, ties=ties, candidates=allowed)
+        found = js.ranks(
+            grades, source, exclude=skipped, filtered=False, ties=ties, candidates=allowed
+        )
         assert np.array_equal(found.to_dense(), slow_ranks(grades, scores, exclude | hidden, ties))
     found = js.ranks(grades, scores, exclude=exclude, filtered=True, ties=ties)
     assert np.array_equal(
@@ -79,17 +81,19 @@ def test_factors_are_exact_across_tiles(labels_in_a_row, threads):
     exclude = random.random(scores.shape) < 0.01
     expected = slow_ranks(grades, scores, exclude, "first")
     for source in js.Factors(rows, items), scores:
-        assert np.array_equal(js.ranks(grades, source, exclude=exclude).to_dense(), expected)
+        found = js.ranks(grades, source, exclude=exclude, filtered=False, ties="first")
+        assert np.array_equal(found.to_dense(), expected)
 
 
 def test_infinities_nan_and_labels_past_the_end():
     factors = js.Factors([[1.0]], [[1.0], [2], [3], [4]], [np.inf, -np.inf, np.inf, 0])
-    assert js.ranks([[1, 1, 1, 1]], factors).values.tolist() == [1, 4, 2, 3]
+    assert js.ranks([[1, 1, 1, 1]], factors).values.tolist() == [1.5, 4, 1.5, 3]
     for scores in np.array([[1, np.nan, 2]]), scipy.sparse.csr_array([[1, np.nan, 2]]):
         assert js.ranks(js.Ids([0]), scores, exclude=js.Ids([1])).values.tolist() == [2]
         with pytest.raises(ValueError, match="NaN in row 0"):
             js.ranks(js.Ids([0]), scores)
-    assert js.evaluate(js.Ids([[0, 9]]), [[2, 1]], None, metrics="recall")["recall"] == 0.5
+    options = {"metrics": "recall", "convention": js.Convention(unknown_labels="miss")}
+    assert js.evaluate(js.Ids([[0, 9]]), [[2, 1]], None, **options)["recall"] == 0.5
     with pytest.raises(ValueError, match="item 9, but there are 2"):
         js.ranks(js.Ids([9]), [[2, 1]])
     with pytest.raises(ValueError, match="candidates has item 9"):
@@ -100,7 +104,9 @@ def test_infinities_nan_and_labels_past_the_end():
 def test_full_depth_is_a_cutoff_that_no_ranking_reaches(random, ties, convention):
     scores, grades, exclude, options = problem(random, 5, 9, 4)
     arguments = {"metrics": WITH_CUTOFF, "exclude": exclude, "weights": options["weights"]}
-    report = js.evaluate(grades, scores, [9, None], convention=convention, ties=ties, **arguments)
+    report = js.evaluate(
+        grades, scores, [9, None], convention=convention, ties=ties, filtered=False, **arguments
+    )
     for name in WITH_CUTOFF:
         assert report.per_row[name] == pytest.approx(report.per_row[f"{name}@9"], nan_ok=True)
         assert report[name] == pytest.approx(report[f"{name}@9"], nan_ok=True)
@@ -112,8 +118,9 @@ def test_average_is_the_mean_over_all_orders(random):
     scores, grades = random.integers(2, size=5), np.append(1, random.integers(2, size=4))
     labels = scipy.sparse.csr_array((grades[:4], np.arange(4), [0, 4]), (1, 5))
     orders = [o for o in itertools.permutations(range(5)) if (np.diff(scores[[*o]]) <= 0).all()]
-    each = js.evaluate(labels[[0] * len(orders)], js.Ids(orders), None, metrics=WITHOUT)
-    found = js.evaluate(labels, scores[None], None, metrics=WITHOUT, ties="average")
+    options = {"metrics": WITHOUT, "convention": js.Convention(nothing_judged="recall")}
+    each = js.evaluate(labels[[0] * len(orders)], js.Ids(orders), None, **options)
+    found = js.evaluate(labels, scores[None], None, **options)
     assert dict(found) == pytest.approx(dict(each))
 
 
@@ -179,6 +186,7 @@ def test_filtered_ranks_on_wn18rr(data):
 def test_one_row_of_scores_serves_all(ties):
     scores, grades, exclude, _ = problem(np.random.default_rng(0), 300, 50, 9)
     row, options = scores[0] + 1, {"k": [3, None], "exclude": exclude, "ties": ties}
+    options["filtered"] = False
     expected = js.evaluate(grades, np.tile(row, (300, 1)), **options)
     for one in row, js.from_dense(row), js.Factors([1.0], row[:, None]):
         assert dict(js.evaluate(grades, one, **options)) == pytest.approx(dict(expected))
@@ -208,7 +216,7 @@ def test_keys_and_what_needs_a_cutoff():
 def test_batches_pickles_and_dask(for_all):
     scores, grades, exclude, _ = problem(np.random.default_rng(1), 1500, 20, 5)
     scores, allowed = scores[0] if for_all else scores, np.roll(exclude, 1) | (grades < 0)
-    options = {"k": [2, None], "metrics": ["map", "auc", "bpref"]}
+    options = {"k": [2, None], "metrics": ["map", "auc", "bpref"], "convention": "sklearn"}
     inputs = {"exclude": exclude, "candidates": allowed, "filtered": True}
     whole, evaluator = js.evaluate(grades, scores, **options, **inputs), js.Evaluator(**options)
     for rows in slice(99), slice(99, None):

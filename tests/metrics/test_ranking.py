@@ -1,5 +1,7 @@
 """`top_k` and the metrics at one cutoff."""
 
+import functools
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -25,13 +27,15 @@ METRICS = js.precision_at_k, js.recall_at_k, js.average_precision_at_k
 @pytest.mark.parametrize("scores", [SCORES, js.Ids(TOP)], ids=["scores", "ids"])
 def test_worked_case(scores):
     assert js.top_k(scores, 5).indices.tolist() == TOP
-    assert js.precision_at_k(LABELS, scores, 5) == pytest.approx(3 / 10)
-    assert [js.precision_at_k(LABELS, scores, 5, class_id=c) for c in (2, 5, 7)] == [1, 1, 0]
-    assert js.recall_at_k(LABELS, scores, 5, convention="tensorflow") == 3 / 8
-    assert js.recall_at_k(LABELS, scores, 5) == pytest.approx((1 / 3 + 2 / 4) / 2)
-    assert js.recall_at_k(LABELS, scores, 5, weights=[0, 2]) == 2 / 4
-    assert np.isnan(js.precision_at_k(LABELS, scores, 5, class_id=10))
-    assert js.recall_at_k(LABELS, scores, 5, class_id=10) == 0
+    options = {"convention": js.Convention(unknown_labels="miss")}  # No item is number 10.
+    precision, recall = (functools.partial(f, LABELS, scores, 5, **options) for f in METRICS[:2])
+    assert precision() == pytest.approx(3 / 10)
+    assert [precision(class_id=c) for c in (2, 5, 7)] == [1, 1, 0]
+    assert recall(convention="tensorflow") == 3 / 8
+    assert recall() == pytest.approx((1 / 3 + 2 / 4) / 2)
+    assert recall(weights=[0, 2]) == 2 / 4
+    assert np.isnan(precision(class_id=10))
+    assert recall(class_id=10) == 0
 
 
 @pytest.mark.parametrize(
@@ -79,7 +83,8 @@ def test_against_the_reference(problem):
         (scipy.sparse.csr_array(grades), everything, scipy.sparse.csc_array(exclude)),
         (as_ids, scores, js.Ids([np.flatnonzero(row) for row in exclude])),
     ):
-        found = [metric(labels, given_scores, k, exclude=skipped) for metric in METRICS]
+        options = {"exclude": skipped, "filtered": False, "convention": js.Convention(ties="first")}
+        found = [metric(labels, given_scores, k, **options) for metric in METRICS]
         assert found == pytest.approx(expected, nan_ok=True)
 
 

@@ -15,7 +15,7 @@ import jitsparse as js
 @pytest.mark.parametrize("k", [1, None])
 def test_notes_on_excluded_labels(k):
     arguments, known = (js.Ids([0, 1, 1]), [[3, 2, 1]] * 3, k), js.Ids([[0, 2], [1], [1]])
-    report = js.evaluate(*arguments, exclude=known, weights=[1, 1, 0])
+    report = js.evaluate(*arguments, exclude=known, filtered=False, weights=[1, 1, 0])
     (note,) = report.notes
     assert "removed 2 of the labels" in note
     assert "filtered=True" in note
@@ -40,9 +40,12 @@ def test_notes_on_excluded_labels(k):
 def test_notes_on_ties(row, label, k, is_noted):
     row = np.array([row], float)
     for scores in row, scipy.sparse.csr_array(row), js.Factors([[1.0]], row.T):
-        notes = js.evaluate(js.Ids([label]), scores, k).notes
-        assert ["In 1 of the rows" in note for note in notes] == [True] * is_noted
-        assert js.evaluate(js.Ids([label]), scores, k, ties="average").notes == ()
+        flat = ["In 1 of the rows, all scores tie"] * bool(np.ptp(row) == 0)
+        broken = ["In 1 of the rows, the order of the ids"] * is_noted
+        for ties, expected in ("first", flat + broken), ("average", flat):
+            notes = js.evaluate(js.Ids([label]), scores, k, ties=ties).notes
+            assert len(notes) == len(expected)
+            assert all(map(str.startswith, notes, expected))
 
 
 @pytest.mark.parametrize("k", [1, None, [1, None]])
@@ -51,8 +54,8 @@ def test_repeated_scores(k):
     for scores in csr, csr.tocoo():
         (note,) = js.evaluate(js.Ids([0]), scores, k).notes
         assert note.startswith("2 of the scores repeated")
-        with pytest.raises(ValueError, match=r"2 of the scores repeat.*coalesce"):
-            js.evaluate(js.Ids([0]), scores, k, convention="trec_eval")
+        with pytest.raises(ValueError, match=r"2 such repeats.*coalesce"):
+            js.evaluate(js.Ids([0]), js.as_sparse(scores), k, convention="trec_eval")
 
 
 def test_a_row_of_weight_zero_shows_nothing():
@@ -159,13 +162,6 @@ def test_negatives_by_seed_and_to_the_last_item():
 def test_bad_negatives(arguments, message):
     with pytest.raises(ValueError, match=message):
         js.sample_negatives(**{"seen": [[1, 0, 0], [1, 1, 0]], "n": 1} | arguments)
-
-
-def test_bpref_with_nothing_judged():
-    assert "stored zeros" in js.evaluate([[1, 0]], [[1, 2]], metrics="bpref").notes[0]
-    assert (
-        js.evaluate(js.SparseTensor([[0], [1]], [1, 0], [2]), [1, 2], metrics="bpref").notes == ()
-    )
 
 
 def test_only_rows_with_a_value_in_both_reports_are_paired():

@@ -172,15 +172,26 @@ def _tally(
 
 
 @kernel
-def reciprocal_of_first(starts: Array, sizes: Array, hits: Array, out: Array) -> None:
-    """The expected 1 / rank of the first of some `hits`, in groups that follow `starts` items."""
+def reciprocal_of_first(starts: Array, sizes: Array, hits: Array, means: Array, out: Array) -> None:
+    """The expected 1 / rank of the first of some `hits`, in groups that follow `starts` items.
+
+    `means` has that for one hit. For h hits among n items that follow s others,
+    ``(n + s - h + 1) E(h) = 1 + E(h + 1) h (n - h) / (h + 1)``, so the steps follow the hits and
+    not the size of the group. Going up multiplies an error by at most e^growth a step, and going
+    down divides it by about as much or more.
+    """
     for i in range(len(out)):
-        no_hit, total = 1.0, 0.0
-        for j in range(sizes[i] - hits[i] + 1):
-            first_hit = no_hit * (hits[i] / (sizes[i] - j))
-            total += first_hit / (starts[i] + j + 1)
-            no_hit -= first_hit
-        out[i] = total
+        s, n = starts[i], sizes[i]
+        growth = math.log1p((s + 1) / (n - hits[i] + 1))
+        if growth * hits[i] < 2:
+            mean = means[i]
+            for h in range(1, hits[i]):
+                mean = ((n + s - h + 1) * mean - 1) * (h + 1) / h / (n - h)
+        else:  # This start is exact for n hits. From fewer, its error shrinks by e^40 on the way.
+            mean = 1 / (s + 1)
+            for h in range(min(hits[i] + int(40 / growth) + 1, n - 1), hits[i] - 1, -1):
+                mean = (1 + mean * h * (n - h) / (h + 1)) / (n + s - h + 1)
+        out[i] = mean
 
 
 @helper
