@@ -20,6 +20,7 @@ random = np.random.default_rng(0)
 ROWS, ITEMS = random.standard_normal((2500, 8)), random.standard_normal((300, 8))
 LABELS, SEEN = (scipy.sparse.random_array((2500, 300), density=0.02, rng=seed) for seed in (1, 2))
 OPTIONS = {"k": [3, 10], "exclude": SEEN, "weights": random.random(2500), "propensity": [2] * 300}
+OPTIONS["filtered"] = False
 
 
 @pytest.fixture(scope="module")

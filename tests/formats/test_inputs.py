@@ -90,7 +90,8 @@ def test_labels_are_converted_a_block_at_a_time(form):
 def test_corners_of_the_metrics():
     least = js.Convention(min_grade=0.7)
     assert js.recall_at_k(np.float32([[0.7]]), [[1]], 1, convention=least) == 1
-    assert js.evaluate(js.Ids([[9]]), [[1, 2]], metrics="map", propensity=[1, 2])["map@10"] == 0
+    unknown = {"convention": js.Convention(unknown_labels="miss"), "propensity": [1, 2]}
+    assert js.evaluate(js.Ids([[9]]), [[1, 2]], metrics="map", **unknown)["map@10"] == 0
     assert js.evaluate(js.Ids([[2]]), js.Ids([[-1, 2]]), 1, convention="trec_eval").n_skipped == 0
     assert np.isnan(js.recall_at_k(js.Ids([]), [3, 2, 1], 2))
     a, b = (js.Evaluator(1, metrics=names) for names in (["map", "f1"], ["f1", "map"]))

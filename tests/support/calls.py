@@ -22,7 +22,7 @@ NO_ARRAYS = {
     *("Comparison", "Comparisons", "Convention", "Difference", "Report", "TopK"),
     *("get_num_threads", "num_threads", "set_num_threads", "get_single_element"),
     *("io.FixedLenFeature", "io.FixedLenSequenceFeature", "io.SparseFeature", "io.VarLenFeature"),
-    *("io.Ragged", "io.RaggedFeature"),
+    *("io.Ragged", "io.RaggedFeature", "io.read_trec"),
     *("io.RecordError", "Usage", "accelerate", "precompile"),
 }
 FEATURES = {"v": js.io.VarLenFeature(np.int64)}
@@ -181,7 +181,9 @@ CALLS = KEEP_CLASS | {
     "average_precision_at_k": lambda x, scores: js.average_precision_at_k(x, scores, 3),
     "compare": lambda x, y, scores: js.compare(report(x, scores), report(y, scores)),
     "evaluate": report,
-    "evaluate in full": lambda x, y, scores: js.evaluate(x, scores, [2, None], exclude=y),
+    "evaluate in full": lambda x, y, scores: js.evaluate(
+        x, scores, [2, None], exclude=y, filtered=False
+    ),
     "ranks": lambda x, scores: js.ranks(x, scores, ties="average"),
     "ranks of candidates": lambda x, y, users, items: js.ranks(
         x, js.Factors(users, items), candidates=y
