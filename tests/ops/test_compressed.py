@@ -126,7 +126,8 @@ def test_top_k_and_metrics(data, k):
     top = js.top_k(scores, k, exclude=exclude)
     assert top.indices.tolist() == best_of_rows(scores, k, stored(exclude))
     ours, expected = (
-        js.evaluate(read(labels), read(scores), k) for read in (lambda m: m, as_tensor)
+        js.evaluate(*given, k)
+        for given in ((labels, scores), (as_tensor(labels), js.coalesce(as_tensor(scores))))
     )
     np.testing.assert_equal(dict(ours), dict(expected))
 
