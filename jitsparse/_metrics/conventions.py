@@ -106,8 +106,8 @@ class Convention:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A choice that an older pickle lacks is what its release did for every convention."""
-        released = _REFUSING_NOTHING | {"tied_precision": "average"}
-        vars(self).update(vars(Convention(**released)) | state)
+        released = Convention(tied_precision="average", **_REFUSING_NOTHING)
+        vars(self).update(vars(released) | state)
 
     def __str__(self) -> str:
         base = vars(_BUILT_IN.get(self.name, Convention(name=self.name)))

@@ -4,6 +4,7 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -265,7 +266,8 @@ class Listed(Scored):
         yield TiedInLists(self._block(lo, hi), exclude, thresholds)
 
 
-class Among(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Among:
     """The `LookUp` of a block of listed scores."""
 
     block: Compressed
