@@ -1,7 +1,9 @@
 """Turning what users pass into checked arrays and numbers. Every error names its argument."""
 
+import itertools
 import operator
 import re
+from collections import deque
 from collections.abc import Collection
 from typing import Any
 
@@ -10,11 +12,14 @@ import scipy.sparse
 
 from .._kernels.base.arrays import Array, Shape, frozen, native
 from .._kernels.base.offsets import descends
+from .gradients import detached
+from .list_columns import is_list_column, unnest
 
 INT64_MAX = 2**63 - 1
 MOST_AXES = 64  # As in NumPy and SciPy.
 NUMBERS = "biufc"
 _TEXT = (str, bytes)
+_LISTS = (list, tuple, deque)
 _PLAIN = (*_TEXT, int, float, complex, np.generic)
 _INTEGERS = re.compile(r"(array\()?u?int\d", re.IGNORECASE)
 _TIMES = re.compile("date|time|duration", re.IGNORECASE)
@@ -40,6 +45,8 @@ def as_array(x: Any, name: str) -> Array:
         if numbers.dtype.kind in NUMBERS:
             return numbers
         raise ValueError(f"{name} holds {max(array.flat, key=abs)}, which does not fit in 64 bits")
+    if array.ndim and all(issubclass(t, (*_LISTS, np.ndarray)) for t in types):
+        return as_array(array.tolist(), name)  # A column of lists.
     items = array.ravel().tolist()
     # A missing value is the culprit wherever it stands; or else the first of another type.
     is_odd = [not isinstance(item, _PLAIN) or item != item for item in items]
@@ -55,15 +62,19 @@ def as_array(x: Any, name: str) -> Array:
 def _convert(x: Any, name: str) -> Array:
     if scipy.sparse.issparse(x) or hasattr(x, "dense_shape") or getattr(x, "is_sparse", 0) is True:
         raise TypeError(f"{name} must be dense, got a sparse {type(x).__name__}")
+    if isinstance(x, _LISTS):
+        check_rows(x, name)
+    elif is_list_column(x):
+        return _of_list_column(x, name)
     # NumPy would first pad every string to the longest. "String" is the text of Polars.
     if _starts_with_text(x) or str(getattr(x, "dtype", None)) == "String":
         return _text_as_objects(x, name)
-    if str(getattr(x, "type", None)).startswith("dictionary<"):  # Arrow would fill its gaps.
+    if hasattr(getattr(x, "type", None), "index_type"):  # Arrow would fill a dictionary's gaps.
         x = x.cast(x.type.value_type)
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise ValueError(f"{name} has masked entries; fill or remove them first")
     if hasattr(type(x), "resolve_conj"):  # PyTorch, which will not hand these to NumPy.
-        x = x.detach().resolve_conj()
+        x = detached(x, name).resolve_conj()
         x = x.float() if str(x.dtype) == "torch.bfloat16" else x
     try:
         array = np.asarray(x)
@@ -81,6 +92,34 @@ def _convert(x: Any, name: str) -> Array:
             f"{name} holds integers, but entry {missing.argmax()} is missing; fill or remove it"
         )
     return array
+
+
+def check_rows(lists: Any, name: str) -> None:
+    """Check each array in nested lists as if it came alone. NumPy would take only its numbers."""
+    level = lists
+    for _ in range(MOST_AXES):
+        types = set(map(type, level))
+        if odd := set(filter(is_foreign_array, types)):
+            for row in level:
+                if type(row) in odd:
+                    _convert(row, name)
+        if not (nested := {t for t in types if issubclass(t, _LISTS)}):
+            return
+        rows = level if nested == types else (row for row in level if type(row) in nested)
+        level = list(itertools.chain.from_iterable(rows))
+
+
+def is_foreign_array(cls: type) -> bool:
+    """Whether arrays of this class may hold more than NumPy reads: a mask, a gap or a gradient."""
+    return cls is not np.ndarray and hasattr(cls, "__array__") and not issubclass(cls, np.generic)
+
+
+def _of_list_column(column: Any, name: str) -> Array:
+    levels, values = unnest(column, name)
+    if any((lengths != lengths[:1]).any() for lengths in levels):
+        raise ValueError(f"{name} must be rectangular, but its rows differ in length")
+    widths = (lengths.max(initial=0) for lengths in levels)
+    return _convert(values, name).reshape(len(column), *widths)
 
 
 def _starts_with_text(x: Any) -> bool:

@@ -10,6 +10,7 @@ from .._kernels.base.coo import Coo
 from .._kernels.base.move import copy
 from .convert import Sparse, to_coo
 from .coo import coo_from_coords, coo_from_indices
+from .gradients import detached
 from .inputs import as_offsets
 from .scipy_read import HAS_INDPTR, read_scipy, without_padding
 
@@ -76,7 +77,7 @@ def _of_torch(x: Any, name: str) -> Coo:
         pointers = (x.crow_indices() if layout.endswith("r") else x.ccol_indices()).numpy()
         for own in pointers.reshape(-1, pointers.shape[-1]):
             as_offsets(own, f"the pointers of {name}", x._nnz())
-    x = x.detach().to_sparse_coo()
+    x = detached(x, name).to_sparse_coo()
     if x.dense_dim():
         raise ValueError(f"{name} has dense axes, which a SparseTensor cannot hold")
     # The accessors without an underscore refuse a tensor that is not coalesced.

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._formats.convert import Sparse
 from .._formats.extras import require
-from .._formats.inputs import as_array, as_fill
+from .._formats.inputs import as_array, as_fill, check_rows
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array, index_dtype
 from .._kernels.base.coo import Coo
@@ -55,7 +55,10 @@ def _words(text: str) -> list[str]:
 
 def as_strings(x: Any, name: str) -> Array:
     """As `as_array`, but a list never passes through an array as wide as its longest string."""
-    return as_array(np.array(x, object) if isinstance(x, list | tuple) else x, name)
+    if isinstance(x, list | tuple):
+        check_rows(x, name)
+        x = np.array(x, object)
+    return as_array(x, name)
 
 
 def hash_values(x: Sparse, count: int) -> Coo:

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import polars
+import pyarrow as pa
 import pytest
 import scipy.sparse
 import sklearn.linear_model
@@ -51,6 +52,42 @@ def test_missing_integers(library, make):
     assert js.segment_max(make(module, [2**53 + 1]), [0]).item() == 2**53 + 1
     with pytest.raises(ValueError, match="data holds integers, but entry 1 is missing"):
         js.segment_max(make(module, [2**53 + 1, None]), [0, 0])
+
+
+LIST_COLUMNS = {
+    "arrow": lambda column: column,
+    "sliced": lambda column: pa.concat_arrays([column, column])[len(column) :],
+    "chunked": lambda column: pa.chunked_array([column[:1], column[1:]]),
+    "large": lambda column: column.cast(pa.large_list(column.type.value_type)),
+    "pandas": lambda column: pd.Series(pd.arrays.ArrowExtensionArray(column)),
+    "polars": polars.Series,
+}
+
+
+@pytest.mark.parametrize("make", LIST_COLUMNS.values(), ids=LIST_COLUMNS)
+def test_arrow_lists_of_uneven_length(make):
+    ids, weights = make(pa.array([[2, 0], [], [1]])), make(pa.array([[1.0, 3], [], [2]]))
+    assert js.embedding_lookup([10, 20, 30], ids, weights, combiner="sum").tolist() == [60, 0, 40]
+    assert js.recall_at_k(js.Ids(ids), [[3, 2, 1], [1, 2, 3], [1, 3, 2]], 1) == 0.75
+    for rows in [[2**53 + 1], []], [["a"], [], ["b", "c"]], [[[1], [2, 3]], [], [[4]]], [[], []]:
+        assert js.to_ragged(js.from_ragged(make(pa.array(rows)))) == rows
+    assert js.from_ragged(make(pa.array([[1], []], pa.list_(pa.float32())))).dtype == np.float32
+    with pytest.raises(ValueError, match="rectangular"):
+        js.segment_sum(ids, [0, 0, 0])
+    with pytest.raises(ValueError, match="ids: list 1 is missing"):
+        js.embedding_lookup([10, 20], make(pa.array([[1], None])))
+
+
+def test_a_column_of_lists_is_no_column_of_values():
+    with pytest.raises(ValueError, match="one-dimensional"):
+        js.from_frames(pd.DataFrame({"a": [0, 1], "v": [[1, 2], [3, 4]]}), ["a"], "v")
+
+
+def test_a_list_of_masked_rows():
+    rows = [np.ma.array([1, 9], mask=[False, True]), np.ma.array([2, 3])]
+    for data in rows, [rows, rows], [[2, 3], rows[0]]:
+        with pytest.raises(ValueError, match="data has masked entries"):
+            js.segment_sum(data, [0, 0])
 
 
 def test_true_is_one_whatever_its_byte():

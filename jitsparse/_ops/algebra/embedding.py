@@ -16,7 +16,7 @@ from ..._kernels.csr import gathered
 from ..._kernels.reduce import REDUCTIONS, as_factors, group, inexact, reduce
 from ..._runtime import CHUNK, over_chunks
 from ..arguments import as_real, paired_values
-from ..tensors.ragged import is_ragged_tensor, read_ragged
+from ..tensors.ragged import holds_lists, read_ragged
 
 
 def embedding_lookup(
@@ -34,7 +34,7 @@ def embedding_lookup(
     ----------
     table : (vocabulary, ...) array
         The result has its dtype, if that is floating.
-    ids : sparse, lists of lists, a ``tf.RaggedTensor``, or a padded array
+    ids : sparse, lists of lists or a column of them, a ``tf.RaggedTensor``, or a padded array
         Holds ids as values, in any order. Negative ids are padding.
     weights : optional
         In the form of `ids`, with the same indices; or one number for each entry of `ids`.
@@ -92,8 +92,7 @@ def embedding_lookup(
 def _as_bags(x: Any, name: str) -> Coo:
     if is_sparse(x):
         return read_coo(x, name)
-    is_nested = isinstance(x, list | tuple) or is_ragged_tensor(x)
-    if is_nested or getattr(x, "dtype", None) == np.dtype(object):
+    if holds_lists(x):
         return read_ragged(x, name)
     array = np.atleast_1d(as_array(x, name))
     coords = np.indices(array.shape, index_dtype(max(array.shape))).reshape(array.ndim, array.size)

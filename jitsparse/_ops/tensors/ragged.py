@@ -1,45 +1,77 @@
 """Nested lists of uneven length, to a tensor and back."""
 
+import functools
 import itertools
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.ma import MaskedArray
 
-from ..._formats.inputs import MOST_AXES, as_array
+from ..._formats.inputs import MOST_AXES, as_array, as_vector, is_foreign_array, numbers_if_empty
+from ..._formats.list_columns import is_list_column, unnest
 from ..._formats.order import in_order
 from ..._formats.read import is_sparse, read_coo
 from ..._kernels.base.arrays import Array, index_dtype
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds, mark_firsts
 from ..._kernels.base.offsets import number_lists
-from ..arguments import check_room, is_table
+from ..arguments import check_rank, check_room
 
 _LIST_BYTES = 64  # An empty list, and the pointer to it.
 
 
-def is_ragged_tensor(x: Any) -> bool:
+def holds_lists(x: Any) -> bool:
+    """Whether `x` is of a kind whose rows may differ in length, and so is for `read_ragged`."""
+    if isinstance(x, np.ndarray):
+        return x.dtype.kind == "O"
+    is_python = isinstance(x, list | tuple | set | range) or _holds_objects(x)
+    return is_python or is_list_column(x) or _is_ragged_tensor(x)
+
+
+def _holds_objects(x: Any) -> bool:
+    return isinstance(dtype := getattr(x, "dtype", None), np.dtype) and dtype.kind == "O"
+
+
+def _is_ragged_tensor(x: Any) -> bool:
     return hasattr(x, "nested_row_splits") and hasattr(x, "to_sparse")
 
 
 def read_ragged(rows: Any, name: str) -> Coo:
-    if is_ragged_tensor(rows):
+    if _is_ragged_tensor(rows):
         return read_coo(rows.to_sparse(), name).check()
+    if is_list_column(rows):
+        return _of_list_column(rows, name)
     if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping) or is_sparse(rows):
         raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
     level: Any = _joined([rows if isinstance(rows, Collection) else list(rows)], name)
     coords, shape = [np.arange(len(level))], [len(level)]
     while _are_lists(level, name, coords) or shape == [0]:
         lengths = np.fromiter(map(len, level), np.int64, len(level))
-        owners, places = number_lists(lengths, np.int64)
-        coords = [*(axis[owners] for axis in coords), places]
+        coords = _one_deeper(coords, lengths)
         shape.append(int(lengths.max(initial=0)))
         if len(shape) > MOST_AXES:
             raise ValueError(f"{name} nests deeper than the limit of {MOST_AXES} axes")
         level = _joined(level, name)
+    return _tensor(coords, as_array(level, name), shape)
+
+
+def _of_list_column(column: Any, name: str) -> Coo:
+    levels, values = unnest(column, name)
+    check_rank(len(levels) + 1)
+    coords = functools.reduce(_one_deeper, levels, [np.arange(len(column))])
+    shape = [len(column), *(int(lengths.max(initial=0)) for lengths in levels)]
+    return _tensor(coords, numbers_if_empty(as_array(values, name)), shape)
+
+
+def _one_deeper(coords: list[Array], lengths: Array) -> list[Array]:
+    """From the indices of some lists to those of their members."""
+    owners, places = number_lists(lengths, np.int64)
+    return [*(axis[owners] for axis in coords), places]
+
+
+def _tensor(coords: list[Array], values: Array, shape: list[int]) -> Coo:
     axes = (axis.astype(index_dtype(max(shape))) for axis in coords)
-    return Coo(axes, as_array(level, name), tuple(shape), Order.CANONICAL)
+    return Coo(axes, as_vector(values, "values", len(coords[0])), tuple(shape), Order.CANONICAL)
 
 
 def _is_list(item: Any) -> bool:
@@ -60,18 +92,25 @@ def _are_lists(level: Any, name: str, coords: list[Array]) -> bool:
 
 
 def _joined(lists: list[Any], name: str) -> Any:
-    samples = dict(zip(map(type, lists), lists, strict=True)).values()
-    if any(map(is_table, samples)):
-        lists = [np.asarray(a) if is_table(a) else a for a in lists]
-    if any(isinstance(sample, np.ndarray) for sample in samples):
-        # A row of an `np.matrix` is a matrix again, and a masked array has holes.
-        lists = [as_array(a, name) if isinstance(a, np.matrix | MaskedArray) else a for a in lists]
-        if all(isinstance(a, np.ndarray) and a.ndim == 1 for a in lists):
-            # An empty array is float64 unless told otherwise, and should not decide the dtype.
-            filled = [a for a in lists if len(a)] or lists[:1]
-            if len({a.dtype for a in filled}) == 1 and filled[0].dtype != object:
-                return np.concatenate(filled)
+    if odd := set(filter(is_foreign_array, set(map(type, lists)))):
+        lists = [_members(a, name) if type(a) in odd else a for a in lists]
+    if lists and all(isinstance(a, np.ndarray) and a.ndim == 1 for a in lists):
+        # An empty array is float64 unless told otherwise, and should not decide the dtype.
+        filled = [a for a in lists if len(a)] or lists[:1]
+        if len({a.dtype for a in filled}) == 1 and filled[0].dtype != object:
+            return np.concatenate(filled)
     return list(itertools.chain.from_iterable(lists))
+
+
+def _members(array: Any, name: str) -> Any:
+    """Another library's array, checked, in a form that iterates over its rows."""
+    if is_list_column(array):
+        return array.to_pylist() if hasattr(array, "to_pylist") else list(array)
+    if _holds_objects(array) and array.ndim == 1 and not np.ma.is_masked(array):
+        return list(array)  # They may be lists of uneven length.
+    if (plain := as_array(array, name)).ndim == 0:
+        raise TypeError(f"{name} must be a list of lists, got the scalar {plain}")
+    return plain
 
 
 def to_ragged(x: Any) -> list[Any]:
