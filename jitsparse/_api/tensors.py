@@ -52,7 +52,7 @@ def from_ragged(rows: Iterable[Any]) -> SparseTensor:
     """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
 
     Every element is stored, zeros too. With no element at all the dtype is float64, as in NumPy.
-    A ``tf.RaggedTensor`` works too.
+    A ``tf.RaggedTensor`` works too, and so does a pandas, Polars or Arrow column of lists.
 
     Examples
     --------
@@ -147,8 +147,9 @@ def coalesce(x: Any, duplicates: str = "sum") -> Any:
     ----------
     x : sparse
     duplicates : {"sum", "max", "min", "mean", "first", "last", "error"}
-        How repeats merge. A sum stays in the values' dtype, and for bools it is an or. The mean
-        of integers is float64. Repeated strings need "first" or "last". Stored zeros are kept.
+        How repeats merge. A sum stays in the values' dtype: for bools it is an or, and one that
+        integers of 8 or 16 bits cannot hold raises. The mean of integers is float64. Repeated
+        strings need "first" or "last". Stored zeros are kept.
 
     Examples
     --------

@@ -9,7 +9,14 @@ from .._kernels.base.arrays import Array, total_type
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
-from .._kernels.csr import compress_entries, sort_indices, sum_duplicates, swap_major_axis
+from .._kernels.csr import (
+    compress_entries,
+    sort_indices,
+    sum_duplicates,
+    swap_major_axis,
+    with_order,
+)
+from .narrow import is_narrow, narrowed, wide
 
 Sparse = Coo | Compressed
 """What an operation may be given, or return."""
@@ -59,10 +66,17 @@ def computable(x: Sparse) -> Sparse:
 def to_canonical(x: Sparse, major_axis: int) -> Compressed:
     """A matrix as CSR or CSC with sorted rows, and its repeats added up."""
     if isinstance(x, Compressed) and x.major_axis == major_axis:
-        return sum_duplicates(x)
+        return add_repeats(x)
     m = to_compressed(x, major_axis)
     if m.order is Order.CANONICAL:
         return m
-    return sum_duplicates(
-        m, overwrite=not (shares_memory(m.data, x) or shares_memory(m.indices, x))
-    )
+    return add_repeats(m, overwrite=not (shares_memory(m.data, x) or shares_memory(m.indices, x)))
+
+
+def add_repeats(m: Compressed, *, overwrite: bool = False) -> Compressed:
+    """`sum_duplicates`, which raises where a sum of narrow integers would wrap."""
+    if not is_narrow(m.dtype):
+        return sum_duplicates(m, overwrite=overwrite)
+    if (m := with_order(m)).order is Order.CANONICAL:
+        return m
+    return narrowed(sum_duplicates(m.astype(wide(m.dtype)), overwrite=overwrite), m.dtype)

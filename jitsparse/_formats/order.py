@@ -6,11 +6,12 @@ from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._kernels.coo import merge_repeats, merged_dtype
-from .._kernels.csr import sort_indices, sum_duplicates
+from .._kernels.csr import sort_indices
 from .._kernels.reduce import REDUCTIONS
 from .._kernels.sort import sort_entries
-from .convert import Sparse, to_coo
+from .convert import Sparse, add_repeats, to_coo
 from .inputs import check_choice, check_computable
+from .narrow import is_narrow, narrowed, wide
 
 RULES = ("sum", "max", "min", "mean", "first", "last", "error")
 
@@ -36,13 +37,15 @@ def canonical(x: Sparse, duplicates: str = "sum") -> Sparse:
     """Sort, and merge repeats by the rule `duplicates`."""
     check_rule(x, duplicates)
     if isinstance(x, Compressed):
-        x = sum_duplicates(x) if duplicates == "sum" else sort_indices(x)
+        x = add_repeats(x) if duplicates == "sum" else sort_indices(x)
         if x.order is Order.CANONICAL:
             return x.astype(merged_dtype(x.dtype, duplicates))
         x = to_coo(x)
     if x.find_order() is Order.CANONICAL:
         return x.astype(merged_dtype(x.dtype, duplicates))
     x = in_order(x)
+    if duplicates == "sum" and is_narrow(x.dtype):
+        return narrowed(canonical(x.astype(wide(x.dtype))), x.dtype)
     return Coo(*merge_repeats(x.coords, x.values, duplicates), x.shape, Order.CANONICAL)
 
 

@@ -1,12 +1,13 @@
 """The tensor's indexing and arithmetic, each a call of an operation on its record."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._formats.convert import Sparse
+from .._formats.narrow import narrowed
 from .._formats.order import canonical
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
@@ -69,7 +70,8 @@ class Operators:
         if dtype is None:
             return reduce(self.__coo__(), "sum", axis, keepdims)
         cells = canonical(self.__coo__())  # Repeats add up before they are converted.
-        return reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims).astype(dtype)
+        sums = reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims)
+        return narrowed(sums, np.dtype(dtype)).astype(dtype, copy=False)
 
     @overload
     def __add__(self, other: Self) -> Self: ...
@@ -96,6 +98,16 @@ class Operators:
 
     def __rsub__(self, other: Any) -> Any:
         return self._adapt(arithmetic.subtract(other, self))
+
+    def __eq__(self, other: object) -> NoReturn:
+        """Python would compare identity, where a user of arrays expects cells."""
+        raise TypeError(
+            "== and != do not compare a SparseTensor; compare its cells through "
+            '.to_scipy("csr") or .to_dense(), its stored entries through .values, '
+            "or its identity with `is`"
+        )
+
+    __hash__ = object.__hash__  # Defining __eq__ would take it away.
 
     def __neg__(self) -> Self:
         return self._adapt(arithmetic.negative(self.__coo__()))

@@ -69,7 +69,6 @@ def test_any_rank(a, b):
 @pytest.mark.parametrize("dtype", NARROW_AND_COMPLEX)
 def test_dtypes_are_scipys(dtype):
     a, b = (random_matrix((9, 9), 60, dtype, seed=seed) for seed in (0, 1))
-    a.data *= a.dtype.type(50)  # Narrow integers wrap.
     assert_matrix(js.matmul(a, b), (a @ b).toarray())
     assert_matrix(js.matmul(a, b, mask=b), np.where(stored(b), (a @ b).toarray(), dtype(0)))
 

@@ -129,7 +129,7 @@ def at_one_index(values):
         ([5, 7], "first", np.int64(5)),
         ([5, 7], "last", np.int64(7)),
         ([1, -1], "sum", np.int64(0)),
-        (np.int8([100, 100]), "sum", np.int8(-56)),
+        (np.int8([100, 100, -73]), "sum", np.int8(127)),
         ([True, True, False], "sum", np.True_),
         ([True, False], "min", np.False_),
         ([1j, 2], "sum", np.complex128(2 + 1j)),

@@ -1,5 +1,6 @@
 """The container and the converters that need no sort."""
 
+import operator
 import pickle
 
 import numpy as np
@@ -186,8 +187,26 @@ def test_pytorch_tensors(x):
     torch = pytest.importorskip("torch")
     dense = torch.tensor(x.to_dense(), dtype=torch.float32, requires_grad=True)
     for theirs in dense.to_sparse(), dense.to_sparse_csr(), dense.to_sparse_csc():
-        np.testing.assert_array_equal(js.to_dense(theirs), x.to_dense())
-    assert js.segment_sum(dense, torch.tensor([0, 0])).tolist() == [[5, 7, 0]]
+        np.testing.assert_array_equal(js.to_dense(theirs.detach()), x.to_dense())
+        with pytest.raises(TypeError, match="x requires a gradient"):
+            js.to_dense(theirs)
+    assert js.segment_sum(dense.detach(), torch.tensor([0, 0])).tolist() == [[5, 7, 0]]
+
+
+def test_operators_lose_no_gradient(x):
+    weight = pytest.importorskip("torch").nn.Embedding(3, 2).weight
+    for call in lambda: x @ weight, lambda: weight @ x, lambda: x * weight[0, 0]:
+        with pytest.raises(TypeError, match=r"\.detach\(\)"):
+            call()
+
+
+@pytest.mark.parametrize("compare", [operator.eq, operator.ne])
+def test_equality_is_not_identity(x, compare):
+    for other in x, x.with_values(x.values), 0, x.to_dense():
+        for pair in (x, other), (other, x):
+            with pytest.raises(TypeError, match=r"to_scipy.*to_dense"):
+                compare(*pair)
+    assert {x: 1}[x] == 1
 
 
 def test_pydata_arrays(x):

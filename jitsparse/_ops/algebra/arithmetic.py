@@ -13,6 +13,7 @@ from ..._formats.convert import (
     values_of,
 )
 from ..._formats.inputs import as_fill, as_numbers, check_computable
+from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical
 from ..._formats.read import is_sparse, read
 from ..._kernels.base.arrays import Array, frozen
@@ -39,7 +40,7 @@ def subtract(x: Any, y: Any) -> Any:
     a, b = _operands(x, y)
     if (dtype := np.result_type(a.dtype, b.dtype)) == np.bool_:
         raise TypeError("bools cannot be subtracted; convert them with astype first")
-    # Repeats add up in their own dtype, where bools are or-ed and integers wrap.
+    # Repeats add up in their own dtype, where bools are or-ed.
     negated = (
         -b.astype(dtype)
         if isinstance(b, np.ndarray)
@@ -127,7 +128,8 @@ def _merge(ufunc: np.ufunc, a: Sparse, b: Sparse) -> Sparse:
         numbers = np.float32 if dtype == np.float16 else dtype
         merged = merge_rows(ufunc, rows[0].astype(numbers), rows[1].astype(numbers), False)
         return merged.astype(dtype)
-    pair = to_coo(a).check(), to_coo(b).check()
+    # A sum of repeats that does not fit is refused before its index is renumbered.
+    pair = [to_coo(canonical(x) if is_narrow(x.dtype) else x).check() for x in (a, b)]
     leading = Numbering(*((x, range(x.ndim - 1)) for x in pair))
     last = Numbering(*((x, [x.ndim - 1]) for x in pair))
     matrices = [as_matrix(x, leading, last, (i, i)) for i, x in enumerate(pair)]

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from ..._formats.inputs import as_numbers, check_computable
+from ..._formats.narrow import narrowed, wide
 from ..._formats.read import is_sparse, read
 from ..._formats.scipy_read import borrow_compressed
 from ..._kernels.base.arrays import Array, Shape, allocate
@@ -30,8 +31,8 @@ def matmul(a: Any, b: Any, mask: Any = None) -> Any:
     if mask is not None and (mask := read(mask, "mask")).shape != shape:
         raise ValueError(f"mask must have the shape of the product, {shape}, got {mask.shape}")
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
-        return dense_product_at(left, right, mask, dtype)
-    return sparse_product(left, right, mask, dtype)
+        return narrowed(dense_product_at(left, right, mask, wide(dtype)), dtype)
+    return narrowed(sparse_product(left, right, mask, wide(dtype)), dtype)
 
 
 def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
@@ -45,7 +46,7 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
     else:
         dense = as_numbers(b, "b")
         shape = _result_shape(x.shape, dense.shape)
-    dtype = np.promote_types(x.dtype, dense.dtype)
+    dtype = wide(promoted := np.promote_types(x.dtype, dense.dtype))
     out = allocate(shape, dtype)  # Even where it is not used, this refuses a result too large.
     if (table := dense if dense.ndim == 2 else dense[:, None]).shape[1] == 0:
         pass
@@ -53,7 +54,7 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
         out = coo_times_dense(x, table, on_right, dtype).reshape(shape)
     elif not times_vector(x, table, on_right, out):
         out = _times_dense(read(given, name), table, on_right, dtype).reshape(shape)
-    return (out.T if on_right else out)[()]
+    return narrowed(out.T if on_right else out, promoted)[()]
 
 
 def _times_dense(m: Any, table: Array, transposed: bool, dtype: np.dtype[Any]) -> Array:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..._formats.convert import Sparse
 from ..._formats.inputs import as_array, as_fill, as_int, as_integers, as_vector
+from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical, in_order
 from ..._kernels.base.arrays import Array, frozen, index_dtype
 from ..._kernels.base.compressed import Compressed
@@ -75,7 +76,7 @@ def index(x: Coo, key: Any) -> Any:
         arrays = [as_array(k, f"the index on axis {axis}") for axis, k in enumerate(keys)]
         if sum(array.ndim > 0 for array in arrays) > 1:
             return _at_cells(x, arrays)
-    parts = _as_parts(keys, x.check().shape)
+    parts = _as_parts(keys, whole := x.check().shape)
     on_axes = [part for part in parts if part is not None]
     ranges = list(map(_as_range, on_axes, x.shape))
     if ranges != list(map(range, x.shape)):
@@ -94,6 +95,8 @@ def index(x: Coo, key: Any) -> Any:
         elif not isinstance(part, int):
             axes.append(axis_and_size)
     if not axes:
+        if is_narrow(x.dtype):  # A sum that does not fit is refused under the caller's index.
+            canonical(Coo((np.full(x.nnz, wanted.start) for wanted in ranges), x.values, whole))
         return to_dense(x).flat[0]
     check_rank(len(axes))
     coords, shape = zip(*axes, strict=True)

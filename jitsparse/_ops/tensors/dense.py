@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..._formats.convert import Sparse, shares_memory, to_coo, values_of
 from ..._formats.coo import coo_from_indices
 from ..._formats.inputs import as_array, as_fill, as_integers, as_shape
+from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical, check_rule
 from ..._formats.read import read
 from ..._kernels.base.arrays import Array, total_type
@@ -44,10 +45,10 @@ def to_dense(
         x = to_coo(x).astype(object)
     check_rule(x, duplicates)
     fill = as_fill(default_value, "default_value", merged_dtype(x.dtype, duplicates), values_of(x))
-    if isinstance(x, Compressed) and duplicates == "sum":
-        x = without_repeats(x)
-    elif duplicates != "sum" or not total_type(x.dtype):
+    if duplicates != "sum" or not total_type(x.dtype) or is_narrow(x.dtype):
         x = canonical(x, duplicates)
+    elif isinstance(x, Compressed):
+        x = without_repeats(x)
     if out is None:
         return _scatter(x, fill, None)
     _check_out(out, x.dtype, given, original)
