@@ -75,7 +75,8 @@ def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
 
     `b` is a vector or a matrix, and `a` has any rank. The dtype is NumPy's, and floats add up in
     float64. Cells with no entry are skipped, so they do not make NaN of an infinity. As in SciPy,
-    a product of two sparse operands drops sums of 0, and its rows may be unsorted.
+    a product of two sparse operands drops sums of 0, and its rows may be unsorted. A sum that a
+    result of 8-bit or 16-bit integers cannot hold raises.
 
     Parameters
     ----------
@@ -121,6 +122,7 @@ def reduce(
     keepdims: bool = False,
     sparse: bool = False,
     zeros: bool = False,
+    ddof: float = 0,
 ) -> Any:
     """Reduce `x` over some axes: its stored entries, or with `zeros` all its cells.
 
@@ -142,6 +144,8 @@ def reduce(
     zeros : bool
         Give NumPy's answer on the dense array: repeats add up first, and absent cells count as 0.
         For sum, mean, var, std, max, min, argmax and argmin.
+    ddof : number
+        For var and std, as in NumPy: the divisor is the count less `ddof`.
 
     Examples
     --------
@@ -151,7 +155,7 @@ def reduce(
     >>> js.reduce(x, "max", axis=1, zeros=True).tolist()
     [0, 0, 7]
     """
-    result = reductions.reduce(x, op, axis, keepdims, sparse, zeros)
+    result = reductions.reduce(x, op, axis, keepdims, sparse, zeros, ddof)
     return in_class_of(x, result, read(x)) if sparse else result
 
 

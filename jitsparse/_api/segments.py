@@ -42,6 +42,7 @@ def segment_reduce(
     indices: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     fill_value: Any = None,
+    ddof: float = 0,
 ) -> Any:
     """Reduce the rows of `data` that share a segment to one row.
 
@@ -60,8 +61,8 @@ def segment_reduce(
         The number of result rows; by default the greatest id plus one.
     op : str
         One of sum, mean, max, min, prod, sqrt_n (the sum over the root of the count), count,
-        var and std (both of the population), argmax and argmin (the first such position among the
-        n rows), first, last, any, all, logsumexp.
+        var, std, argmax and argmin (the first such position among the n rows), first, last, any,
+        all, logsumexp.
     offsets : (num_segments + 1,) integers
         In place of `segment_ids`: segment s is rows ``offsets[s]:offsets[s + 1]``.
     indices : (n,) integers, optional
@@ -72,6 +73,8 @@ def segment_reduce(
     fill_value : scalar, optional
         What an empty segment holds. By default 0, but 1 for prod, True for all, -1 for argmax and
         argmin, and -inf for logsumexp.
+    ddof : number
+        For var and std without weights, as in NumPy: the divisor is the count less `ddof`.
 
     Examples
     --------
@@ -81,7 +84,7 @@ def segment_reduce(
     >>> js.segment_reduce(table, op="mean", offsets=[0, 2, 3], indices=[0, 1, 1]).tolist()
     [[2.0, 3.0], [3.0, 4.0]]
     """
-    options = op, offsets, indices, weights, fill_value
+    options = op, offsets, indices, weights, fill_value, ddof
     if is_sparse(data):
         return in_class_of(data, reduce_sparse_rows(data, segment_ids, num_segments, *options))
     return reduce_segments(data, segment_ids, num_segments, *options)

@@ -70,6 +70,20 @@ def as_real(x: Any, name: str, least: float = 0) -> float:
     return float(array)
 
 
+def as_ddof(ddof: Any, op: str, weights: Any = None) -> float:
+    """NumPy's "delta degrees of freedom": a variance divides by the count less this."""
+    if type(ddof) is int and ddof == 0:
+        return 0
+    number = as_real(ddof, "ddof", -np.inf)
+    if number and op not in ("var", "std"):
+        raise ValueError(f"ddof has no meaning for op={op!r}; it applies to var and std")
+    if number and weights is not None:
+        raise ValueError(
+            "ddof must be 0 with weights: only their ratios matter, so they count nothing"
+        )
+    return number
+
+
 def paired_values(ids: Coo, other: Any, name: str) -> Array:
     """A value for each entry of `ids`, from a vector or from a tensor with the same indices."""
     if not is_sparse(other):

@@ -210,7 +210,7 @@ X = js.from_dense([[1.0, 0, 2], [0, 3, 0]])
         (lambda: js.segment_sum(X, [0, 5], 2), r"segment_ids\[1\] is 5"),
         (lambda: js.segment_max(X, [0, 0], fill_value=1), "fill_value must be 0"),
         (lambda: js.Pattern(X.coords, X.shape).assemble([1, 2]), "values must have length 3"),
-        (lambda: js.Pattern(([0], [0, 1]), (2, 2)), "coords must be equally long"),
+        (lambda: js.Pattern(([0, 1, 1], [0, 1]), (2, 2)), "coords must broadcast together"),
         (lambda: js.Pattern(([0], [2]), (2, 2)), "out of bounds"),
         (lambda: X[[0, 2], [0, 0]], "entry 1 is 2, out of bounds"),
     ],
@@ -218,3 +218,26 @@ X = js.from_dense([[1.0, 0, 2], [0, 3, 0]])
 def test_errors_say_what_to_change(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("values_shape", [(4, 3, 3), (3, 3), (4, 1, 1), (), (36,)])
+def test_a_pattern_of_element_matrices(values_shape):
+    random = np.random.default_rng(0)
+    nodes, values = random.integers(5, size=(4, 3)), random.integers(9, size=values_shape)
+    coords, expected = (nodes[:, :, None], nodes[:, None, :]), np.zeros((5, 5), int)
+    np.add.at(expected, coords, values.reshape(4, 3, 3) if values.ndim == 1 else values)
+    pattern = js.Pattern(coords, (5, 5))
+    whole = js.Pattern(np.broadcast_arrays(*coords), (5, 5))
+    for p in pattern, whole, pickle.loads(pickle.dumps(pattern)):
+        np.testing.assert_array_equal(p.assemble(values).toarray(), expected)
+        with pytest.raises(ValueError, match=r"coords, \(4, 3, 3\); got shape \(3, 3, 4\)"):
+            p.assemble(np.ones((3, 3, 4)))
+
+
+@pytest.mark.parametrize("zeros", [False, True])
+def test_a_dense_result_too_large_names_the_sparse_one(zeros):
+    x = js.SparseTensor([[5, 0, 7], [5, 3, 7]], [1, 2], (2**24, 11, 2**24))
+    for call in lambda: x.sum(axis=1), lambda: js.reduce(x, "max", 1, zeros=zeros):
+        with pytest.raises(MemoryError, match=r"GiB.*reduce\(\.\.\., sparse=True\)"):
+            call()
+    assert js.reduce(x, "sum", 1, sparse=True, zeros=zeros).values.tolist() == [3]

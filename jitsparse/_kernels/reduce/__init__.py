@@ -4,7 +4,7 @@ from .dense_rows import layout_of
 from .fold import Rows
 from .norms import normalize_within
 from .quantile import quantiles
-from .reductions import REDUCTIONS, as_factors, inexact, reduce, without_overflow
+from .reductions import REDUCTIONS, as_factors, inexact, reduce, with_ddof, without_overflow
 from .segments import Runs, Segments, group, raise_past_end
 from .softmax import softmax_of_runs, softmax_within
 from .zeros import EXTREMES, reduce_with_zeros
@@ -26,5 +26,6 @@ __all__ = [
     "reduce_with_zeros",
     "softmax_of_runs",
     "softmax_within",
+    "with_ddof",
     "without_overflow",
 ]

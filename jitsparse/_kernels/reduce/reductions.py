@@ -21,13 +21,13 @@ _MODERATE = 2.0**400  # Weights within this factor of 1 have squares that can be
 class _Job:
     """Rows and their segments, with what several reductions need of them."""
 
-    def __init__(self, rows: Rows, segments: Segments) -> None:
+    def __init__(self, rows: Rows, segments: Segments, ddof: float = 0) -> None:
         self.order = segments.order if isinstance(segments, Runs) else None
         if self.order is not None:
             indices = self.order if rows.indices is None else take(rows.indices, self.order)
             weights = None if rows.weights is None else frozen(take(rows.weights, self.order))
             rows = Rows(rows.data, frozen(indices), weights)
-        self.rows, self.segments = rows, segments
+        self.rows, self.segments, self.ddof = rows, segments, ddof
 
     def fold(self, how: Fold, dtype: DType | None = None, divisors: Array | None = None) -> Array:
         if dtype is not None and dtype.char in "e?":  # Kernels write neither float16 nor bool.
@@ -111,9 +111,21 @@ def _sqrt_n(job: _Job, dtype: DType) -> _Outcome:
 
 def _var(job: _Job, dtype: DType) -> _Outcome:
     means, _ = _mean(job, np.result_type(job.numbers, np.float64))
-    return _divided(
-        job, Fold(np.add, np.float64(0), terms.squared_distance, means), dtype, job.mass
-    )
+    squares = Fold(np.add, np.float64(0), terms.squared_distance, means)
+    if not job.ddof:
+        return _divided(job, squares, dtype, job.mass)
+    variances, undefined = _divided(job, squares, np.dtype(np.float64), job.mass)
+    return with_ddof("var", variances, job.mass[:, None], job.ddof, dtype), undefined
+
+
+def with_ddof(op: str, variances: Array, counts: Array | float, ddof: float, dtype: DType) -> Array:
+    """The var or std with divisor ``counts - ddof``, from the variances with divisor `counts`.
+
+    As in NumPy, a divisor that is not positive gives NaN or infinity.
+    """
+    with np.errstate(all="ignore"):
+        variances = variances * (counts / np.maximum(counts - ddof, 0))
+        return (variances if op == "var" else np.sqrt(variances)).astype(dtype)
 
 
 def _std(job: _Job, dtype: DType) -> _Outcome:
@@ -219,14 +231,19 @@ REDUCTIONS = {
 
 
 def reduce(
-    op: str, rows: Rows, segments: Segments, dtype: DType, fill: Array | None = None
+    op: str,
+    rows: Rows,
+    segments: Segments,
+    dtype: DType,
+    fill: Array | None = None,
+    ddof: float = 0,
 ) -> Array:
     """Reduce the rows of each segment to one of `dtype`. Segments with no result hold `fill`."""
     if rows.weights is not None and op not in ("sum", "count") and _are_extreme(rows.weights):
         rows = rows._replace(
             weights=without_overflow(rows.weights, _owners(segments, rows.entries))
         )
-    reduction, job = REDUCTIONS[op], _Job(rows, segments)
+    reduction, job = REDUCTIONS[op], _Job(rows, segments, ddof)
     with np.errstate(all="ignore"):
         out, missing = reduction.compute(job, dtype)
     if fill is not None or not reduction.natural:

@@ -22,7 +22,7 @@ from ..._kernels.coo import sum_into
 from ..._kernels.csr import sum_along, with_order
 from ..._kernels.reduce import Rows, Runs, Segments, group, softmax_of_runs, softmax_within
 from ..._kernels.sort import positions, sort_entries
-from ..arguments import as_axes
+from ..arguments import as_axes, as_ddof
 from .statistics import WITH_ZEROS, reduce_cells, reduce_cells_sparsely
 
 _POSITIONS = ("argmax", "argmin")
@@ -30,10 +30,28 @@ _BY_ORDER = ("first", "last", *_POSITIONS)
 
 
 def reduce(
-    x: Any, op: str, axis: Any, keepdims: bool, sparse: bool = False, zeros: bool = False
+    x: Any,
+    op: str,
+    axis: Any,
+    keepdims: bool,
+    sparse: bool = False,
+    zeros: bool = False,
+    ddof: float = 0,
 ) -> Any:
     """Reduce `x` over some axes. Cells with no entry take part only with `zeros`."""
     check_choice(op, "op", reducer.REDUCTIONS)
+    try:
+        return _reduce_axes(x, op, axis, keepdims, sparse, zeros, as_ddof(ddof, op))
+    except MemoryError as error:
+        if sparse or axis is None:
+            raise
+        advice = "reduce(..., sparse=True) gives a sparse result, whose size follows the entries"
+        raise MemoryError(f"{error}; {advice}") from None
+
+
+def _reduce_axes(
+    x: Any, op: str, axis: Any, keepdims: bool, sparse: bool, zeros: bool, ddof: float
+) -> Any:
     if zeros:
         check_choice(op, "op, with zeros=True,", WITH_ZEROS)
     record = (scipy.sparse.issparse(x) and borrow_compressed(x)) or read(x)
@@ -47,11 +65,11 @@ def reduce(
     if sparse and not shape:
         raise ValueError("a sparse result needs an axis: pass keepdims=True, or sparse=False")
     if zeros and sparse:
-        result = reduce_cells_sparsely(read(x), op, gone, dtype)
+        result = reduce_cells_sparsely(read(x), op, gone, dtype, ddof)
         coords = tuple(result.coords[a] for a in (every if keepdims else kept))
         return Coo(coords, result.values, shape, Order.CANONICAL)
     if zeros:
-        return reduce_cells(read(x), op, gone, dtype).reshape(shape)[()]
+        return reduce_cells(read(x), op, gone, dtype, ddof).reshape(shape)[()]
 
     if isinstance(record, Compressed):
         if op == "sum" and len(gone) == 1 and not sparse:
@@ -61,7 +79,7 @@ def reduce(
         record = read(x)
     goes_by_lines = len(kept) == 1 or not (kept or op in _BY_ORDER)
     if isinstance(record, Compressed) and goes_by_lines and not sparse:
-        return _reduce_matrix(record, op, kept, dtype).reshape(shape)[()]
+        return _reduce_matrix(record, op, kept, dtype, ddof).reshape(shape)[()]
 
     tensor = to_coo(record).check()
     if op in _BY_ORDER:
@@ -72,7 +90,7 @@ def reduce(
         if kept and op == "sum":
             return sum_into(ids, tensor.values, out.ravel()).reshape(shape)
         segments = group(ids, out.size, 1) if kept else Runs.between(np.array([0, tensor.nnz]))
-        return _reduce(tensor, op, gone, segments, dtype).reshape(shape)[()]
+        return _reduce(tensor, op, gone, segments, dtype, ddof).reshape(shape)[()]
     if not kept:
         coords, sizes = (frozen(np.zeros(tensor.nnz, np.int32)),), (1,)
     is_sorted = kept == list(range(len(kept))) and tensor.find_order() is not Order.UNSORTED
@@ -80,11 +98,13 @@ def reduce(
     if keepdims:
         rest = iter(heads)
         heads = [np.zeros_like(heads[0]) if a in gone else next(rest) for a in every]
-    values = _reduce(tensor, op, gone, runs, dtype)
+    values = _reduce(tensor, op, gone, runs, dtype, ddof)
     return Coo(heads, values, shape, Order.CANONICAL)
 
 
-def _reduce_matrix(m: Compressed, op: str, kept: Sequence[int], dtype: np.dtype[Any]) -> Array:
+def _reduce_matrix(
+    m: Compressed, op: str, kept: Sequence[int], dtype: np.dtype[Any], ddof: float
+) -> Array:
     """Reduce each row, each column, or with no axis `kept` all entries."""
     m = to_compressed(m, kept[0]) if op in _BY_ORDER else m.check()
     segments: Segments
@@ -94,7 +114,7 @@ def _reduce_matrix(m: Compressed, op: str, kept: Sequence[int], dtype: np.dtype[
         segments = Runs.between(m.indptr)
     else:
         segments = group(m.indices, m.n_minor, 1)
-    out = reducer.reduce(op, Rows(m.data[:, None]), segments, dtype)[:, 0]
+    out = reducer.reduce(op, Rows(m.data[:, None]), segments, dtype, ddof=ddof)[:, 0]
     if op in _POSITIONS:
         out[out >= 0] = m.indices[out[out >= 0]]
     return out
@@ -115,10 +135,10 @@ def _runs(coords: Coords, shape: Shape, is_sorted: bool = False) -> tuple[list[A
 
 
 def _reduce(
-    x: Coo, op: str, gone: Sequence[int], segments: Segments, dtype: np.dtype[Any]
+    x: Coo, op: str, gone: Sequence[int], segments: Segments, dtype: np.dtype[Any], ddof: float
 ) -> Array:
     fill = as_fill(None, "fill", dtype, x.values) if dtype.kind == "O" else None
-    out = reducer.reduce(op, Rows(x.values[:, None]), segments, dtype, fill)[:, 0]
+    out = reducer.reduce(op, Rows(x.values[:, None]), segments, dtype, fill, ddof)[:, 0]
     if op in _POSITIONS:
         coords, sizes = _along(x, gone)
         if math.prod(sizes) > INT64_MAX:

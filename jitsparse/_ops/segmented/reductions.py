@@ -23,6 +23,7 @@ from ..._formats.inputs import (
 from ..._kernels.base.arrays import Array, frozen
 from ..._kernels.base.coords import min_max
 from ..._kernels.reduce import REDUCTIONS, Rows, Runs, Segments, as_factors, group, reduce
+from ..arguments import as_ddof
 
 
 def reduce_segments(
@@ -34,9 +35,11 @@ def reduce_segments(
     indices: ArrayLike | None,
     weights: ArrayLike | None,
     fill_value: Any,
+    ddof: float = 0,
 ) -> Array:
     """`jitsparse.segment_reduce` of dense data."""
     check_choice(op, "op", REDUCTIONS)
+    ddof = as_ddof(ddof, op, weights)
     if (times := as_times(data)) is not None:
         layout = segment_ids, num_segments, op, offsets, indices, weights
         return _reduce_times(
@@ -62,7 +65,7 @@ def reduce_segments(
     if fill_value is not None or dtype.kind == "O":
         fill = as_fill(fill_value, "fill_value", dtype, table)
     segments = _as_segments(ids, offsets, num_segments, rows)
-    out = reduce(op, rows._replace(weights=factors), segments, dtype, fill)
+    out = reduce(op, rows._replace(weights=factors), segments, dtype, fill, ddof)
     return out.reshape(segments.size, *trailing)
 
 

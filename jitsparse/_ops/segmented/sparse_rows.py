@@ -28,10 +28,12 @@ from ..._kernels.reduce import (
     group,
     raise_past_end,
     reduce_with_zeros,
+    with_ddof,
     without_overflow,
 )
 from ..._kernels.sort import positions
 from ..algebra.sparse_product import sparse_product
+from ..arguments import as_ddof
 from ..numbering import Numbering
 from ..structure.indexing import retain, select
 from .reductions import as_row_indices, result_dtype
@@ -48,10 +50,11 @@ def reduce_sparse_rows(
     indices: ArrayLike | None,
     weights: ArrayLike | None,
     fill_value: Any,
+    ddof: float = 0,
 ) -> Sparse:
     """`jitsparse.segment_reduce` of sparse data."""
     check_choice(op, "op, for sparse data,", _OPS)
-    x = read(data, "data")
+    x, ddof = read(data, "data"), as_ddof(ddof, op, weights)
     check_computable(x.dtype, f"data, for op={op!r},", REDUCTIONS[op].kinds or NUMBERS)
     if weights is not None and op not in ("sum", "mean"):
         raise ValueError(f"weights apply to the sum and the mean of sparse data, got op={op!r}")
@@ -80,7 +83,10 @@ def reduce_sparse_rows(
         tensor = to_coo(x)
         columns = Numbering((tensor, range(1, x.ndim)))
         matrix = Coo((tensor.coords[0], columns.ids[0]), tensor.values, (x.shape[0], columns.size))
-        flat = to_coo((_sum if op in ("sum", "mean") else _by_cell)(members, matrix, op, dtype))
+        if ddof:
+            flat = _spread(members, matrix, op, dtype, ddof)
+        else:
+            flat = to_coo((_sum if op in ("sum", "mean") else _by_cell)(members, matrix, op, dtype))
         coords = flat.coords[0], *columns.restore(flat.coords[1])
         result = Coo(coords, flat.values, (size, *x.shape[1:]), flat.order)
     return retain(result, values_of(result) != 0)
@@ -117,6 +123,19 @@ def _mass_at(members: Coo, segments: Array) -> Array:
     asked = Coo([segments], segments, members.shape[:1])
     numbers = Numbering((members, [0]), (asked, [0]))
     return np.bincount(numbers.ids[0], members.values, numbers.size)[numbers.ids[1]]
+
+
+def _spread(members: Coo, x: Sparse, op: str, dtype: np.dtype[Any], ddof: float) -> Coo:
+    """The var or std with a `ddof`."""
+    segments, counts = np.unique(members.coords[0], return_counts=True)
+    if (is_short := counts <= ddof).any():
+        raise ValueError(
+            f"ddof is {ddof:g}, but segment {segments[is_short][0]} has a row count of "
+            f"{counts[is_short][0]}: none of its cells would be finite, so the result is not sparse"
+        )
+    plain = to_coo(_by_cell(members, x, "var", np.dtype(np.float64)))
+    sizes = counts[segments.searchsorted(plain.coords[0])]
+    return plain.with_values(with_ddof(op, plain.values, sizes, ddof, dtype))
 
 
 def _by_cell(members: Coo, x: Sparse, op: str, dtype: np.dtype[Any]) -> Sparse:
