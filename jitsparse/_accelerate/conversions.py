@@ -5,6 +5,7 @@ import inspect
 from typing import Any
 
 from .._formats.convert import shares_memory, to_canonical, to_coo
+from .._formats.narrow import wide
 from .._formats.order import canonical
 from .._formats.scipy_write import new_coo
 from .._kernels.base.arrays import Array, allocate, writable
@@ -44,7 +45,10 @@ def convert(format: str, m: Any, copy: bool = False) -> Any:
         return result
     require(m.nnz, "an empty result")
     require_gain(not (m.has_canonical_format if format == "csr" else is_banded(m)))
-    record = to_canonical(coordinates(m), int(format == "csc"))
+    # Narrow integers must wrap as in SciPy, so they are widened here and cast back unchecked.
+    record = to_canonical(coordinates(m).astype(wide(m.dtype)), int(format == "csc")).astype(
+        m.dtype
+    )
     require(record.nnz == m.nnz or not m.has_canonical_format, "a stale flag")
     result = answer(sibling(m, format), record, m)
     result.has_canonical_format = True
@@ -105,7 +109,7 @@ def sum_duplicates(m: Any) -> None:
     require(not m.has_canonical_format, "nothing to do")
     require_narrow_if_integers(m)
     x = coordinates(m)
-    result = to_coo(canonical(x))
+    result = to_coo(canonical(x.astype(wide(x.dtype)))).astype(x.dtype)  # As in `convert`.
     require_finite(result.values)
     arrays = (
         concatenate([a]) if shares_memory(a, x) or not a.size else writable(a)
