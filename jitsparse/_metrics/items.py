@@ -9,6 +9,7 @@ import numpy as np
 
 from .._formats.convert import to_compressed
 from .._formats.inputs import INT64_MAX, as_array, as_integers, as_numbers, check_computable
+from .._formats.narrow import is_narrow
 from .._formats.order import canonical, in_order
 from .._formats.read import is_sparse, read, read_coo
 from .._kernels.base.arrays import Array, Shape, allocate, frozen, index_dtype
@@ -19,7 +20,7 @@ from .._kernels.base.offsets import offsets_of_lengths, row_offsets
 from .._kernels.csr import sum_duplicates
 from .._kernels.topk import is_listed, item_lists, no_items, only_marked
 from .._ops.tensors.dense import from_dense
-from .._ops.tensors.ragged import read_ragged
+from .._ops.tensors.ragged import holds_lists, read_ragged
 from .._runtime import CHUNK, over_chunks
 
 
@@ -69,7 +70,7 @@ def held(ids: Ids, name: str) -> Coo | Array:
     x = ids.x
     if is_sparse(x):
         return in_order(read_coo(x, name))
-    if isinstance(x, list | tuple | set | range) or getattr(x, "dtype", None) == np.dtype(object):
+    if holds_lists(x):
         x = read_ragged(x, name)
         return x.values.reshape(x.shape) if x.nnz == math.prod(x.shape) else x
     return as_array(x, name)
@@ -169,7 +170,7 @@ def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
 def read_candidates(scores: Any) -> tuple[Compressed, Shape, int]:
     """Sparse scores, and how many repeats were added up. CSR stays as it is, even unchecked."""
     record = read(scores, "scores")
-    if isinstance(record, Compressed) and record.major_axis == 0:
+    if isinstance(record, Compressed) and record.major_axis == 0 and not is_narrow(record.dtype):
         check_computable(record.dtype, "scores", "biuf")
         return record, record.shape, 0
     lists, shape = read_sparse(record, "scores", "sum")

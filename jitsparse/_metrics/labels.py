@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._formats.gradients import needs_no_gradient
 from .._formats.inputs import as_vector, as_weights
 from .._kernels.base.arrays import Array, Shape
 from .._kernels.base.compressed import Compressed
@@ -129,5 +130,6 @@ def read_weights(weights: Any, rows: Shape) -> Array:
     return np.broadcast_to(array, rows).flatten()
 
 
+@needs_no_gradient
 def read_propensity(propensity: Any) -> Array:
     return without_overflow(as_vector(as_weights(propensity, "propensity"), "propensity"))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._formats.gradients import needs_no_gradient
 from .._formats.read import is_sparse
 from .._kernels.base.arrays import Array, allocate
 from .._kernels.topk import item_lists
@@ -42,6 +43,7 @@ class Problem(NamedTuple):
     """The number of items, if any argument tells it."""
 
 
+@needs_no_gradient
 def read_problem(
     labels: Any,
     scores: Any,

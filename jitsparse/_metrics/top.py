@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .._api.adapter import in_class_of
 from .._formats.convert import to_coo
+from .._formats.gradients import needs_no_gradient
 from .._formats.inputs import as_int, as_integers
 from .._formats.order import canonical
 from .._kernels.base.arrays import Array, allocate, frozen, index_dtype
@@ -27,6 +28,7 @@ from .sources import Scored, comparable
 from .top_result import TopK
 
 
+@needs_no_gradient
 def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     """Return the `k` highest scores of each row and their item ids, best first.
 
@@ -94,6 +96,7 @@ def keep_top_k(scores: Any, k: int, *, exclude: Any = None, threshold: float | N
     return in_class_of(next(filter(scipy.sparse.issparse, (*given, exclude)), None), result)
 
 
+@needs_no_gradient
 def in_top_k(targets: ArrayLike, scores: Any, k: int) -> Array:
     """Whether each row's target is among its top `k`. All items tied with the k-th count as in.
 
@@ -113,6 +116,7 @@ def in_top_k(targets: ArrayLike, scores: Any, k: int) -> Array:
     return chances.reshape(source.rows) > 0
 
 
+@needs_no_gradient
 def num_relevant(labels: Any, k: int) -> Array:
     """The number of relevant items of each row, capped at `k`.
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._formats.gradients import needs_no_gradient
 from .._formats.inputs import as_array
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
@@ -26,6 +27,7 @@ from ._tasks import da, dask, known_shape, node, row_blocks, task
 _BLOCKS, _FEWEST, _MOST = 64, 1 << 10, 1 << 14  # Blocks to aim for, and the rows that one may have.
 
 
+@needs_no_gradient
 def evaluate(
     labels: Any,
     scores: Any,
