@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._formats.extras import require
-from ..._formats.inputs import as_array, numbers_if_empty
+from ..._formats.inputs import as_array, as_vector, numbers_if_empty
 from ..._formats.order import canonical
 from ..._kernels.base.arrays import Array, native
 from ..._kernels.base.coo import Coo
@@ -129,4 +129,4 @@ def _values(table: Any, i: int, name: Hashable) -> Array:
     if name is None:
         return np.ones(len(table), np.float32)
     values = as_array(_column(table, i, name), f"column {name!r} of frames[{i}]")
-    return np.array(numbers_if_empty(values))
+    return np.array(as_vector(numbers_if_empty(values), f"column {name!r} of frames[{i}]"))
