@@ -31,6 +31,7 @@ OWN_CLASSES = frozenset(
     getattr(scipy.sparse, f"{format}_{kind}")
     for format in ("csr", "csc", "coo")
     for kind in ("array", "matrix")
+    if hasattr(scipy.sparse, f"{format}_{kind}")  # SciPy means to remove the matrix classes.
 )
 """SciPy's own classes, unlike a subclass, are known to do nothing else in their constructors."""
 FORMATS = ("coo", "csr", "csc", "bsr", "dia", "dok", "lil")
@@ -67,6 +68,8 @@ def _class_for(x: Sparse, format: str, matrix: bool) -> Any:
     name = f"{format}_{'matrix' if matrix else 'array'}"
     if x.ndim not in _ranks(format, matrix):
         raise ValueError(f"x has {x.ndim} axes, which SciPy's {name} cannot hold")
+    if not hasattr(scipy.sparse, name):
+        raise ValueError(f"SciPy {scipy.__version__} has no {name}; leave out matrix=True")
     return getattr(scipy.sparse, name)
 
 
@@ -81,7 +84,7 @@ def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort
     With `sort`, rows of CSR and CSC come out sorted. The result shares no memory with `source`.
     """
     cls, format = type(template), template.format
-    fits = result.ndim in _ranks(format, isinstance(template, scipy.sparse.spmatrix))
+    fits = result.ndim in _ranks(format, not isinstance(template, scipy.sparse.sparray))
     if fits and format not in ("coo", "csr", "csc"):  # These have no room for a repeat.
         fits = in_order(to_coo(result)).find_order() is Order.CANONICAL
     if fits and format == "dia":
