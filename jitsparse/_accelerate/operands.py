@@ -21,7 +21,11 @@ from .._runtime import over_chunks
 
 ARITHMETIC = frozenset(map(np.dtype, (np.float32, np.float64, np.int32, np.int64)))
 """The dtypes that replacements compute on. They move values of any dtype that kernels know."""
-SPARSE = OWN_CLASSES | {scipy.sparse.dia_array, scipy.sparse.dia_matrix}
+SPARSE = OWN_CLASSES | {
+    getattr(scipy.sparse, name)
+    for name in ("dia_array", "dia_matrix")
+    if hasattr(scipy.sparse, name)
+}
 """The classes that an operand may have."""
 
 
@@ -79,7 +83,7 @@ def require_finite(values: Array) -> None:
 
 
 def is_matrix(m: Any) -> bool:
-    return isinstance(m, scipy.sparse.spmatrix)
+    return isinstance(m, getattr(scipy.sparse, "spmatrix", ()))
 
 
 def sibling(m: Any, format: str) -> Any:
