@@ -57,6 +57,8 @@ def inputs(rows=7, columns=6, n=30):
         "blobs": js.serialize_many(ids),
         "records": np.array(records, object),
         "record": records[0],
+        "bags": random.integers(columns, size=(rows, 3)),
+        "weights": random.random(rows),
     }
 
 
@@ -234,6 +236,43 @@ if find_spec("torch"):
     CALLS["to_torch"] = lambda x: js.to_torch(x, "csr").to_dense().numpy()
 else:
     NO_ARRAYS.add("to_torch")
+
+# The other arguments that take an array. Only the odd kinds of input are tried on these.
+MORE_CALLS = {
+    "Ids labels": lambda bags, scores: js.recall_at_k(js.Ids(bags), scores, 3),
+    "Ids scores": lambda x, bags: js.recall_at_k(x, js.Ids(bags), 3),
+    "Ids exclude": lambda scores, bags: js.top_k(scores, 2, exclude=js.Ids(bags)),
+    "Ids candidates": lambda x, scores, bags: js.ranks(x, scores, candidates=js.Ids(bags)),
+    "Factors bias": lambda items, users, weights: js.top_k(js.Factors(items, users, weights), 2),
+    "Pattern blocks": lambda bags, users: js.Pattern((bags, bags), (9, 9)).assemble(users),
+    "SparseTensor with_values": lambda data: inputs()["x"].with_values(data),
+    "batch dense": lambda scores: next(js.batch([{"a": scores}], 1)),
+    "dask.evaluate ids": lambda bags, scores: js.dask.evaluate(js.Ids(bags), scores, 3),
+    "dask.segment_reduce rows": lambda scores, targets: js.dask.segment_reduce(
+        scores, targets, 9, op="sum"
+    ).compute(),
+    "embedding_lookup lists": lambda items, bags, users: js.embedding_lookup(items, bags, users),
+    "evaluate dense": lambda users, weights: js.evaluate(users, users, 2, weights=weights),
+    "evaluate propensity": lambda weights: js.evaluate(np.eye(7), np.eye(7), 2, propensity=weights),
+    "from_ragged ids": lambda bags: js.from_ragged(bags),
+    "hash_bucket dense": lambda bags: js.hash_bucket(bags, 9),
+    "io.encode_examples lists": lambda bags: js.io.encode_examples({"v": bags}),
+    "keep_top_k dense": lambda scores: js.keep_top_k(scores, 2),
+    "matmul vector": lambda weights, x: js.matmul(weights, x),
+    "maximum dense": lambda x, scores: js.maximum(x, scores),
+    "merge values": lambda ids, data: js.merge(ids, data, 6),
+    "multiply left": lambda scores, x: js.multiply(scores, x),
+    "sample_negatives weights": lambda weights: (
+        js.sample_negatives(np.eye(7), 2, weights=weights, seed=0).x
+    ),
+    "segment_quantile rows": lambda scores, targets, weights: js.segment_quantile(
+        scores, targets, 0.3, weights=weights
+    ),
+    "segment_softmax rows": lambda scores, targets: js.segment_softmax(scores, targets),
+    "segment_sum rows": lambda scores, targets, weights: js.segment_sum(
+        scores, targets, indices=targets, weights=weights
+    ),
+}
 
 
 def parameters(name):
