@@ -160,8 +160,12 @@ def test_no_gradient_is_lost_unasked(name, key, kind):
 def numbers(x):
     """A result without its dtypes."""
     if scipy.sparse.issparse(x) or isinstance(x, js.SparseTensor):
-        x = js.as_sparse(x)
+        x = js.reorder(js.as_sparse(x))
         return x.shape, x.indices.tolist(), x.values.tolist()
+    if isinstance(x, js.TopK):  # A short row ends in the dtype's lowest value.
+        return x.indices.tolist(), x.values[x.indices >= 0].tolist()
+    if isinstance(x, dict):
+        return {key: numbers(value) for key, value in x.items()}
     if isinstance(x, np.ndarray):
         return x.tolist()
     return list(map(numbers, x)) if isinstance(x, list | tuple) else plain(x)
@@ -181,7 +185,7 @@ STORE_THE_DTYPE = {"serialize", "serialize_many", "io.to_arrow"}
 def test_narrow_integers_give_what_wide_ones_do_or_raise(name, greatest):
     def as_counts(dtype):
         def change(x):
-            counts = np.ceil(values_of(x) ** 0.2 * greatest).astype(dtype)
+            counts = np.ceil(values_of(x).clip(0, 1) ** 0.2 * greatest).astype(dtype)
             return x.with_values(counts) if isinstance(x, js.SparseTensor) else counts
 
         return {key: change(inputs()[key]) for key in FLOATS}
