@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._formats.gradients import needs_no_gradient
 from .._formats.read import is_sparse
 from .._kernels.base.arrays import Array, allocate
 from .._kernels.base.offsets import over_runs
@@ -52,6 +53,7 @@ class Problem(NamedTuple):
     """For each row, how many relevant labels `exclude` removes, if it may remove any."""
 
 
+@needs_no_gradient
 def read_problem(
     labels: Any,
     scores: Any,

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from .._formats.gradients import needs_no_gradient
 from .._formats.inputs import as_array
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
@@ -28,6 +29,7 @@ from ._tasks import da, dask, known_shape, node, row_blocks, task
 _BLOCKS, _FEWEST, _MOST = 64, 1 << 10, 1 << 14  # Blocks to aim for, and the rows that one may have.
 
 
+@needs_no_gradient
 def evaluate(
     labels: Any,
     scores: Any,
