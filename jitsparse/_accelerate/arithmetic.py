@@ -27,7 +27,7 @@ _DENSE_SETUP = 100  # How many times more entries it takes to repay the planning
 
 
 def work(m: Any, arguments: Arguments) -> int:
-    other = arguments[0] if arguments else None
+    other: Any = arguments[0] if arguments else None
     if type(other) is np.ndarray:
         return entries(m) // _DENSE_SETUP
     return m.data.size + other.data.size if type(other) in SPARSE else 0

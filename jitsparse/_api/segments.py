@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._formats.read import is_sparse
 from .._kernels.base.arrays import Array
-from .._ops.segmented.reductions import reduce_segments
+from .._ops.segmented.reductions import reduce_segments, sum_if_small
 from .._ops.segmented.sparse_rows import reduce_sparse_rows
 from .._tensor.tensor import SparseTensor
 from .adapter import Rest, Same, in_class_of
@@ -111,6 +111,8 @@ def segment_sum(
     >>> js.segment_sum([1, 2, 4], [1, 0, 1]).tolist()
     [2, 5]
     """
+    if not options and (sums := sum_if_small(data, segment_ids, num_segments)) is not None:
+        return sums
     return segment_reduce(data, segment_ids, num_segments, op="sum", **options)
 
 

@@ -25,10 +25,12 @@ _STRIDES = {
 
 def read_scipy(m: Any, name: str) -> Sparse:
     """CSR and CSC as they are, and any other format as COO. Index bounds are left unchecked."""
+    if m.format == "coo":
+        return _of_arrays(m.coords, m.data, m.shape)
     if (borrowed := borrow_compressed(m)) is not None:
         (indptr := borrowed.indptr.astype(np.int64)).setflags(write=False)
         if indptr[0] == 0 and indptr[-1] == borrowed.nnz and not descends(indptr):
-            return Compressed(indptr, *map(frozen, borrowed[1:3]), *borrowed[3:])
+            return borrowed.with_arrays(indptr, borrowed.indices, borrowed.data, None)
     if m.format in HAS_INDPTR:
         indptr = _checked_indptr(m, f"{name}.indptr")
         if m.format != "bsr" and m.ndim == 2:

@@ -171,8 +171,8 @@ def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
 def read_candidates(scores: Any, repeats: str) -> tuple[Compressed, Shape, int]:
     """Sparse scores, and how many repeats were added up. CSR stays as it is, even unchecked."""
     record, adds_up = read(scores, "scores"), repeats == "add" or scipy.sparse.issparse(scores)
-    is_csr = isinstance(record, Compressed) and record.major_axis == 0
-    if adds_up and is_csr and not is_narrow(record.dtype):
+    may_stay = adds_up and not is_narrow(record.dtype)
+    if may_stay and isinstance(record, Compressed) and record.major_axis == 0:
         check_computable(record.dtype, "scores", "biuf")
         return record, record.shape, 0
     lists, shape = read_sparse(record, "scores", "sum" if adds_up else "first")

@@ -44,7 +44,7 @@ class _Helpers:
         # Compiling comes before our lock, since a fork takes the compiler's.
         loop.publish_share()
         if threads > 1:
-            loop.serve.compile((loop.serve.typeof_pyval(0),) * 2)
+            loop.compile_serve()
         with self._lock:
             while len(self._calls) < min(threads - 1, board.MOST_HELPERS) and self._start_one():
                 pass

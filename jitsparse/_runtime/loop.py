@@ -6,6 +6,10 @@ took up, and waits only for helpers that have begun. So a job never waits for a 
 asleep, busy with another caller, or gone after a fork, and jobs may nest.
 """
 
+from typing import Any, cast
+
+from numba import int64
+
 from .board import (
     ASLEEP,
     BELL,
@@ -173,3 +177,8 @@ def serve(number: int, patience: int) -> None:
                 acquire(load(box + WAKE_LOCK), 1)
             turn, idle_since = 0, microseconds()
         turn += 1
+
+
+def compile_serve() -> None:
+    """On the caller's thread, which Ctrl-C can stop and which Python waits for at exit."""
+    cast("Any", serve).compile((int64, int64))

@@ -58,8 +58,8 @@ def run_tasks(typing: Any, body: Any, count: Any, threads: Any, arguments: Any) 
 
         held = cgutils.alloca_once_value(builder, values)
         inner = new_c_function(builder, [held.type, WORD, WORD])
-        address, *numbers = inner.function.args
-        status, is_done = emit_task(inner, *numbers, inner.load(address))
+        address, task, tasks = inner.function.args
+        status, is_done = emit_task(inner, task, tasks, inner.load(address))
         inner.ret(inner.zext(inner.select(status.is_error, cgutils.false_bit, is_done), WORD))
 
         first = cgutils.alloca_once_value(builder, WORD(0))

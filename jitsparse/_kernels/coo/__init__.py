@@ -5,6 +5,8 @@ from .coalesce import RepeatedIndex, merge_repeats, merged_dtype
 from .dense import densify, filled, stored_entries
 from .gaps import fill_gaps, find_empty
 from .product import coo_times_dense, sum_into
+from .scatter import add_up
+from .sum_scalars import sum_few
 from .union import Entries, add_canonical
 
 __all__ = [
@@ -12,6 +14,7 @@ __all__ = [
     "Entries",
     "RepeatedIndex",
     "add_canonical",
+    "add_up",
     "coo_times_dense",
     "densify",
     "fill_gaps",
@@ -20,5 +23,6 @@ __all__ = [
     "merge_repeats",
     "merged_dtype",
     "stored_entries",
+    "sum_few",
     "sum_into",
 ]

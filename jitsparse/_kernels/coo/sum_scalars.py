@@ -71,6 +71,17 @@ def _sum_sorted(
     return True, head, total
 
 
+def sum_few(ids: Array, values: Array, size: int, total: np.dtype[Any]) -> Array | None:
+    """The sums of a few values, by ids in any order. None if an id is not below `size`."""
+    totals = np.zeros(size, total)
+    if not _sum_shuffled(ids, values, None, None, totals):
+        return None
+    if values.dtype.kind != "f" or values.dtype == total:
+        return totals
+    _narrow(totals, out := np.empty(size, values.dtype))
+    return out
+
+
 def sum_by_ids(
     ids: Array, values: Array, out: Array, columns: Array | None = None, vector: Array | None = None
 ) -> bool:

@@ -22,7 +22,7 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds
 from ..._kernels.base.move import compress, take
 from ..._kernels.coo import Entries, add_canonical
-from ..._kernels.csr import merge_rows
+from ..._kernels.csr import merge_if_canonical, merge_rows
 from ..arguments import Operand, as_operand, as_real
 from ..numbering import Numbering, are_plain_matrices, as_matrix, major_axis_of, restored
 from ..structure.indexing import retain
@@ -66,6 +66,8 @@ def _add(a: Operand, b: Operand, least: float) -> Any:
         out = to_dense(sparse).astype(dtype, copy=False)
         return np.add(out, cast("Array", dense), out=out)
     if isinstance(a, Compressed) and not least and has_row_kernels(b.dtype):
+        if merged := _merge_as_they_are(np.add, a, b, keeps_zeros=True):
+            return merged
         # Repeats add up in their own dtype first.
         a, b = (to_canonical(x, a.major_axis).astype(dtype) for x in (a, b))
         return merge_rows(np.add, a, b, keeps_zeros=True)
@@ -118,8 +120,22 @@ def extreme(ufunc: np.ufunc, x: Any, y: Any) -> Operand:
     return _merge(ufunc, a, b)
 
 
+def _merge_as_they_are(
+    ufunc: np.ufunc, a: Sparse, b: Sparse, keeps_zeros: bool
+) -> Compressed | None:
+    """Of two canonical matrices of one format and dtype, with no pass to find that out first."""
+    if not (isinstance(a, Compressed) and isinstance(b, Compressed)):
+        return None
+    if a.major_axis != b.major_axis or a.dtype != b.dtype:
+        return None
+    merged = merge_if_canonical(ufunc, a, b, keeps_zeros)
+    return merged and a.with_arrays(*merged[:3], Order.CANONICAL)
+
+
 def _merge(ufunc: np.ufunc, a: Sparse, b: Sparse) -> Sparse:
     """``ufunc(a, b)`` without its zeros."""
+    if merged := _merge_as_they_are(ufunc, a, b, keeps_zeros=False):
+        return merged
     dtype = np.result_type(a.dtype, b.dtype)
     if isinstance(a, Compressed) or are_plain_matrices(a, b):
         # Repeats add up in their own dtype first.

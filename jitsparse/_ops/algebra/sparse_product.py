@@ -91,6 +91,7 @@ def _at_any_rank(a: Sparse, b: Sparse, mask: Sparse | None, dtype: np.dtype[Any]
 
 def _of_matrices(a: Sparse, b: Sparse, mask: Sparse | None, dtype: np.dtype[Any]) -> Compressed:
     if mask is None:
-        return SparseProduct(to_rows(a), to_rows(b), dtype).whole()
+        right = b if isinstance(b, Compressed) and b.major_axis == 0 else to_rows(b)
+        return SparseProduct(to_rows(a), right, dtype).whole()
     cells = to_rows(mask)
     return cells.with_values(masked_product(to_rows(a), to_rows(b), cells, dtype))

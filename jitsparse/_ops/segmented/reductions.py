@@ -22,8 +22,28 @@ from ..._formats.inputs import (
 )
 from ..._kernels.base.arrays import Array, frozen
 from ..._kernels.base.coords import min_max
+from ..._kernels.coo import sum_few
 from ..._kernels.reduce import REDUCTIONS, Rows, Runs, Segments, as_factors, group, reduce
 from ..arguments import as_ddof
+
+_FEW = 1 << 12  # Numbers, and segments, up to which one plain loop beats any planning.
+_PLAIN_TOTALS = {
+    (np.dtype(values), np.dtype(ids)): np.dtype(f"{values[0]}8")
+    for values in ("f4", "f8", "i4", "i8")
+    for ids in ("i4", "i8")
+}
+
+
+def sum_if_small(data: Any, ids: Any, size: Any) -> Array | None:
+    """The segment sum of a short plain vector; None for all that `reduce_segments` must look at."""
+    if not type(data) is type(ids) is np.ndarray or data.shape != ids.shape or data.ndim != 1:
+        return None
+    total = _PLAIN_TOTALS.get((data.dtype, ids.dtype))
+    if total is None or not 0 < len(ids) <= _FEW:
+        return None
+    size = ids.item(ids.argmax()) + 1 if size is None else size
+    is_small = type(size) is int and 0 <= size <= 16 * _FEW
+    return sum_few(ids.ravel(), data.ravel(), size, total) if is_small else None
 
 
 def reduce_segments(

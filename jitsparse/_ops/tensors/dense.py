@@ -1,6 +1,6 @@
 """Scattering entries into a dense array."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,14 @@ from ..._formats.inputs import as_array, as_fill, as_integers, as_shape
 from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical, check_rule
 from ..._formats.read import read
-from ..._kernels.base.arrays import Array, total_type
+from ..._kernels.base.arrays import Array, allocate, total_type
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order
-from ..._kernels.coo import RepeatedIndex, densify, filled, merged_dtype, stored_entries
+from ..._kernels.coo import RepeatedIndex, add_up, densify, filled, merged_dtype, stored_entries
 from ..._kernels.csr import without_repeats, write_dense
+
+_FEW = 1 << 12
 
 
 def to_dense(
@@ -40,6 +42,10 @@ def to_dense(
     [1, -1, 12, -1]
     """
     original, x = x, read(x)
+    if default_value is None and out is None and duplicates == "sum" and _is_small(x):
+        dense = allocate(x.shape, x.values.dtype, zeroed=True)
+        if add_up(x.coords, x.shape, x.values, dense):
+            return dense
     given = x
     if x.nnz == 0 and isinstance(default_value, str | bytes):  # No value says that it is text.
         x = to_coo(x).astype(object)
@@ -59,6 +65,11 @@ def to_dense(
             x.check().find_order()  # No error may come once `out` has been touched.
         _scatter(x, fill, np.asarray(out))
     return out
+
+
+def _is_small(x: Sparse) -> TypeGuard[Coo]:
+    """Whether adding its entries to zeros takes less time than finding out how they stand."""
+    return type(x) is Coo and len(x.values) <= _FEW and x.values.dtype.char in "fdil"
 
 
 def _scatter(x: Sparse, fill: Array, out: Array | None) -> Array:
