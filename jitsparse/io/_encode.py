@@ -20,16 +20,18 @@ from .._ops.tensors.ragged import read_ragged
 from .._runtime import CHUNK, each
 from ._plan import key_bytes
 from ._ragged import Ragged
-from ._specs import as_float32, as_key
+from ._specs import as_key
 
 _NO_WORDS, _NO_CONTENT = np.empty(0, np.int64), view(b"")
 _LISTS, _BUFFERS = {list, tuple}, {bytearray, memoryview}
+_WHOLE_FLOATS = 2**24  # Up to here, float32 holds every whole number.
 
 
 def encode_examples(columns: Mapping[Any, Any]) -> list[bytes]:
     """Serialize one Example for each row of some columns.
 
     Integers and bools are stored as int64, floats are rounded to float32, and str becomes UTF-8.
+    A float that would lose digits before its point, as a timestamp does, raises a ``ValueError``.
 
     Parameters
     ----------
@@ -200,8 +202,24 @@ def _as_stored(values: Array | None, name: str) -> tuple[int, Array, Array]:
         bounds = np.fromiter(itertools.accumulate(map(len, strings), initial=0), np.int64)
         return BYTES, bounds, view(b"".join(strings))
     if values.dtype.kind == "f":
-        return FLOATS, _NO_WORDS, as_float32(values, name).view(np.uint8)
+        return FLOATS, _NO_WORDS, _as_floats(values, name).view(np.uint8)
     if values.dtype.kind == "c":
         raise TypeError(f"{name} is complex, which an Example cannot hold")
     integers = values if values.dtype == bool else as_integers(values, name)
     return INTEGERS, integers.astype(np.int64), _NO_CONTENT
+
+
+def _as_floats(values: Array, name: str) -> Array:
+    """A copy in float32, which may round fractions and nothing else."""
+    with np.errstate(all="ignore"):
+        floats = values.astype(np.float32, order="C")
+    if values.itemsize > 4:
+        large = np.flatnonzero(np.abs(floats) >= _WHOLE_FLOATS)
+        if len(lost := large[floats[large] != values[large]]):
+            entry = lost[0]
+            fate = "too large for" if np.isinf(floats[entry]) else f"but {floats[entry]:.0f} in"
+            raise ValueError(
+                f"{name}: entry {entry} is {values[entry]}, {fate} float32, the only float that "
+                "an Example holds; store it as int64, or cast to float32 to accept the loss"
+            )
+    return floats

@@ -51,6 +51,31 @@ def test_encoding_columns_as_they_come():
     assert encode_examples({"a": np.empty((0, 3)), "b": []}) == []
 
 
+FORMS = {
+    "list": lambda x: {"a": [0.5, x]},
+    "array": lambda x: {"a": np.array([[0.5, x]], ">f8")},
+    "long double": lambda x: {"a": np.array([0.5, x], np.longdouble)},
+    "lists": lambda x: {"a": [[], [0.5, x]]},
+    "table": lambda x: pd.DataFrame({"a": [np.nan, x]}),
+    "Ragged": lambda x: {"a": js.io.Ragged(np.array([0.5, x]), ([0, 2],))},
+    "sparse": lambda x: {("i", "a"): scipy.sparse.csr_array([[0.5, 0, x]])},
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_only_fractions_are_rounded(form):
+    for x in 1700000001.0, -1700000001.5, 2.0**24 + 1, 1e30, 1e300:
+        with pytest.raises(ValueError, match=r"entry 1 is .* as int64, or cast to float32"):
+            encode_examples(FORMS[form](x))
+    for x in 0.1, 1e-300, 2.0**24 - 0.75, 2.0**24, 1700000000.0, -(2.0**100), np.inf, np.nan:
+        batch = parse_example(encode_examples(FORMS[form](x)), {"a": VarLenFeature(np.float32)})
+        np.testing.assert_equal(batch["a"].values[-1], np.float32(x))
+
+
+def test_a_cast_accepts_the_loss():
+    assert encode_examples({"a": np.float32([1700000001.0])}) == [example(a=floats(1700000000))]
+
+
 def test_nullable_columns():
     table = pd.DataFrame({"n": pd.array([2**60 + 1], "Int64"), "x": pd.array([None], "Float64")})
     assert encode_examples(table) == [example(n=ints(2**60 + 1), x=floats(np.nan))]
