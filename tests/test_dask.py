@@ -107,6 +107,39 @@ def test_every_op_merges(op, dtype):
     np.testing.assert_allclose(lazy.compute(), expected, rtol=1e-6, atol=1e-12, strict=True)
 
 
+@pytest.mark.parametrize("op", reference.SEGMENT_OPS)
+@pytest.mark.parametrize(
+    "chunks", [((0, 0),), ((0, 0), (1, 2)), ((0, 0), (0, 0)), ((2, 1), (0, 0)), ((0, 2, 0, 1, 0),)]
+)
+def test_empty_chunks(op, chunks):
+    data, ids = np.ones(tuple(map(sum, chunks))), np.arange(sum(chunks[0])) % 2
+    for lazy_ids in ids, da.from_array(ids, chunks[:1]):
+        lazy = js.dask.segment_reduce(da.from_array(data, chunks), lazy_ids, 3, op=op)
+        expected = js.segment_reduce(data, ids, 3, op=op)
+        np.testing.assert_allclose(lazy.compute(), expected, rtol=1e-15, strict=True)
+
+
+def test_no_rows_in_two_chunks():
+    total = js.dask.segment_reduce(da.zeros(0, chunks=((0, 0),)), np.zeros(0, int), 2, op="sum")
+    assert total.compute().tolist() == [0, 0]
+    assert js.dask.evaluate(np.empty((0, 3)), da.empty((0, 3), chunks=((0, 0), (1, 2)))).n_rows == 0
+
+
+@pytest.mark.parametrize("chunks", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("op", "data", "expected"),
+    [
+        ("var", [1e200, 1e200, 1, 2], [0, 0.25]),
+        ("std", [1, 2, -1e200, -1e200], [0.5, 0]),
+        ("var", [9e153, -9e153, 1, 1], [9e153 * 9e153, 0]),  # Their distance has no square.
+        ("mean", [np.inf, 1, 1, 2], [np.inf, 1.5]),
+    ],
+)
+def test_huge_values_stay_in_their_segment(op, data, expected, chunks):
+    lazy = js.dask.segment_reduce(da.from_array(np.array(data), chunks), [0, 0, 1, 1], 2, op=op)
+    assert lazy.compute().tolist() == expected
+
+
 def test_segment_reduce(on_cluster):
     data, ids = np.full(300_000, 0.1, np.float32), np.arange(300_000) % 3
     lazy = js.dask.segment_reduce(da.from_array(data, 9000), ids, 4, op="sum", fill_value=-1)

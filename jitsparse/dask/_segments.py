@@ -104,20 +104,34 @@ def _reduce_chunk(op: str, size: int, data: Array, ids: Array, start: int) -> _P
 
 @np.errstate(all="ignore")
 def _merge(op: str, earlier: _Partial, later: _Partial) -> _Partial:
-    counts, a, b = earlier.counts + later.counts, earlier.results[0], later.results[0]
+    # A chunk without rows in a segment has no say there: even a weight of 0 turns inf into NaN.
+    results = (
+        np.where(earlier.counts == 0, b, np.where(later.counts == 0, a, both))
+        for a, b, both in zip(
+            earlier.results, later.results, _combine(op, earlier, later), strict=True
+        )
+    )
+    return _Partial(tuple(results), earlier.counts + later.counts)
+
+
+def _combine(op: str, earlier: _Partial, later: _Partial) -> list[Array]:
+    """The results of the segments that have rows on both sides."""
+    a, b = earlier.results[0], later.results[0]
     if op in _COMBINE:
-        return _Partial((_COMBINE[op](a, b),), counts)
+        return [_COMBINE[op](a, b)]
     if op in ("mean", "sqrt_n", "var", "std"):
-        p, q = earlier.counts / counts.clip(1), later.counts / counts.clip(1)
-        results = [p * a + q * b]
-        if op in ("var", "std"):
-            results += [p * earlier.results[1] + q * later.results[1] + p * q * abs(a - b) ** 2]
-        return _Partial(tuple(results), counts)
+        counts = earlier.counts + later.counts
+        p, q = earlier.counts / counts, later.counts / counts
+        # Equal means must stay equal: near 1e200, the square of one rounding error overflows.
+        mean = np.where(a == b, a, p * a + q * b)
+        if op in ("mean", "sqrt_n"):
+            return [mean]
+        between = (p * abs(a - b)) * (q * abs(a - b))
+        return [mean, p * earlier.results[1] + q * later.results[1] + between]
     wins = op == "last"
     if op not in ("first", "last"):  # A NaN beats every number, and the first NaN stays.
         wins = ~(b <= a if op.endswith("max") else b >= a) & (a == a)
-    wins = (earlier.counts == 0) | (wins & (later.counts > 0))
-    return _Partial(tuple(map(np.where, [wins] * 2, later.results, earlier.results)), counts)
+    return list(map(np.where, [wins] * 2, later.results, earlier.results))
 
 
 @np.errstate(all="ignore")
