@@ -1,10 +1,11 @@
 """Which files a caller means, on this machine or behind URLs."""
 
+import collections
 import errno
 import glob
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
@@ -39,12 +40,27 @@ def open_to_read(path: str) -> AbstractContextManager[BinaryIO]:
 
 
 def expand(paths: Paths) -> list[str]:
-    """The files named by a path, a URL, a glob or a list of them. A glob's matches are sorted."""
+    """The files named by a path, a URL, a glob or a list of them. A glob's matches are sorted.
+
+    A file comes as often as it is named in full, or once if only globs match it.
+    """
     is_list = isinstance(paths, Iterable) and not isinstance(paths, str | bytes | io.IOBase)
     given: list[Any] = list(paths) if is_list else [paths]  # type: ignore[arg-type]
     if not given:
         raise ValueError("paths is empty: it must name at least one file")
-    return [file for path in given for file in _matches(as_path(path, "each of paths"))]
+    files: list[str] = []
+    seen: set[Hashable] = set()
+    named: collections.Counter[Hashable] = collections.Counter()
+    for path in (as_path(path, "each of paths") for path in given):
+        matches = _matches(path)
+        in_full = matches == [path]
+        for file in matches:
+            identity = _remote.identity(file) if is_url(file) else os.path.realpath(file)
+            named[identity] += in_full
+            if identity not in seen or (in_full and named[identity] > 1):
+                files.append(file)
+            seen.add(identity)
+    return files
 
 
 def _matches(path: str) -> list[str]:

@@ -1,11 +1,12 @@
-"""Files behind URLs, through fsspec."""
+"""Finding and reading files behind URLs, through fsspec."""
 
 import contextlib
 import errno
 import fnmatch
 import glob
 import io
-from collections.abc import Iterator
+import os
+from collections.abc import Hashable, Iterator
 from typing import Any, BinaryIO
 
 from .._formats.extras import require
@@ -15,13 +16,45 @@ _RANGE_BYTES = 2 << 20
 _SILENT_SECONDS = 300
 
 
-def _locate(url: str, **options: Any) -> tuple[Any, str]:
+def locate(url: str, **options: Any) -> tuple[Any, str]:
     """The file system of a URL, and the path within it."""
     fsspec = require("fsspec", "remote")
     try:
         return fsspec.url_to_fs(url, **options)
     except ValueError as error:
         raise FileNotFoundError(errno.ENOENT, f"fsspec cannot open it ({error})", url) from error
+
+
+def layers(system: Any, path: str) -> list[tuple[Any, str]]:
+    """A file system and a path, and the same for what lies below each cache or ``dir://``."""
+    found = [(system, path)]
+    while True:
+        system, path = found[-1]
+        if is_cache(system):
+            found.append((system.fs, system.fs._strip_protocol(path)))
+        elif is_a(system, "dirfs", "DirFileSystem"):
+            found.append((system.fs, system.fs._strip_protocol(system._join(path))))
+        else:
+            return found
+
+
+def is_a(system: Any, module: str, name: str) -> bool:
+    """Whether a file system is of one of fsspec's own classes."""
+    return isinstance(system, getattr(require(f"fsspec.implementations.{module}", "remote"), name))
+
+
+def is_cache(system: Any) -> bool:
+    return is_a(system, "cached", "CachingFileSystem")
+
+
+def is_local(system: Any) -> bool:
+    return is_a(system, "local", "LocalFileSystem")
+
+
+def identity(url: str) -> Hashable:
+    """What all names of one file have in common. For a file on this machine, its real path."""
+    system, path = layers(*locate(url))[-1]
+    return os.path.realpath(path) if is_local(system) else (system, path)
 
 
 @contextlib.contextmanager
@@ -36,14 +69,17 @@ def _as_os_error(url: str) -> Iterator[None]:
 
 
 def is_folder(url: str) -> bool:
-    system, path = _locate(url)
+    system, path = locate(url)
     with _as_os_error(url):
         return system.isdir(path)
 
 
 def matches(url: str) -> list[str]:
-    """The URL if it names a file, or else the sorted URLs of the files that it matches."""
-    system, path = _locate(url)
+    """The URL if it names a file, or else the sorted URLs of the files that it matches.
+
+    The rules are those of Python's `glob`. fsspec's own match hidden names and follow no links.
+    """
+    system, path = locate(url)
     with _as_os_error(url):
         if system.isfile(path):
             return [url]
@@ -54,7 +90,11 @@ def matches(url: str) -> list[str]:
             found = dict(_walk(system, root, parts[first:])) if system.exists(root) else {}
         else:
             found = system.glob(path, detail=True)
-    files = sorted(name for name, about in found.items() if about["type"] != "directory")
+        files = sorted(
+            name
+            for name, about in found.items()
+            if not (_is_hidden(name, parts[-1]) or _leads_to_folder(system, about))
+        )
     # What stands around the path, such as a host or a cache, belongs to each match too.
     before, pattern, after = url.rpartition(path.lstrip("/") or url)
     return [
@@ -72,16 +112,30 @@ def _walk(system: Any, folder: str, patterns: list[str]) -> Iterator[tuple[str, 
         name = about["name"].rstrip("/")
         if len(name) <= len(folder.rstrip("/")):  # Some list the folder itself, or its parent.
             continue
-        is_match = fnmatch.fnmatchcase(name.rpartition("/")[2], pattern)
-        if is_match and about["type"] == "directory" and (rest or pattern == "**"):
+        if _is_hidden(name, pattern) or not fnmatch.fnmatchcase(name.rpartition("/")[2], pattern):
+            continue
+        if (rest or pattern == "**") and _leads_to_folder(system, about):
             yield from _walk(system, about["name"], patterns if pattern == "**" else rest)
-        elif is_match and not rest:
+        elif not rest:
             yield name, about
+
+
+def _is_hidden(path: str, pattern: str) -> bool:
+    """A dot at the start of a name is matched only by a dot."""
+    return path.rpartition("/")[2].startswith(".") and not pattern.startswith(".")
+
+
+def _leads_to_folder(system: Any, about: Any) -> bool:
+    """Whether an entry of a listing is a folder, or a link to one."""
+    if about["type"] in ("file", "directory"):
+        return about["type"] == "directory"
+    store, path = layers(system, about["name"])[-1]  # A cache would look in the listing again.
+    return store.isdir(path)
 
 
 def size(url: str) -> int:
     """The bytes in a file, or 0 if its server does not say."""
-    system, path = _locate(url)
+    system, path = locate(url)
     with _as_os_error(url):
         return system.size(path) or 0
 
@@ -107,13 +161,13 @@ class _Download(io.RawIOBase):
 
 @contextlib.contextmanager
 def download(url: str) -> Iterator[BinaryIO]:
-    (system, path), expected, block_size = _locate(url), size(url), _RANGE_BYTES
+    (system, path), expected, block_size = locate(url), size(url), _RANGE_BYTES
     if "http" in system.protocol:
         # Not every web server serves ranges, so a file is one request. That lasts as long as
         # training on the file does, and only silence may end it.
         limits = {"sock_connect": _SILENT_SECONDS, "sock_read": _SILENT_SECONDS}
         client = {"timeout": require("aiohttp", "remote").ClientTimeout(**limits)}
-        system, block_size = _locate(url, client_kwargs=client | system.client_kwargs)[0], 0
+        system, block_size = locate(url, client_kwargs=client | system.client_kwargs)[0], 0
     with _as_os_error(url):
         if "memory" in system.protocol:  # It would give all its readers one position.
             file = io.BytesIO(system.cat_file(path))
@@ -121,16 +175,3 @@ def download(url: str) -> Iterator[BinaryIO]:
             file = system.open(path, "rb", block_size=block_size)
     with file:
         yield io.BufferedReader(_Download(url, file, expected))
-
-
-@contextlib.contextmanager
-def upload(url: str) -> Iterator[BinaryIO]:
-    """A file that appears at `url` if the block succeeds."""
-    system, path = _locate(url, skip_instance_cache=True)  # A transaction takes a whole instance.
-    with system.transaction:
-        try:
-            file = system.open(path, "wb")
-        except NotImplementedError:
-            raise ValueError(f"{url} can only be read; write to a folder or a bucket") from None
-        with file:
-            yield file

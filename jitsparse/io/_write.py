@@ -1,21 +1,15 @@
 """Writing a TFRecord file, whole or not at all."""
 
-import contextlib
-import errno
-import os
-import shutil
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import BinaryIO
 
 from .._formats.inputs import check_choice
 from .._kernels.records.frames import FRAME, framed
 from .._kernels.records.spans import MAX_RECORD
 from ._block import BLOCK_BYTES
+from ._drafts import draft_of
 from ._memory import as_record
-from ._paths import Path, as_path, is_url
-from ._remote import upload
+from ._paths import Path, as_path
 from ._streams import WINDOW_BITS
 
 
@@ -45,8 +39,8 @@ def write_records(path: Path, records: Iterable[bytes], *, compression: str | No
         check_choice(method, "compression, unless it is None,", WINDOW_BITS)
         packer = zlib.compressobj(wbits=WINDOW_BITS[str(method)])
     _check_records(records)
-    count, target = 0, as_path(path)
-    with upload(target) if is_url(target) else _draft_of(target) as file:
+    count = 0
+    with draft_of(as_path(path)) as file:
         for group in _groups(records):
             file.write(packer.compress(framed(group)) if packer else framed(group))
             count += len(group)
@@ -80,30 +74,3 @@ def _groups(records: Iterable[bytes]) -> Iterator[list[bytes]]:
             group, size = [], 0
     if group:
         yield group
-
-
-@contextlib.contextmanager
-def _draft_of(path: str) -> Iterator[BinaryIO]:
-    """A hidden file beside `path`, which takes its place if the block succeeds."""
-    target = os.path.realpath(path)  # A link keeps pointing at the file.
-    exists = os.path.exists(target)
-    if not os.path.basename(path) or (exists and not os.path.isfile(target)):
-        raise ValueError(f"path must name a regular file, and {path!r} is a folder or a device")
-    if exists and not os.access(target, os.W_OK):  # Renaming would not ask.
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-    draft = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.draft")
-    try:
-        with open(draft, "xb") as file:
-            if exists:
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        if error.filename == draft:
-            error.filename = path
-        raise
-    finally:
-        with contextlib.suppress(OSError):
-            os.remove(draft)
