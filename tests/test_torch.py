@@ -1,10 +1,14 @@
 """Tensors for PyTorch, and its data set under workers and ranks."""
 
+import copy
 import itertools
 import json
+import math
 import multiprocessing
 import pickle
 import sys
+import types
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,12 +118,197 @@ def test_the_seed_and_the_epoch_fix_the_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path.parent)
     first = seen(data)
     assert sorted(first) == list(range(100))
-    assert seen(data) == first != seen(other)
+    second = seen(data)
+    assert second != first != seen(other)
+    data.set_epoch(0)
+    assert seen(data) == first == seen(data)
     data.set_epoch(1)
+    assert seen(data) == second
+    other.set_epoch(1)
     assert first != seen(data) != seen(other)
     stored = pickle.dumps(data)
     assert seen(pickle.loads(stored)) == seen(data)
     assert b"jitsparse.io._" not in stored
+    assert b"jitsparse.torch._" not in stored
+
+
+def orders(paths, epochs, workers=0):
+    """Those of the first epochs, each from a data set of its own."""
+    for epoch in range(epochs):
+        data = js.torch.RecordDataset(paths, N, 8, shuffle=30)
+        data.set_epoch(epoch)
+        yield seen(torch.utils.data.DataLoader(data, None, num_workers=workers))
+
+
+def test_a_copy_goes_on_from_the_same_epoch_and_then_counts_alone(tmp_path):
+    paths = write_numbered(tmp_path, [40, 60])
+    data, expected = js.torch.RecordDataset(paths, N, 8, shuffle=30), list(orders(paths, 3))
+    assert seen(data) == expected[0]
+    for twin in pickle.loads(pickle.dumps(data)), copy.deepcopy(data), data:
+        assert [seen(twin), seen(twin)] == expected[1:]
+
+
+def test_data_sets_that_the_first_release_stored():
+    """The second was stored after `set_epoch(3)`. The orders are those that the release gave."""
+    fsspec = pytest.importorskip("fsspec")
+    js.io.write_records("memory://stored/part", js.io.encode_examples({"n": range(20)}))
+    fresh, fixed = pickle.loads(Path(__file__).with_name("record_datasets.pickle").read_bytes())
+    first = [9, 5, 10, 0, 6, 3, 8, 1, 16, 11, 15, 2, 7, 13, 18, 17, 14, 4, 12, 19]
+    third = [6, 2, 1, 3, 10, 14, 9, 7, 17, 13, 11, 18, 4, 0, 16, 19, 15, 5, 8, 12]
+    assert seen(fresh) == first != seen(fresh)
+    assert seen(fixed) == third == seen(fixed)
+    fsspec.filesystem("memory").rm("stored", recursive=True)
+
+
+def test_a_data_set_from_inference_mode(tmp_path):
+    paths = write_numbered(tmp_path, [40])
+    with torch.inference_mode():
+        data = js.torch.RecordDataset(paths, N, 8, shuffle=30)
+        twin = pickle.loads(pickle.dumps(data))
+    for each in data, twin:
+        each.set_epoch(1)
+        assert seen(each) == list(orders(paths, 2))[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_persistent", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_epochs_under_workers(tmp_path, method, is_persistent):
+    paths = write_numbered(tmp_path, [40, 60, 9])
+    expected = list(orders(paths, 3, workers=2))
+    assert len(set(map(tuple, expected))) == 3
+    assert all(sorted(order) == list(range(109)) for order in expected)
+    data, random = js.torch.RecordDataset(paths, N, 8, shuffle=30), torch.Generator()
+    options = {"multiprocessing_context": method, "persistent_workers": is_persistent}
+    loader = torch.utils.data.DataLoader(data, None, num_workers=2, generator=random, **options)
+    random.manual_seed(0)
+    assert seen(loader) == expected[0]
+    for epoch, later in (1, 2), (2, 0):
+        random.manual_seed(0)  # The workers of every pass then get the same seeds from PyTorch.
+        begun = iter(loader)
+        data.set_epoch(later)
+        assert seen(begun) == expected[epoch]
+
+
+@pytest.mark.slow
+def test_two_passes_at_once(tmp_path):
+    paths = write_numbered(tmp_path, [40, 60, 9])
+    data = js.torch.RecordDataset(paths, N, 8, shuffle=30)
+    loader = torch.utils.data.DataLoader(data, None, num_workers=2)
+    passes = iter(loader), iter(loader)
+    assert sorted(map(seen, passes)) == sorted(orders(paths, 2, workers=2))
+
+
+def write_two_passes(data, path):
+    path.write_text(json.dumps([seen(data), seen(data)]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", METHODS)
+def test_processes_that_inherit_a_data_set_count_their_own_epochs(tmp_path, method):
+    paths, context = write_numbered(tmp_path, [40]), multiprocessing.get_context(method)
+    data = js.torch.RecordDataset(paths, N, 8, shuffle=30)
+    children = [context.Process(target=write_two_passes, args=(data, tmp_path / n)) for n in "ab"]
+    del data
+    for child in children:
+        child.start()
+    for child, name in zip(children, "ab", strict=True):
+        child.join()
+        assert json.loads((tmp_path / name).read_text()) == list(orders(paths, 2))
+
+
+@pytest.fixture
+def act_as(monkeypatch):
+    """Makes PyTorch report a rank and a worker, for more cases than real processes could try."""
+
+    def act_as(rank, ranks, worker=0, workers=1):
+        info = types.SimpleNamespace(id=worker, num_workers=workers, seed=worker)
+        monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+        monkeypatch.setattr(torch.distributed, "get_rank", lambda: rank)
+        monkeypatch.setattr(torch.distributed, "get_world_size", lambda: ranks)
+        monkeypatch.setattr(torch.utils.data, "get_worker_info", lambda: info)
+
+    return act_as
+
+
+@pytest.mark.parametrize("shuffle", [0, 5])
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    ("sizes", "size"),
+    [
+        ([10, 50], 8),
+        ([17], 8),
+        ([33], 8),
+        ([0, 5, 0, 8], 2),
+        ([12], 1),
+        ([0], 3),
+        ([70_001, 9], 9000),
+    ],
+)
+def test_ranks_take_equal_steps_over_each_record_once(
+    tmp_path, act_as, sizes, size, ranks, shuffle
+):
+    paths = write_numbered(tmp_path, sizes, "GZIP" if ranks == 3 else None)
+    data = js.torch.RecordDataset(paths, N, size, shuffle=shuffle, split_ranks=True)
+    data.set_epoch(1)
+    everything = []
+    for rank in range(ranks):
+        batches = []
+        for worker in range(workers := rank + 1):
+            act_as(rank, ranks, worker, workers)
+            batches += numbers(copy.copy(data))
+        assert len(batches) == math.ceil(sum(sizes) / ranks / size)
+        assert all(len(batch) == size for batch in batches[:-2])
+        assert all(0 < len(batch) <= size for batch in batches)
+        everything += itertools.chain(*batches)
+    assert (sorted(everything) if shuffle else everything) == list(range(sum(sizes)))
+
+
+@pytest.mark.parametrize("sizes", [[10] * 4, [40]])
+def test_the_deal_changes_with_the_epoch_and_the_seed(tmp_path, act_as, sizes):
+    def data(seed):
+        return js.torch.RecordDataset(paths, N, 8, shuffle=50, seed=seed, split_ranks=True)
+
+    paths = write_numbered(tmp_path, sizes)
+    act_as(0, 2)
+    for passes in [data(0)] * 8, map(data, range(8)):
+        assert len({frozenset(seen(each)) for each in passes}) > 2
+
+
+def test_several_ranks_must_say_who_reads_what(tmp_path, act_as):
+    paths = write_numbered(tmp_path, [250] * 4)
+    early = js.torch.RecordDataset(paths, N, 100)
+    act_as(0, 4)
+    for use in lambda: iter(early), lambda: js.torch.RecordDataset(paths, N, 100):
+        with pytest.raises(ValueError, match=r"4 ranks.*split_ranks=True.*split_ranks=False"):
+            use()
+    assert seen(js.torch.RecordDataset(paths, N, 100, split_ranks=False)) == list(range(1000))
+
+
+@pytest.mark.parametrize(
+    ("records", "size", "remedy"), [(5, 1, "2 or more"), (1, 8, "fewer ranks")]
+)
+def test_steps_that_cannot_be_equal_raise_on_every_rank(tmp_path, act_as, records, size, remedy):
+    data = js.torch.RecordDataset(write_numbered(tmp_path, [records]), N, size, split_ranks=True)
+    for rank in 0, 1:
+        act_as(rank, 2)
+        with pytest.raises(ValueError, match=remedy):
+            iter(data)
+
+
+@pytest.mark.parametrize("records", [0, 9, 11])
+def test_a_file_that_changed_since_it_was_counted(tmp_path, act_as, records):
+    data = js.torch.RecordDataset(write_numbered(tmp_path, [10]), N, 4, split_ranks=True)
+    write_numbered(tmp_path, [records])
+    act_as(1, 2)
+    with pytest.raises(js.io.RecordError, match="has changed since its 10 records were counted"):
+        list(data)
+
+
+def test_a_misspelt_key_is_named(tmp_path):
+    data = js.torch.RecordDataset(write_numbered(tmp_path, [3]), {"pat": RaggedFeature(bytes)}, 2)
+    with pytest.warns(UserWarning, match="'pat'; the nearest key is 'pad'"):
+        list(data)
 
 
 def test_bad_arguments_are_refused_before_any_worker_starts(tmp_path):
@@ -128,6 +317,8 @@ def test_bad_arguments_are_refused_before_any_worker_starts(tmp_path):
         js.torch.RecordDataset(paths, N, 1, shuffle=-1)
     with pytest.raises(TypeError, match="features must be a dict"):
         js.torch.RecordDataset(paths, None, 1)
+    with pytest.raises(TypeError, match="split_ranks must be True, False or None"):
+        js.torch.RecordDataset(paths, N, 1, split_ranks="no")
 
 
 @pytest.mark.slow
@@ -167,13 +358,73 @@ def test_training_from_gzip_shards_with_two_workers(tmp_path, method):
     assert losses[-1] < losses[0] / 5
 
 
+def on_two_ranks(script, folder):
+    """The last line that each prints, as JSON."""
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    ranks = [
+        processes.start(
+            script.format(folder=str(folder), rank=rank, methods=METHODS),
+            GLOO_SOCKET_IFNAME=loopback,
+        )
+        for rank in range(2)
+    ]
+    try:
+        return [json.loads(processes.finish(rank).splitlines()[-1]) for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+
+
+@pytest.mark.slow
+def test_distributed_training_on_unequal_files(tmp_path):
+    write_numbered(tmp_path, [10, 50])
+    script = """
+        import datetime, json, os, torch
+        os.chdir({folder!r})
+        torch.distributed.init_process_group(
+            "gloo",
+            store=torch.distributed.FileStore("store", 2),
+            rank={rank},
+            world_size=2,
+            timeout=datetime.timedelta(seconds=120),
+        )
+        features = dict(n=js.io.FixedLenFeature((), np.int64))
+        data = js.torch.RecordDataset("part-*", features, 8, shuffle=20, split_ranks=True)
+        loader = torch.utils.data.DataLoader(data, None, num_workers=2 * {rank})
+        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1))
+        optimizer, epochs = torch.optim.SGD(model.parameters(), 1e-4), [[], [], []]
+        for steps in epochs:
+            for batch in loader:
+                optimizer.zero_grad()
+                model(batch["n"][:, None].float()).square().mean().backward()
+                optimizer.step()
+                steps.append(batch["n"].tolist())
+        checked = []
+        if {rank} == 0:
+            whole = js.torch.RecordDataset("part-*", features, 8, split_ranks=False)
+            checked = [n for batch in whole for n in batch["n"].tolist()]
+        print(json.dumps([epochs, model.module.weight.item(), checked]))
+        torch.distributed.barrier()
+        torch.distributed.destroy_process_group()
+    """
+    (first, weight, checked), (second, other_weight, _) = on_two_ranks(script, tmp_path)
+    for steps, other_steps in zip(first, second, strict=True):
+        assert len(steps) == len(other_steps) == 4
+        assert sorted(itertools.chain(*steps, *other_steps)) == list(range(60))
+    assert first[0] != first[1] != first[2]
+    assert weight == other_weight
+    assert checked == list(range(60))
+
+
 @pytest.mark.slow
 def test_two_ranks_with_their_own_workers(tmp_path):
     write_numbered(tmp_path, [30, 30, 41])
     script = """
         import json, os, torch
         os.chdir({folder!r})
-        data = js.torch.RecordDataset("part-*", js.io.infer_features("part-00"), 7, shuffle=9)
+        features = js.io.infer_features("part-00")
+        data = js.torch.RecordDataset("part-*", features, 7, shuffle=9, split_ranks=True)
+        data.set_epoch(0)
         torch.distributed.init_process_group(
             "gloo", store=torch.distributed.FileStore("store", 2), rank={rank}, world_size=2
         )
@@ -187,16 +438,8 @@ def test_two_ranks_with_their_own_workers(tmp_path):
         torch.distributed.barrier()
         torch.distributed.destroy_process_group()
     """
-    loopback = "lo0" if sys.platform == "darwin" else "lo"
-    ranks = [
-        processes.start(
-            script.format(folder=str(tmp_path), rank=rank, methods=METHODS),
-            GLOO_SOCKET_IFNAME=loopback,
-        )
-        for rank in range(2)
-    ]
-    first, second = (json.loads(processes.finish(rank).splitlines()[-1]) for rank in ranks)
+    first, second = on_two_ranks(script, tmp_path)
     assert sorted(first[0] + second[0]) == list(range(101))
-    assert (len(first[0]), len(second[0])) == (51, 50)
+    assert (len(first[0]), len(second[0])) == (50, 51)
     for passes in first, second:
         assert passes[1:] == [passes[0]] * len(METHODS)

@@ -5,8 +5,9 @@ neither on the file nor on the features that nobody asked for. Batches are cut f
 """
 
 import contextlib
+import itertools
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from ._column import Piece
 from ._columns import decode
 from ._errors import RecordError, Skips
 from ._infer import features_to_read
+from ._missing_keys import MissingKeys
 from ._paths import Paths, expand, size_of
 from ._plan import Plan, example_plan, sequence_plan
 from ._shards import Part, as_shard, read_parts, share
@@ -35,6 +37,7 @@ class Batching(NamedTuple):
     shuffle: int
     seed: tuple[int, ...] | None
     drop_remainder: bool = False
+    first_sizes: Iterable[int] = ()  # Of the first batches, in place of `size`.
 
 
 def read_batches(
@@ -55,10 +58,11 @@ def read_batches(
     Parameters
     ----------
     paths : path, URL, glob or list of them
-        GZIP and ZLIB files are recognised by their first bytes.
+        GZIP and ZLIB files are recognised by their first bytes. A file is read as often as it is
+        named in full, or once if only globs match it.
     features : dict, optional
         As for `parse_example`. By default those of `infer_features`, which reads the files once
-        more.
+        more. A key that no record holds is named in a warning at the end.
     batch_size : int
         Batches run on from one file into the next, and only the last may be shorter.
     sequence_features : dict, optional
@@ -74,8 +78,9 @@ def read_batches(
     seed : int, optional
         It fixes the shuffled order, for any batch size and number of threads.
     shard : (index, count), optional
-        Read only one of `count` shares of the records. Each record is in exactly one, whatever
-        the seeds. Files are dealt out whole, and those left over record by record.
+        Read only one of `count` shares of the records, each record being in exactly one. Files are
+        dealt out whole, and those left over record by record. With `shuffle`, the deal follows
+        `seed`, so all shards must be given the same one.
     drop_remainder : bool
         Leave out a last batch that is short.
 
@@ -92,8 +97,10 @@ def read_batches(
     """
     files, size, skips = expand(paths), as_int(batch_size, "batch_size", 1), Skips(on_error)
     index, count = as_shard(shard)
-    seeds = None if seed is None else (as_int(seed, "seed"), index)
+    deal = None if seed is None else (as_int(seed, "seed"),)
+    seeds = None if deal is None else (*deal, index)
     batching = Batching(size, as_buffer_size(shuffle), seeds, bool(drop_remainder))
+    is_inferred = features is None
     if features is None:
         with _progress_bar(files, "infer_features", progress) as advance:
             features = features_to_read(files, on_error, sequence_features is not None, advance)
@@ -103,7 +110,9 @@ def read_batches(
         plan = sequence_plan(features, sequence_features, "features")
     else:
         plan = example_plan(features)
-    return batches_of(share(list(map(Part, files)), index, count), plan, batching, skips, progress)
+    parts = share(files, index, count, deal if batching.shuffle else None)
+    missing = MissingKeys(None if is_inferred else plan.features, plan.sequences)
+    return batches_of(parts, plan, batching, skips, missing, progress)
 
 
 def _progress_bar(
@@ -127,17 +136,23 @@ def _blocks(
 
 
 def batches_of(
-    parts: Sequence[Part], plan: Plan, batching: Batching, skips: Skips, progress: bool = False
+    parts: Sequence[Part],
+    plan: Plan,
+    batching: Batching,
+    skips: Skips,
+    missing: MissingKeys,
+    progress: bool = False,
 ) -> Iterator[Any]:
     held: list[Piece] = []
-    room, failure, most = batching.size, None, plan.records_per_block()
+    sizes = itertools.chain(batching.first_sizes, itertools.repeat(batching.size))
+    room, failure, most = next(sizes), None, plan.records_per_block()
     with (
         skips,
         _progress_bar([part.path for part in parts], "read_batches", progress) as advance,
         contextlib.closing(_blocks(parts, most, batching, skips, advance)) as blocks,
     ):
         try:
-            for piece in _pieces(blocks, plan, skips):
+            for piece in _pieces(blocks, plan, skips, missing):
                 done = 0
                 while done < piece.size:
                     taken = min(room, piece.size - done)
@@ -145,13 +160,14 @@ def batches_of(
                     done, room = done + taken, room - taken
                     if room == 0:
                         yield _drain(held, plan)
-                        room = batching.size
+                        room = next(sizes)
         except (RecordError, OSError) as error:
             failure = error
         if held and not batching.drop_remainder:
             yield _drain(held, plan)
         if failure:
             raise failure
+        missing.warn()
 
 
 def _drain(held: list[Piece], plan: Plan) -> Any:
@@ -160,11 +176,14 @@ def _drain(held: list[Piece], plan: Plan) -> Any:
     return batch
 
 
-def _pieces(blocks: Iterator[Block], plan: Plan, skips: Skips) -> Iterator[Piece]:
+def _pieces(
+    blocks: Iterator[Block], plan: Plan, skips: Skips, missing: MissingKeys
+) -> Iterator[Piece]:
     caller, width = threading.get_ident(), _FEWEST_BLOCKS
 
     def task(block: Block | None) -> Any:
         if block is not None:
+            missing.look_in(block)
             return _decode_good(block, plan, skips.allowed)
         # The next group is read meanwhile, but only by the caller: Ctrl-C reaches no other thread.
         return _next_group(blocks, width) if threading.get_ident() == caller else None

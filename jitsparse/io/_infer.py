@@ -24,7 +24,7 @@ from ._specs import FixedLenFeature, FixedLenSequenceFeature, Spec, VarLenFeatur
 MAX_KEYS = 10_000
 
 _DTYPES = {BYTES: bytes, FLOATS: np.float32, INTEGERS: np.int64}
-_NEW_KEYS_AT_ONCE = 1024
+NEW_KEYS_AT_ONCE = 1024
 _LISTS_HINT = (
     "to read feature lists, pass sequence_features=infer_features(paths, feature_lists=True)"
 )
@@ -129,7 +129,7 @@ class _Census:
         while True:
             block = block.only(slice(records_holding(len(self._keys))))
             data, starts, stops = block[:3]
-            entries = find_entries(data, starts, stops, tag, self._keys, _NEW_KEYS_AT_ONCE)
+            entries = find_entries(data, starts, stops, tag, self._keys, NEW_KEYS_AT_ONCE)
             if not len(entries.strangers):
                 return block, entries
             new = tuple(dict.fromkeys(cut(data, entries.strangers)))
@@ -188,11 +188,11 @@ class _Census:
             reason = WIRE_FAULTS.get(kinds[i]) or (
                 f"holds {KIND_NAMES[kinds[i]]} values, but {KIND_NAMES[first[keys[i]]]} before"
             )
-            faults.report(records[i], reason, _name(self._keys[keys[i]]))
+            faults.report(records[i], reason, key_name(self._keys[keys[i]]))
 
     def specs(self) -> dict[str, Spec]:
         seen = self._present.nonzero()[0]
-        return dict(sorted((_name(self._keys[k]), self._spec(k)) for k in seen.tolist()))
+        return dict(sorted((key_name(self._keys[k]), self._spec(k)) for k in seen.tolist()))
 
     def _spec(self, k: int) -> Spec:
         # When skipping, the commonest kind wins, and the records with another will be left out.
@@ -207,5 +207,5 @@ class _Census:
         return FixedLenFeature(shape, dtype) if everywhere else VarLenFeature(dtype)
 
 
-def _name(key: bytes) -> str:
+def key_name(key: bytes) -> str:
     return key.decode("utf-8", "surrogateescape")

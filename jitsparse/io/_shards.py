@@ -1,21 +1,26 @@
 """Dealing the records of some files to several readers, each record to exactly one."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._formats.inputs import as_int
 from ._block import Block
-from ._errors import Skips
+from ._errors import RecordError, Skips
 from ._records import read_blocks
 
 
 class Part(NamedTuple):
-    """Every `step`-th record of a file, from record `start` < `step` on."""
+    """The records ``[start:stop:step]`` of a file."""
 
     path: str
     start: int = 0
     step: int = 1
+    stop: int = sys.maxsize
+    counted: int | None = None  # The records in the whole file, if the deal relies on that.
 
 
 def as_shard(shard: Any) -> tuple[int, int]:
@@ -31,13 +36,24 @@ def as_shard(shard: Any) -> tuple[int, int]:
     return index, count
 
 
-def share(parts: Sequence[Part], index: int, count: int) -> list[Part]:
-    """What one of `count` readers gets: as many whole parts as each other, and some of the rest."""
-    whole = len(parts) - len(parts) % count
-    # The turn moves on with each part, or reader 0 would get every part's first record.
-    return [*parts[index:whole:count]] + [
-        Part(path, start + step * ((index + turn) % count), step * count)
-        for turn, (path, start, step) in enumerate(parts[whole:])
+def dealer(seed: tuple[int, ...]) -> np.random.Generator:
+    """Random numbers that all readers agree on, unrelated to those of their shuffle buffers."""
+    return np.random.default_rng(seed).spawn(1)[0]
+
+
+def share(files: Sequence[str], index: int, count: int, seed: tuple[int, ...] | None) -> list[Part]:
+    """What one of `count` readers gets: as many whole files as each other, and some of the rest.
+
+    Without a seed, the files are dealt in their order.
+    """
+    if seed is not None and count > 1:
+        random = dealer(seed)
+        files = [files[i] for i in random.permutation(len(files))]
+        index = (index + int(random.integers(count))) % count
+    whole = len(files) - len(files) % count
+    # The turn moves on with each file, or reader 0 would get every file's first record.
+    return [Part(path) for path in files[index:whole:count]] + [
+        Part(path, (index + turn) % count, count) for turn, path in enumerate(files[whole:])
     ]
 
 
@@ -45,9 +61,25 @@ def read_parts(
     parts: Sequence[Part], most: int, skips: Skips, advance: Callable[[int], Any]
 ) -> Generator[Block, None, None]:
     """As `read_blocks`, for parts of files."""
-    for path, start, step in parts:
+    for path, start, step, stop, counted in parts:
+        end = 0
         with contextlib.closing(read_blocks([path], most, skips, advance)) as blocks:
             for block in blocks:
-                if (skipped := (start - block.first) % step) < len(block.starts):
-                    own = block.only(slice(skipped, None, step))
+                end = block.first + len(block.starts)
+                if counted is not None and end > counted:
+                    raise _changed(path, counted)
+                skipped = max(start - block.first, (start - block.first) % step)
+                if block.first + skipped < min(end, stop):
+                    own = block.only(slice(skipped, stop - block.first, step))
                     yield own._replace(first=block.first + skipped, step=step)
+                # Whoever has the last record reads on, to see that it is still the last.
+                if end >= stop and stop != counted:
+                    break
+        if counted is not None and end < stop:
+            raise _changed(path, counted)
+
+
+def _changed(path: str, counted: int) -> RecordError:
+    return RecordError(
+        f"{path} has changed since its {counted} records were counted; make the data set anew", path
+    )

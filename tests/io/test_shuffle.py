@@ -54,7 +54,8 @@ def test_the_order_follows_from_the_seed_alone(tmp_path, threads, buffer):
     # These change where blocks and batches end.
     paths = write_numbered(tmp_path, sizes, "GZIP", padding=60)
     more = N | {f"absent {i}": VarLenFeature(np.int64) for i in range(40)}
-    assert order(paths, 4321, more, shuffle=buffer, seed=5) == expected
+    with pytest.warns(UserWarning, match="absent"):
+        assert order(paths, 4321, more, shuffle=buffer, seed=5) == expected
 
 
 def test_other_seeds_give_other_orders(tmp_path):
@@ -101,10 +102,20 @@ def test_shards_are_disjoint_and_complete(tmp_path, sizes, count):
     paths = write_numbered(tmp_path, sizes)
     shards = [order(paths, shard=(i, count)) for i in range(count)]
     assert sorted(itertools.chain(*shards)) == list(range(sum(sizes)))
-    for i, shard in enumerate(shards):
-        assert sorted(order(paths, shard=(i, count), shuffle=4, seed=i)) == shard
+    for seed in None, 0, 1:
+        shuffled = [order(paths, shard=(i, count), shuffle=4, seed=seed) for i in range(count)]
+        assert sorted(itertools.chain(*shuffled)) == list(range(sum(sizes)))
     if len(set(sizes)) == 1:
         assert max(map(len, shards)) - min(map(len, shards)) <= 2
+
+
+def test_the_deal_changes_with_the_seed(tmp_path):
+    def deals(paths):
+        return {frozenset(order(paths, shard=(0, 2), shuffle=50, seed=seed)) for seed in range(40)}
+
+    pairs = set(map(frozenset, itertools.combinations(range(4), 2)))
+    assert deals(write_numbered(tmp_path, [1] * 4)) == pairs
+    assert deals(write_numbered(tmp_path, [4])) == {frozenset({0, 2}), frozenset({1, 3})}
 
 
 def test_a_shard_opens_only_its_own_files(tmp_path):
