@@ -93,7 +93,7 @@ def matches(url: str) -> list[str]:
         files = sorted(
             name
             for name, about in found.items()
-            if not (_is_hidden(name, parts[-1]) or _leads_to_folder(system, about))
+            if not (_is_hidden(name, parts[-1]) or _leads_to_folder(system, name, about))
         )
     # What stands around the path, such as a host or a cache, belongs to each match too.
     before, pattern, after = url.rpartition(path.lstrip("/") or url)
@@ -114,7 +114,7 @@ def _walk(system: Any, folder: str, patterns: list[str]) -> Iterator[tuple[str, 
             continue
         if _is_hidden(name, pattern) or not fnmatch.fnmatchcase(name.rpartition("/")[2], pattern):
             continue
-        if (rest or pattern == "**") and _leads_to_folder(system, about):
+        if (rest or pattern == "**") and _leads_to_folder(system, name, about):
             yield from _walk(system, about["name"], patterns if pattern == "**" else rest)
         elif not rest:
             yield name, about
@@ -125,11 +125,11 @@ def _is_hidden(path: str, pattern: str) -> bool:
     return path.rpartition("/")[2].startswith(".") and not pattern.startswith(".")
 
 
-def _leads_to_folder(system: Any, about: Any) -> bool:
+def _leads_to_folder(system: Any, name: str, about: Any) -> bool:
     """Whether an entry of a listing is a folder, or a link to one."""
     if about["type"] in ("file", "directory"):
         return about["type"] == "directory"
-    store, path = layers(system, about["name"])[-1]  # A cache would look in the listing again.
+    store, path = layers(system, name)[-1]  # A cache would look in the listing again.
     return store.isdir(path)
 
 
