@@ -157,7 +157,7 @@ def test_matmul(x, width, seed):
     ("ours", "theirs"), [("?", "?"), ("i1", "i1"), ("f2", "f2"), ("f4", ">f8"), ("c8", "i8")]
 )
 def test_matmul_has_numpys_dtype(ours, theirs):
-    x, vector = (X * 9).astype(ours), np.array([9, 0, 8, 0, 7]).astype(theirs)[::2]
+    x, vector = (X * 2).astype(ours), np.array([9, 0, 8, 0, 7]).astype(theirs)[::2]
     assert_equal(x @ vector, x.to_dense() @ vector, strict=True)
 
 

@@ -15,7 +15,7 @@ from ..._kernels.base.arrays import Array, index_dtype
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds, mark_firsts
 from ..._kernels.base.offsets import number_lists
-from ..arguments import check_rank, check_room
+from ..arguments import check_rank, check_room, is_table
 
 _LIST_BYTES = 64  # An empty list, and the pointer to it.
 
@@ -108,6 +108,8 @@ def _members(array: Any, name: str) -> Any:
         return array.to_pylist() if hasattr(array, "to_pylist") else list(array)
     if _holds_objects(array) and array.ndim == 1 and not np.ma.is_masked(array):
         return list(array)  # They may be lists of uneven length.
+    if is_table(array) and (cells := np.asarray(array)).dtype == object:
+        return cells
     if (plain := as_array(array, name)).ndim == 0:
         raise TypeError(f"{name} must be a list of lists, got the scalar {plain}")
     return plain
