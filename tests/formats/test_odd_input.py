@@ -78,6 +78,10 @@ def test_arrow_lists_of_uneven_length(make):
         js.embedding_lookup([10, 20], make(pa.array([[1], None])))
 
 
+def test_a_table_of_uneven_lists():
+    assert js.to_ragged(js.from_ragged(pd.DataFrame({"a": [[1], [2, 3]]}))) == [[[1]], [[2, 3]]]
+
+
 def test_a_column_of_lists_is_no_column_of_values():
     with pytest.raises(ValueError, match="one-dimensional"):
         js.from_frames(pd.DataFrame({"a": [0, 1], "v": [[1, 2], [3, 4]]}), ["a"], "v")
@@ -155,6 +159,22 @@ def test_a_result_that_would_be_mostly_padding_is_not_dia():
 def test_memory_does_not_follow_the_cutoffs():
     arguments = js.Ids(np.arange(500)), np.ones((500, 50_000), np.float32), range(1, 51)
     assert peak_megabytes(lambda: js.evaluate(*arguments, ties="average")) < 100
+
+
+@pytest.mark.parametrize(
+    ("op", "zeros"),
+    [
+        *((op, False) for op in ("sum", "max", "prod", "argmax", "logsumexp", "first")),
+        *((op, True) for op in ("mean", "var", "min", "argmin")),
+    ],
+)
+def test_a_mostly_empty_reduction_takes_the_memory_of_its_result(op, zeros):
+    random = np.random.default_rng(0)
+    small = js.SparseTensor(random.integers(5, size=(60, 3)), random.normal(size=60), (6, 5, 6))
+    x = js.resize(small, (1500, 5, 1500))
+    expected = np.pad(js.reduce(small, op, 1, zeros=zeros), (0, 1494), "edge")
+    np.testing.assert_allclose(js.reduce(x, op, 1, zeros=zeros), expected, strict=True)
+    assert peak_megabytes(lambda: js.reduce(x, op, 1, zeros=zeros)) < 1.1 * expected.nbytes / 1e6
 
 
 def test_rows_that_are_not_read_are_not_converted():

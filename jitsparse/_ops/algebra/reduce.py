@@ -16,17 +16,19 @@ from ..._kernels import reduce as reducer
 from ..._kernels.base.arrays import Array, Coords, Shape, allocate, frozen
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
-from ..._kernels.base.coords import Order, flat_ids, mark_firsts
+from ..._kernels.base.coords import Order, check_bounds, flat_ids, mark_firsts
 from ..._kernels.base.move import compress
-from ..._kernels.coo import sum_into
+from ..._kernels.coo import filled, sum_into
 from ..._kernels.csr import sum_along, with_order
 from ..._kernels.reduce import Rows, Runs, Segments, group, softmax_of_runs, softmax_within
 from ..._kernels.sort import positions, sort_entries
 from ..arguments import as_axes, as_ddof
+from ..numbering import is_affordable
 from .statistics import WITH_ZEROS, reduce_cells, reduce_cells_sparsely
 
 _POSITIONS = ("argmax", "argmin")
 _BY_ORDER = ("first", "last", *_POSITIONS)
+_LARGE = 1 << 21  # Cells of a result, past which the reducer sorts the entries in any case.
 
 
 def reduce(
@@ -64,6 +66,16 @@ def _reduce_axes(
     dtype = reducer.REDUCTIONS[op].dtype(np.dtype(bool) if op == "count" else record.dtype)
     if sparse and not shape:
         raise ValueError("a sparse result needs an axis: pass keepdims=True, or sparse=False")
+    if isinstance(record, Coo) and not sparse and _is_mostly_empty(record, gone, shape, ddof):
+        # The reducer's scratch for every cell would be several times the size of the result.
+        empty = 0 if zeros else reducer.REDUCTIONS[op].empty
+        out = filled(
+            shape, as_fill(None if dtype.kind == "O" else empty, "fill", dtype, record.values)
+        )
+        cells = _reduce_axes(record, op, axis, keepdims, True, zeros, ddof)
+        check_bounds(cells.coords, shape)  # The caller may have changed them.
+        out[cells.coords] = cells.values
+        return out
     if zeros and sparse:
         result = reduce_cells_sparsely(read(x), op, gone, dtype, ddof)
         coords = tuple(result.coords[a] for a in (every if keepdims else kept))
@@ -100,6 +112,13 @@ def _reduce_axes(
         heads = [np.zeros_like(heads[0]) if a in gone else next(rest) for a in every]
     values = _reduce(tensor, op, gone, runs, dtype, ddof)
     return Coo(heads, values, shape, Order.CANONICAL)
+
+
+def _is_mostly_empty(x: Coo, gone: Sequence[int], shape: Shape, ddof: float) -> bool:
+    """Whether a result of this `shape` is large, and nearly all what an empty line gives."""
+    if (size := math.prod(shape)) <= _LARGE or is_affordable(size, x.nnz):
+        return False
+    return math.prod(x.shape[a] for a in gone) > max(ddof, 0)  # Or else its zeros give NaN.
 
 
 def _reduce_matrix(
