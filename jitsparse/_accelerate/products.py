@@ -17,6 +17,7 @@ from .._kernels.csr import (
     times_dense,
     with_order,
 )
+from .._ops.algebra.vector_product import times_vector
 from .._ops.numbering import is_affordable
 from .operands import (
     SPARSE,
@@ -33,7 +34,8 @@ from .operands import (
     unless_coo,
 )
 
-_REUSE = 4  # Entries for each row of the result, below which scattering gains nothing.
+_REUSE = 12  # Entries for each row of the result, below which scattering gains nothing.
+_LEAST_SCATTERED = 20_000
 _LEAST_COO = 250_000  # Entries from which COO's longer way to the kernels is repaid.
 _SPARSE_SETUP = 20  # How many times more work it takes to repay the planning of a sparse result.
 
@@ -42,7 +44,7 @@ def work(m: Any, arguments: Arguments) -> int:
     """In entries of a product with a vector."""
     other = arguments[0] if arguments else None
     if type(other) is np.ndarray:
-        return m.data.size * (min(other.shape[1], 8) if other.ndim == 2 else 1)
+        return m.data.size if other.ndim != 2 else m.data.size * min(other.shape[1], 8)
     return _work_with_sparse(m, other) if type(other) in SPARSE else 0
 
 
@@ -57,7 +59,8 @@ def work_from_right(m: Any, arguments: Arguments) -> int:
 
 def matmul(m: Any, other: Any, /) -> Any:
     if type(other) is np.ndarray:
-        return _times_dense(m, other, False)
+        out = times_vector(m, other, True)
+        return _times_dense(m, other, False) if out is None else out
     require(type(other) in SPARSE, "the other operand's type")
     return _times_sparse(m, other)
 
@@ -75,7 +78,7 @@ def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
     if dense.shape != record.shape[1:]:
         _require_matrix_for(record.shape, dense, dtype)
         if record.major_axis == 1 and dense.shape[1] > 1:  # Each thread needs its own totals.
-            require_gain(record.nnz >= _REUSE * record.n_minor)
+            require_gain(record.nnz >= _REUSE * record.n_minor + _LEAST_SCATTERED)
     return times_dense(record, dense, dtype, True)
 
 

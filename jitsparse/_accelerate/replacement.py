@@ -64,7 +64,25 @@ def replacement_for(cls: Any, method: Method, original: Callable[..., Any]) -> A
                 return result
         return original(self, *args, **kwargs)
 
-    return _pickling_as_scipys(functools.wraps(original)(replacement), cls, name)
+    def operator(self: Any, other: Any, /) -> Any:
+        """The usual cases of `replacement`, without the cost of packing any arguments."""
+        size = Sizes.min_entries
+        if type(self) is not cls or size == 0:
+            return replacement(self, other)
+        if work(self, (other,)) < (size or least):
+            counts["small input"] += 1
+            return original(self, other)
+        try:
+            result = serve(self, other)
+        except Declined as reason:
+            counts[reason.args[0]] += 1
+        else:
+            counts[SERVED] += 1
+            return result
+        return original(self, other)
+
+    function: Callable[..., Any] = operator if name.startswith("__") else replacement
+    return _pickling_as_scipys(functools.wraps(original)(function), cls, name)
 
 
 def _pickling_as_scipys(function: Callable[..., Any], cls: Any, name: str) -> Any:

@@ -53,7 +53,7 @@ def routine(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call, inlined into each of them."""
-    return _dispatcher(function, _HELPER)
+    return _dispatcher(_named_for_closure(function), _HELPER)
 
 
 def _named_for_closure(function: Callable[..., Any]) -> Callable[..., Any]:

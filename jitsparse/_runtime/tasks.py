@@ -16,9 +16,10 @@ from .loop import INTERRUPTED
 from .native import WORD, emit_call, emit_jitted_call, emit_load, new_c_function
 from .threads import get_num_threads
 
-TASK = 1 << 12
-"""The least work in a task, in steps of about a nanosecond. A hand-off takes a fifth as long."""
-_LONGEST_TASK = 1 << 20
+TASK = 1 << 11
+"""The least work in a task, in steps of about a nanosecond. A hand-off takes a tenth as long."""
+_COUNTS = [1] * 14 + [1 << max(min((bits - 9) // 2, 6), bits - 20) for bits in range(14, 128)]
+"""By the bits of the work: 1 below 8192, then 4 to 64, and more only to keep each a millisecond."""
 
 
 def count_tasks(work: int) -> int:
@@ -26,16 +27,15 @@ def count_tasks(work: int) -> int:
 
     Tasks grow in number and in size alike, so that hand-offs matter less and less.
     """
-    if work < 2 * TASK:
-        return 1
-    return 1 << max((work // TASK).bit_length() // 2, (work // _LONGEST_TASK).bit_length())
+    return _COUNTS[work.bit_length()]
 
 
 def threads_for(tasks: int) -> int:
     """The threads that `run_tasks` may use for so many tasks. Their helpers are then running."""
     if tasks < 2:
         return 1
-    threads = min(get_num_threads(), tasks, CORES)
+    threads, most = get_num_threads(), tasks if tasks < CORES else CORES  # `min` is far slower.
+    threads = threads if threads < most else most
     return threads if threads <= helpers.ready else helpers.prepare(threads)
 
 

@@ -80,19 +80,17 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def gather(typing: Any, array: Any, indices: Any) -> Any:
-    """``array[indices]``"""
-    result = Vector(array.dtype, indices.lanes)
+def pack(typing: Any, scalars: Any) -> Any:
+    """A tuple of numbers of one type as a vector."""
+    result = Vector(scalars.dtype, scalars.count)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
         out = context.get_value_type(result)(None)
-        for at in map(cgutils.int32_t, range(indices.lanes)):
-            index = builder.zext(builder.extract_element(args[1], at), cgutils.intp_t)
-            out = builder.insert_element(out, builder.load(builder.gep(data, [index])), at)
+        for at, scalar in enumerate(cgutils.unpack_tuple(builder, args[0])):
+            out = builder.insert_element(out, scalar, cgutils.int32_t(at))
         return out
 
-    return result(array, indices), build
+    return result(scalars), build
 
 
 @intrinsic

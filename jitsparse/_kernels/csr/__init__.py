@@ -18,7 +18,7 @@ from .scale import scale_lines
 from .search import look_up
 from .select import drop_zeros_in_place, has_zeros, keep_entries, take_block
 from .spgemm import SparseProduct
-from .spmv import sum_along
+from .spmv import sum_along, sum_major, sum_minor
 from .stack import stack_major, stack_minor
 from .statistics import normalize_lines, reduce_lines
 from .transpose import are_local, swap_major_axis
@@ -49,6 +49,8 @@ __all__ = [
     "stack_minor",
     "sum_along",
     "sum_duplicates",
+    "sum_major",
+    "sum_minor",
     "swap_major_axis",
     "take_block",
     "times_dense",

@@ -11,10 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._runtime import CHUNK, each, over_chunks
+from ..._runtime import CHUNK, count_tasks, each, over_chunks
 from ..base.arrays import MEMORY, Array
 from ..base.compressed import Arrays
 from ..base.offsets import cut_runs
+
+
+def count_filling_tasks(work: int, entries: int) -> int:
+    """For a new matrix. Threads that touch a fresh huge page together would both clear it."""
+    return min(count_tasks(work), max(entries // (4 * CHUNK), 8))
 
 
 def build_counted(

@@ -9,16 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
-from ..._runtime import CHUNK, count_tasks, helper, kernel, routine, run_tasks, threads_for
+from ..._runtime import helper, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array
 from ..base.compressed import Arrays, Compressed
 from ..base.coords import Order, raise_changed
-from ..base.intrinsics import choose, copy_range
-from ..base.offsets import ROW_COST, runs_of_task
-from .builder import build_bounded
-from .order import with_order
+from ..base.intrinsics import choose
+from ..base.offsets import ROW_COST
+from .builder import count_filling_tasks
+from .merge_plan import BEGIN, COLUMNS, END, FIRST_ROW, IS_ALIKE, LAST_ROW, close_gaps, plan_parts
 
 
 @helper
@@ -57,11 +57,21 @@ _ON_BOOLS: _Operators = {np.add: _plus, np.multiply: _times, np.maximum: _plus, 
 _ON_NUMBERS = _ON_BOOLS | {np.subtract: _minus, np.maximum: _greater, np.minimum: _lesser}
 
 
-_FITS_CACHE = 8 * CHUNK  # Entries, past which closing the gaps on one thread would show.
-
-
 @functools.cache
 def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callable[..., bool]:
+    @helper
+    def combine_alike(indices: Array, a: Array, b: Array, to_indices: Array, to: Array) -> bool:
+        """Entries at the same positions, in a loop that vectorises. False if one must be dropped."""
+        if not len(a) == len(b) == len(to):
+            return False
+        has_zero = False
+        for i in range(len(to)):
+            to[i] = value = to.dtype.type(combine(a[i], b[i]))
+            has_zero |= value == 0
+        for i in range(len(to)):
+            to_indices[i] = indices[i]
+        return keeps_zeros or not has_zero
+
     @routine
     def merge_part(
         task: int,
@@ -75,13 +85,19 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
         to: Array,
         parts: Array,
     ) -> bool:
-        """Write where the rows would stand if no entries had merged, and note that in `parts`."""
         (a_indptr, a_indices, a_data), (b_indptr, b_indices, b_data), one = a, b, uint64(1)
-        first, last = runs_of_task(a_indptr if len(a_data) > len(b_data) else b_indptr, task, count)
-        i, j = uint64(a_indptr[first]), uint64(b_indptr[first])
-        begin = at = i - uint64(a_indptr[0]) + j - uint64(b_indptr[0])
-        if i > uint64(len(a_data)) or j > uint64(len(b_data)) or at > uint64(len(to)):
+        first, last = parts[task, FIRST_ROW], parts[task, LAST_ROW]
+        i, j, at = uint64(a_indptr[first]), uint64(b_indptr[first]), uint64(parts[task, BEGIN])
+        if at > uint64(len(to)):
             return False
+        if parts[task, IS_ALIKE]:
+            n = uint64(a_indptr[last]) - i
+            outs = to_indices[at : at + n], to[at : at + n]
+            if combine_alike(a_indices[i : i + n], a_data[i : i + n], b_data[j : j + n], *outs):
+                for row in range(uint64(first), uint64(last)):
+                    ends[row] = a_indptr[row + one] + int64(at - i)
+                parts[task, END] = at + uint64(len(outs[1]))
+                return True
         for row in range(uint64(first), uint64(last)):
             a_stop, b_stop = uint64(a_indptr[row + one]), uint64(b_indptr[row + one])
             if not (i <= a_stop <= uint64(len(a_data)) and j <= b_stop <= uint64(len(b_data))):
@@ -114,7 +130,7 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
             if not rises or previous >= n_minor:
                 return False
             ends[row] = at
-        parts[task, 0], parts[task, 1], parts[task, 2], parts[task, 3] = first, last, begin, at
+        parts[task, END] = at
         return True
 
     @kernel
@@ -136,26 +152,9 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
         a, b = (a_indptr, a_indices, a_data), (b_indptr, b_indices, b_data)
         arguments = a, b, n_minor, absent, ends, to_indices, to, parts
         is_done = run_tasks(merge_part, len(parts), threads, arguments)
-        return is_done and _close_gaps(parts, ends, to_indices, to)
+        return is_done and close_gaps(parts, ends, to_indices, to)
 
     return merge
-
-
-@helper
-def _close_gaps(parts: Array, ends: Array, indices: Array, data: Array) -> bool:
-    """Move each task's entries up to those before. False if `indptr` has changed meanwhile."""
-    row = at = 0
-    for task in range(len(parts)):
-        last, begin, end = parts[task, 1], parts[task, 2], parts[task, 3]
-        if parts[task, 0] != row or last < row or begin < at:
-            return False
-        if begin > at:
-            copy_range(indices, begin, end - begin, indices, at)
-            copy_range(data, begin, end - begin, data, at)
-            for own in range(uint64(row), uint64(last)):
-                ends[own] -= begin - at
-        row, at = last, at + end - begin
-    return True
 
 
 def merge_if_canonical(
@@ -174,24 +173,14 @@ def merge_if_canonical(
         absent = -absent  # Adding -0.0 changes no bit, not even of a stored -0.0.
     index_type, room = np.promote_types(a.indices.dtype, b.indices.dtype), a.nnz + b.nnz
 
-    def merge(lo: int, hi: int, *outs: Array, tasks: int = 1) -> bool:
-        parts, threads = np.empty((tasks, 4), np.int64), threads_for(tasks)
-        return loop(*a.rows(lo, hi), *b.rows(lo, hi), columns, absent, *outs, parts, threads)
-
-    if room > _FITS_CACHE:
-        owned = [with_order(m.owned()) for m in (a, b)]
-        if any(m.order is not Order.CANONICAL for m in owned):
-            return None
-        indptr, indices, data = build_bounded(
-            lambda *part: merge(*part) or raise_changed(),
-            owned[0].indptr + owned[1].indptr,
-            index_type,
-            dtype,
-        )
-        return Compressed(indptr, indices, data, a.shape, a.major_axis, Order.CANONICAL)
+    tasks = count_filling_tasks(room + ROW_COST * rows, room)
+    parts, threads = np.empty((tasks, len(COLUMNS)), np.int64), threads_for(tasks)
     indptr, indices = np.empty(rows + 1, np.int64), np.empty(room, index_type)
     indptr[0], data = 0, np.empty(room, dtype)
-    if not merge(0, rows, indptr[1:], indices, data, tasks=count_tasks(room + ROW_COST * rows)):
+    if not (
+        plan_parts(*a[:2], *b[:2], columns, parts, threads)
+        and loop(*a[:3], *b[:3], columns, absent, indptr[1:], indices, data, parts, threads)
+    ):
         return None
     indices, data = indices[: (nnz := indptr.item(-1))], data[:nnz]
     if 2 * nnz < room:  # A view would keep all the memory.

@@ -20,10 +20,10 @@ from .builder import build_bounded, build_counted
 
 
 @kernel
-def _scan(indptr: Array, indices: Array, n_minor: int) -> tuple[bool, bool, bool]:
+def scan_order(indptr: Array, indices: Array, n_minor: int) -> tuple[bool, bool, bool]:
     """Whether an index is out of bounds, and whether within a row one falls, or repeats."""
-    start, stop = indptr[0], indptr[-1]
-    if start == stop:
+    start, stop = max(indptr[0], 0), min(indptr[-1], len(indices))
+    if start >= stop:
         return False, False, False
     low = high = indices[start]
     falls = repeats = indices.dtype.type(0)  # As narrow as the indices, for more lanes.
@@ -33,7 +33,7 @@ def _scan(indptr: Array, indices: Array, n_minor: int) -> tuple[bool, bool, bool
         falls, repeats = add(falls, index < previous), add(repeats, index == previous)
     for row in range(1, len(indptr)):  # What happens between rows does not count.
         first = indptr[row]
-        if indptr[row - 1] < first < stop:
+        if max(indptr[row - 1], start) < first < stop:
             index, previous = indices[uint64(first)], indices[uint64(first - 1)]
             falls = add(falls, -int(index < previous))
             repeats = add(repeats, -int(index == previous))
@@ -42,7 +42,7 @@ def _scan(indptr: Array, indices: Array, n_minor: int) -> tuple[bool, bool, bool
 
 def order_within(indptr: Array, indices: Array, n_minor: int) -> Order | None:
     """How some rows stand, found on this thread; None if an index is out of bounds."""
-    outside, falls, repeats = _scan(indptr, indices, n_minor)
+    outside, falls, repeats = scan_order(indptr, indices, n_minor)
     if outside:
         return None
     return Order.UNSORTED if falls else Order.SORTED if repeats else Order.CANONICAL
@@ -140,8 +140,7 @@ def _unless_unsorted(m: Compressed) -> Compressed:
 
 def looks_unsorted(m: Compressed) -> bool:
     """Whether the first rows already show it. `m` may be borrowed."""
-    head = np.minimum(np.maximum.accumulate(m.indptr[:33], dtype=np.int64), min(m.nnz, 4096))
-    return order_within(np.maximum(head, 0), m.indices, m.n_minor) is Order.UNSORTED
+    return order_within(np.minimum(m.indptr[:33], 4096), m.indices, m.n_minor) is Order.UNSORTED
 
 
 @kernel

@@ -83,7 +83,7 @@ def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: boo
     With `as_scipy`, floats may add up in `dtype` itself.
     """
     if dense.ndim == 2 and dense.shape[1] != 1:
-        return _times_matrix(m, dense, dtype, dtype if as_scipy else _FLOAT64)
+        return _times_matrix(m, dense, dtype, as_scipy)
     out = allocate(m.shape[:1], dtype)
     vector = as_vector_for(m.data.dtype, dense, dtype)
     if vector is None or not sum_along(m, 1, vector, out, as_scipy):
@@ -91,8 +91,8 @@ def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: boo
     return out if dense.ndim == 1 else out[:, None]
 
 
-def _times_matrix(m: Compressed, dense: Array, dtype: np.dtype[Any], total: np.dtype[Any]) -> Array:
-    height, width = dense.shape
+def _times_matrix(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: bool) -> Array:
+    (height, width), total = dense.shape, dtype if as_scipy else _FLOAT64
     out = allocate((m.shape[0], width), dtype)
     if width == 0:
         return out
@@ -105,7 +105,7 @@ def _times_matrix(m: Compressed, dense: Array, dtype: np.dtype[Any], total: np.d
         if scatter_rows(m.T, dense, total, out):
             return out
         m = swap_major_axis(m.owned())
-    if m.nnz * width > _LONGEST and int(m.lengths().max()) * width > _LONGEST:
+    if not as_scipy and m.nnz * width > _LONGEST and int(m.lengths().max()) * width > _LONGEST:
         return _by_reducer(m.owned(), dense, dtype)
     gather_rows(m, _on_cache_lines(dense) if m.nnz > _REUSE * height else dense, total, out)
     return out

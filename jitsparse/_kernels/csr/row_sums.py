@@ -2,6 +2,7 @@
 
 Each function takes the entries ``start:stop``, both unsigned and in range. It returns their sum, in
 the type of `zero`, and whether their indices are in bounds. With `indices` None they are not read.
+Unless `ahead` is 0, entries are asked for so long before their turn.
 """
 
 from typing import Any
@@ -11,13 +12,10 @@ from numba import int64, uint64
 from ..._runtime import helper
 from ..base.arrays import Array
 from ..base.intrinsics import prefetch
-from ..base.simd import any_outside, broadcast, convert, gather, lane, lane_sum, load, zero_first
+from ..base.simd import any_outside, broadcast, convert, lane, lane_sum, load, pack, zero_first
 
-AHEAD = 512
-"""Entries asked for before their turn: the processor does not look past a page."""
 _LANES = 8
-_SHORT = 16  # Entries in a row, below which lanes gain nothing.
-_LONG = 128  # Entries past which NumPy adds pairwise, so that its error hardly grows.
+_PAIRWISE = 128  # Entries past which NumPy adds pairwise, so that its error hardly grows.
 
 
 @helper
@@ -28,10 +26,12 @@ def add_each(
     n_minor: int,
     start: Any,
     stop: Any,
+    ahead: int,
     zero: Any,
 ) -> tuple[Any, bool]:
+    """For any numbers, and the fastest on rows of a few entries."""
     total = zero
-    while start < stop:  # LLVM would unroll a `for`, which is slower on rows of a few entries.
+    while start < stop:  # LLVM would unroll a `for`, which is slower on such rows.
         term = type(zero)(data[start])
         if indices is not None:
             column = uint64(indices[start])
@@ -45,41 +45,81 @@ def add_each(
 
 
 @helper
-def add_floats(
-    indices: Array | None,
+def four_indices(indices: Array, at: Any) -> tuple[Any, Any, Any, Any]:
+    """Unsigned, and read one by one: taking them out of a vector register costs more."""
+    a, b = uint64(indices[at]), uint64(indices[at + uint64(1)])
+    return a, b, uint64(indices[at + uint64(2)]), uint64(indices[at + uint64(3)])
+
+
+@helper
+def _four_products(
+    indices: Array, data: Array, vector: Array, n_minor: int, at: Any, zero: Any
+) -> tuple[Any, bool]:
+    (a, b, c, d), size = four_indices(indices, at), uint64(n_minor)
+    if a >= size or b >= size or c >= size or d >= size:
+        return broadcast(zero, 4), False
+    factors = pack((vector[a], vector[b], vector[c], vector[d]))
+    return convert(load(data, at, 4), zero) * convert(factors, zero), True
+
+
+@helper
+def dot_in_lanes(
+    indices: Array,
     data: Array,
-    vector: Array | None,
+    vector: Array,
     n_minor: int,
     start: Any,
     stop: Any,
+    ahead: int,
     zero: Any,
 ) -> tuple[Any, bool]:
-    """Several at a time. The last step overlaps the one before, so none is left over."""
-    if stop - start < uint64(_SHORT):
-        return add_each(indices, data, vector, n_minor, start, stop, zero)
+    """For products of floats. The last step overlaps the one before, so none is left over."""
+    if start + uint64(4) > stop:
+        return add_each(indices, data, vector, n_minor, start, stop, ahead, zero)
+    totals, last = broadcast(zero, 4), stop - uint64(4)
+    while start < last:
+        if ahead:
+            prefetch(indices, int64(start) + ahead)
+            prefetch(data, int64(start) + ahead)
+        terms, is_sound = _four_products(indices, data, vector, n_minor, start, zero)
+        if not is_sound:
+            return zero, False
+        totals, start = totals + terms, start + uint64(4)
+    terms, is_sound = _four_products(indices, data, vector, n_minor, last, zero)
+    return lane_sum(totals + zero_first(terms, start - last)), is_sound
+
+
+@helper
+def sum_in_lanes(
+    indices: Array | None,
+    data: Array,
+    vector: None,
+    n_minor: int,
+    start: Any,
+    stop: Any,
+    ahead: int,
+    zero: Any,
+) -> tuple[Any, bool]:
+    """For floats with no vector. A long row of float64 also adds up what rounding took."""
+    if start + uint64(_LANES) > stop:
+        return add_each(indices, data, vector, n_minor, start, stop, ahead, zero)
     totals = lost = broadcast(zero, _LANES)
-    is_compensated = vector is None and data.itemsize == 8 and stop - start > uint64(_LONG)
+    is_compensated = data.itemsize == 8 and stop - start > uint64(_PAIRWISE)
     first, last = int64(start), int64(stop) - _LANES
     while first < int64(stop):
         at = min(first, last)
-        prefetch(data, first + AHEAD)
-        terms = convert(load(data, at, _LANES), zero)
+        prefetch(data, first + ahead)
         if indices is not None:
-            prefetch(indices, first + AHEAD)
-            columns = load(indices, at, _LANES)
-            if any_outside(columns, n_minor):
+            prefetch(indices, first + ahead)
+            if any_outside(load(indices, at, _LANES), n_minor):
                 return zero, False
-            if vector is not None:
-                terms = terms * convert(gather(vector, columns), zero)
-        terms = zero_first(terms, first - at)
-        if vector is None and is_compensated:
+        terms = zero_first(convert(load(data, at, _LANES), zero), first - at)
+        if is_compensated:
             totals, lost = _two_sum(totals, terms, lost)
         else:
             totals = totals + terms
         first += _LANES
-    if vector is None and is_compensated:
-        return _compensated_lane_sum(totals, lost), True
-    return lane_sum(totals), True
+    return (_compensated_lane_sum(totals, lost) if is_compensated else lane_sum(totals)), True
 
 
 @helper

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, count_tasks, kernel, over_chunks, routine, run_tasks, threads_for
+from ..._runtime import CHUNK, kernel, over_chunks, routine, run_tasks, threads_for
 from ..base.arrays import Array, allocate, as_unsigned, frozen
 from ..base.compressed import Compressed, raise_bad_indptr
 from ..base.intrinsics import LANES, copy_range, lanes_from, lowest_bit, prefetch
 from ..base.offsets import ROW_COST, offsets_of_lengths, over_runs, runs_of_task
-from .builder import build_bounded
+from .builder import build_bounded, count_filling_tasks
 from .order import with_order
 
 _SOON = 6  # Rows that are asked for before their turn.
@@ -106,8 +106,7 @@ def _copied(m: Compressed, starts: Array, room: Array) -> tuple[Array, Array]:
     """The indices and the data of some stretches of entries, one after the other."""
     nnz = room.item(-1)
     indices, data = allocate((nnz,), m.indices.dtype), allocate((nnz,), m.dtype)
-    # Threads that touch a fresh huge page together would both clear it, so tasks stay large.
-    tasks = min(count_tasks(nnz // 2 + 4 * ROW_COST * len(starts)), max(nnz // (4 * CHUNK), 8))
+    tasks = count_filling_tasks(nnz // 2 + 4 * ROW_COST * len(starts), nnz)
     outs = indices, as_unsigned(data), tasks, threads_for(tasks)
     _copy_rows(starts, room, m.indices, as_unsigned(m.data), *outs)
     return indices, data

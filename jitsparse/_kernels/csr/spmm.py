@@ -25,6 +25,7 @@ from ..reduce.dense_rows import (
     zero_panel,
 )
 from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
+from .transpose import are_local
 
 _ROWS = 512  # Rows in a task, whose totals must fit the cache beside one slab.
 _AHEAD = 24  # Entries whose dense rows are asked for before their turn.
@@ -137,9 +138,11 @@ def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -
     if has_long_rows(m, slab := SLAB_BYTES // (panel * size)):
         _gather_in_slabs(m.owned().check(), dense, layout, slab, total, out)
         return
-    # Prefetching does not pay for a small table, nor for narrow rows in the last-level cache.
+    # Prefetching does not pay for a small table, for narrow rows in the last-level cache, or for
+    # rows that are read nearly in order.
     near = (32 if width * size <= 64 else 2) * SLAB_BYTES
-    loop, ahead = _row_loop(blocks, lanes), _AHEAD if dense.nbytes > near else 0
+    ahead = _AHEAD if dense.nbytes > near and not are_local(m.indices) else 0
+    loop = _row_loop(blocks, lanes)
     tasks = count_tasks((m.nnz + ROW_COST * len(out)) * (width // 8 + 1))
     if not loop(*m[:3], dense, panel, ahead, total.type(0), out, tasks, threads_for(tasks)):
         m.owned().raise_outside()

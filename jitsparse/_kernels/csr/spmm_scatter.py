@@ -8,22 +8,29 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, TASK, count_tasks, each, kernel, routine, run_tasks, threads_for
+from ..._runtime import CHUNK, TASK, each, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Compressed
 from ..base.offsets import over_runs, runs_of_task
-from ..reduce.dense_rows import add_scaled, layout_of, load_panel, prefetch_panel, store_panel
+from ..reduce.dense_rows import (
+    add_scaled,
+    layout_of,
+    load_panel,
+    prefetch_panel,
+    store_panel,
+    zero_panel,
+)
 from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
 from .spmv import count_private_tasks
+from .transpose import are_local
 
 _AHEAD = 16  # Entries whose totals are asked for before their turn.
+_IN_SLAB = -1  # In place of that: the entries of the next rows are asked for.
 _SAMPLE = 1 << 12  # Entries that show which columns are the fuller.
 
 
 @functools.cache
 def _scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
-    size = blocks * lanes
-
     @routine
     def scatter_part(
         task: int,
@@ -37,41 +44,53 @@ def _scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
         panel: int,
         low: int,
         ahead: int,
-        all_totals: Array,
+        first_totals: Array,
+        other_totals: Array,
     ) -> bool:
-        totals = all_totals[task]
-        for at in range(len(totals)):
-            totals[at] = 0
-        rows, columns = len(starts), uint64(len(totals) // size)
+        totals = other_totals[task - 1] if task else first_totals
+        (columns, span), rows = totals.shape, len(starts)
+        for column in range(columns):
+            store_panel(
+                totals, column * span, span, zero_panel(totals.dtype.type(0), blocks, lanes), None
+            )
         first_row, last_row = runs_of_task(starts, task, count)
         for row in range(first_row, rows if task == count - 1 else last_row):
-            start, stop = uint64(starts[row]), uint64(stops[row])
+            start, stop = uint64(starts[uint64(row)]), uint64(stops[uint64(row)])
             if start > stop or stop > uint64(len(data)):
                 return False
-            if count == 1 and not ahead:
+            if ahead == _IN_SLAB:
                 prefetch_entries(indices, data, starts[min(row + SOON, rows - 1)])
             terms = load_panel(dense, row * dense.shape[1] + first, panel, blocks, lanes)
-            for i in range(start, stop):
-                if ahead:
-                    soon = indices[min(i + uint64(ahead), uint64(len(indices) - 1))]
-                    prefetch_panel(totals, soon * size, size, blocks, lanes)
-                column = uint64(indices[i] - low)
-                if column >= columns:
+            while start < stop:
+                if ahead > 0:
+                    soon = indices[min(start + uint64(ahead), uint64(len(indices) - 1))]
+                    prefetch_panel(totals, soon * span, span, blocks, lanes)
+                own = uint64(indices[start] - low)
+                if own >= uint64(columns):
                     return False
-                sums = load_panel(totals, int64(column) * size, size, blocks, lanes)
+                sums = load_panel(totals, int64(own) * span, span, blocks, lanes)
                 store_panel(
-                    totals, int64(column) * size, size, add_scaled(sums, data[i], terms), None
+                    totals, int64(own) * span, span, add_scaled(sums, data[start], terms), None
                 )
+                start += uint64(1)
         return True
 
     @routine
-    def add_up(task: int, count: int, totals: Array, first: int, panel: int, out: Array) -> bool:
-        one = totals.dtype.type(1)
-        for row in range(len(out) * task // count, len(out) * (task + 1) // count):
-            sums = load_panel(totals, row * size, size, blocks, lanes)
-            for other in range(1, len(totals)):
-                at = other * totals.shape[1] + row * size
-                sums = add_scaled(sums, one, load_panel(totals, at, size, blocks, lanes))
+    def add_up(
+        task: int,
+        count: int,
+        first_totals: Array,
+        other_totals: Array,
+        first: int,
+        panel: int,
+        out: Array,
+    ) -> bool:
+        (rows, span), one = first_totals.shape, first_totals.dtype.type(1)
+        for row in range(rows * task // count, rows * (task + 1) // count):
+            sums = load_panel(first_totals, row * span, span, blocks, lanes)
+            for other in range(len(other_totals)):
+                terms = load_panel(other_totals, (other * rows + row) * span, span, blocks, lanes)
+                sums = add_scaled(sums, one, terms)
             store_panel(out, row * out.shape[1] + first, panel, sums, None)
         return True
 
@@ -86,19 +105,23 @@ def _scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
         panel: int,
         low: int,
         ahead: int,
-        totals: Array,
+        first_totals: Array,
+        other_totals: Array,
         out: Array,
         threads: int,
     ) -> bool:
         """Fill one panel of `out`, whose rows are the matrix's columns from `low` on.
 
-        Each task has a row of `totals`. False if an index is not among those columns.
+        Each task has totals, as wide as the panel or as its blocks. The first task's may be `out`.
+        False if an index is not among those columns.
         """
-        tasks = len(totals)
-        arguments = starts, stops, indices, data, dense, first, panel, low, ahead, totals
+        tasks, totals = len(other_totals) + 1, (first_totals, other_totals)
+        arguments = starts, stops, indices, data, dense, first, panel, low, ahead, *totals
         if not run_tasks(scatter_part, tasks, threads, arguments):
             return False
-        return run_tasks(add_up, tasks, threads, (totals, first, panel, out))
+        if tasks == 1 and first_totals.ctypes.data == out.ctypes.data:
+            return True
+        return run_tasks(add_up, tasks, threads, (*totals, first, panel, out))
 
     return scatter
 
@@ -137,9 +160,11 @@ def _scatter_in_slabs(
     def task(tile: tuple[int, int]) -> bool:
         s, first = tile
         low, high = bounds[s : s + 2]
-        totals = aligned_empty((high - low) * blocks * lanes, total).reshape(1, -1)
+        totals = aligned_empty((high - low) * blocks * lanes, total).reshape(1, high - low, -1)
         source = cuts[s], cuts[s + 1], m.indices, m.data, dense
-        return scatter(*source, first, panel, low, 0, totals, out[low:high], 1)
+        return scatter(
+            *source, first, panel, low, _IN_SLAB, totals[0], totals[1:], out[low:high], 1
+        )
 
     fullest_first = np.argsort(-np.diff(cuts.sum(axis=1)), kind="stable").tolist()
     return all(each(task, list(itertools.product(fullest_first, layout.starts(dense.shape[1])))))
@@ -151,12 +176,17 @@ def _scatter_privately(
     """Each task owns a range of the sparse rows, and totals for all of the result."""
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
     scatter, threads = _scatter_loop(blocks, lanes), threads_for(tasks)
-    size = m.n_minor * blocks * lanes
-    ahead = _AHEAD if total.itemsize * size > 2 * SLAB_BYTES else 0
-    totals = aligned_empty(tasks * size, total).reshape(tasks, size)
+    if out.dtype == total and panel == out.shape[1]:
+        totals = out, np.empty((tasks - 1, *out.shape), total)
+    else:
+        padded = aligned_empty(tasks * len(out) * blocks * lanes, total).reshape(
+            tasks, len(out), -1
+        )
+        totals = padded[0], padded[1:]
+    ahead = _AHEAD if totals[0].nbytes > 2 * SLAB_BYTES and not are_local(m.indices) else 0
     source = m.indptr[:-1], m.indptr[1:], m.indices, m.data, dense
     for first in layout.starts(dense.shape[1]):
-        if not scatter(*source, first, panel, 0, ahead, totals, out, threads):
+        if not scatter(*source, first, panel, 0, ahead, *totals, out, threads):
             m.owned().raise_outside()
 
 
@@ -165,13 +195,16 @@ def scatter_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) 
 
     False if transposing `m` first is the better way.
     """
-    _, blocks, lanes = layout_of(dense.shape[1], total.itemsize)
+    panel, blocks, lanes = layout_of(dense.shape[1], total.itemsize)
     row_bytes = total.itemsize * blocks * lanes
     slab = SLAB_BYTES // row_bytes
     if has_long_rows(m, slab) and _scatter_in_slabs(m.owned(), dense, slab, total, out):
         return True
-    tasks = min(count_tasks(m.nnz * blocks), count_private_tasks(m.nnz, m.n_minor, blocks, TASK))
+    tasks = count_private_tasks(m.nnz, m.n_minor, blocks, 2 * TASK)
+    is_direct = out.dtype == total and panel == out.shape[1]
     if tasks * m.n_minor * row_bytes > max(m.data.nbytes + m.indices.nbytes, SLAB_BYTES):
-        return False
+        if not is_direct:
+            return False
+        tasks = 1
     _scatter_privately(m, dense, tasks, total, out)
     return True

@@ -27,10 +27,12 @@ from ..base.arrays import Array, total_type, zero_total
 from ..base.compressed import Compressed
 from ..base.intrinsics import prefetch
 from ..base.offsets import ROW_COST, runs_of_task
-from ..base.simd import any_outside, lane, load
-from .row_sums import AHEAD, add_each, add_floats
+from .row_sums import add_each, dot_in_lanes, four_indices, sum_in_lanes
 
-_STEP = 4  # Entries whose bounds are checked together, before each is added to its column.
+_AHEAD = 512  # Entries asked for before their turn: the processor does not look past a page.
+_IN_CACHE = 8 * CHUNK  # Entries up to which that costs more than it gains.
+_SHORT = 10  # Entries in an average row, below which lanes gain nothing.
+_ONE_BY_ONE = -1
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 _REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
 
@@ -51,12 +53,12 @@ def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool
         out: Array,
     ) -> bool:
         first, last = runs_of_task(indptr, task, count)
-        start = uint64(indptr[first])
+        start, ahead = uint64(indptr[first]), _AHEAD if len(data) > _IN_CACHE else 0
         for row in range(uint64(first), uint64(last)):
             stop = uint64(indptr[row + uint64(1)])
             if start > stop or stop > uint64(len(data)) or stop - start > uint64(longest):
                 return False
-            out[row], is_sound = add_row(indices, data, vector, n_minor, start, stop, zero)
+            out[row], is_sound = add_row(indices, data, vector, n_minor, start, stop, ahead, zero)
             if not is_sound:
                 return False
             start = stop
@@ -83,32 +85,36 @@ def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool
 
 @functools.cache
 def _plan_gather(
-    values: np.dtype[Any], vector: np.dtype[Any] | None, out: np.dtype[Any], as_scipy: bool
+    values: np.dtype[Any],
+    vector: np.dtype[Any] | None,
+    out: np.dtype[Any],
+    as_scipy: bool,
+    has_short_rows: bool,
 ) -> tuple[Callable[..., bool], Any]:
     """The loop for these dtypes, and the zero that its sums start from."""
-    are_floats = values.kind == out.kind == "f" and (vector is None or vector.kind == "f")
-    is_narrow = as_scipy and vector is not None and out.kind == "f"
-    zero = out.type(0) if is_narrow else zero_total(out)
-    return _gather_loop(add_floats if are_floats else add_each), zero
+    are_floats = values.kind == out.kind == "f"
+    if vector is None:
+        return _gather_loop(sum_in_lanes if are_floats else add_each), zero_total(out)
+    in_lanes = are_floats and vector.kind == "f" and not has_short_rows
+    zero = out.type(0) if as_scipy and out.kind == "f" else zero_total(out)
+    return _gather_loop(dot_in_lanes if in_lanes else add_each), zero
 
 
-def sum_major(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -> bool:
+def sum_major(
+    indptr: Array,
+    indices: Array | None,
+    data: Array,
+    vector: Array | None,
+    n_minor: int,
+    out: Array,
+    as_scipy: bool,
+) -> bool:
     """``out[row] = sum(data * vector[indices])`` over each row's entries."""
-    indptr, indices, data, shape, major_axis, _ = m
-    factors = None if vector is None else vector.dtype
-    loop, zero = _plan_gather(data.dtype, factors, out.dtype, as_scipy)
-    tasks = count_tasks(len(data) + ROW_COST * len(out))
+    nnz, rows, factors = len(data), len(out), None if vector is None else vector.dtype
+    loop, zero = _plan_gather(data.dtype, factors, out.dtype, as_scipy, nnz < _SHORT * rows)
+    tasks, longest = count_tasks(nnz + ROW_COST * rows), nnz if as_scipy else _LONGEST
     return loop(
-        indptr,
-        None if as_scipy and vector is None else indices,
-        data,
-        vector,
-        shape[1 - major_axis],
-        len(data) if as_scipy else _LONGEST,
-        zero,
-        out,
-        tasks,
-        threads_for(tasks),
+        indptr, indices, data, vector, n_minor, longest, zero, out, tasks, threads_for(tasks)
     )
 
 
@@ -121,24 +127,37 @@ def _term(value: Any, factor: Any, totals: Array) -> Any:
 
 @helper
 def _add_to_columns(
-    indices: Array, data: Array, start: int, stop: int, factor: Any, totals: Array
+    indices: Array, data: Array, start: Any, stop: Any, ahead: int, factor: Any, totals: Array
 ) -> bool:
-    """``totals[indices] += data * factor``, which may be None. False if an index is outside."""
-    while start + _STEP <= stop:
-        prefetch(indices, start + AHEAD)
-        prefetch(data, start + AHEAD)
-        columns = load(indices, start, _STEP)
-        if any_outside(columns, len(totals)):
+    """``totals[indices] += data * factor``, which may be None. False if an index is outside.
+
+    It takes four entries at a time, unless `ahead` is `_ONE_BY_ONE`.
+    """
+    size = uint64(len(totals))
+    while ahead != _ONE_BY_ONE and start + uint64(4) <= stop:
+        if ahead:
+            prefetch(indices, int64(start) + ahead)
+            prefetch(data, int64(start) + ahead)
+        a, b, c, d = four_indices(indices, start)
+        if a >= size or b >= size or c >= size or d >= size:
             return False
-        for j in range(_STEP):
-            totals[uint64(lane(columns, j))] += _term(data[uint64(start + j)], factor, totals)
-        start += _STEP
+        terms = (
+            _term(data[start], factor, totals),
+            _term(data[start + uint64(1)], factor, totals),
+            _term(data[start + uint64(2)], factor, totals),
+            _term(data[start + uint64(3)], factor, totals),
+        )
+        totals[a] += terms[0]
+        totals[b] += terms[1]
+        totals[c] += terms[2]
+        totals[d] += terms[3]
+        start += uint64(4)
     while start < stop:
-        column = uint64(indices[uint64(start)])
-        if column >= uint64(len(totals)):
+        column = uint64(indices[start])
+        if column >= size:
             return False
-        totals[column] += _term(data[uint64(start)], factor, totals)
-        start += 1
+        totals[column] += _term(data[start], factor, totals)
+        start += uint64(1)
     return True
 
 
@@ -157,18 +176,20 @@ def _scatter_rows(
     for column in range(len(totals)):
         totals[column] = 0
     first, last = runs_of_task(indptr, task, count)
-    begin = start = int64(indptr[first])
+    ahead = _AHEAD if len(data) > _IN_CACHE else 0
+    in_rows = _ONE_BY_ONE if len(data) < _SHORT * len(indptr) else ahead
+    begin = start = uint64(indptr[first])
     for row in range(uint64(first), uint64(last)):
-        stop = int64(indptr[row + uint64(1)])
-        if not 0 <= start <= stop <= len(data):
+        stop = uint64(indptr[row + uint64(1)])
+        if start > stop or stop > uint64(len(data)):
             return False
         if vector is not None:
             factor = totals.dtype.type(vector[row])
-            if not _add_to_columns(indices, data, start, stop, factor, totals):
+            if not _add_to_columns(indices, data, start, stop, in_rows, factor, totals):
                 return False
         start = stop
     if vector is None:  # One loop over all entries then saves a mispredicted end in each row.
-        return _add_to_columns(indices, data, begin, start, None, totals)
+        return _add_to_columns(indices, data, begin, start, ahead, None, totals)
     return True
 
 
@@ -201,7 +222,8 @@ def _scatter(
     threads: int,
 ) -> bool:
     tasks, totals = len(other_totals) + 1, (first_totals, other_totals)
-    if not run_tasks(_scatter_rows, tasks, threads, (indptr, indices, data, vector, *totals)):
+    arguments = indptr, indices, data, vector, *totals
+    if not run_tasks(_scatter_rows, tasks, threads, arguments):
         return False
     parts = tasks if len(out) * tasks > 4 * TASK else 1
     return run_tasks(_add_up_totals, parts, threads, (*totals, out))
@@ -212,18 +234,19 @@ def count_private_tasks(work: int, columns: int, cost: int = 1, least: int = CHU
 
     A task should have the `least` work. Two pay even where a total has few terms.
     """
+    if work < 4 * _REUSE * columns or work * cost < 4 * least:
+        return 2 if work > 2 * columns and work * cost > 2 * least else 1
     worthwhile = work // max(least // cost, _REUSE * columns, 1)
-    doublings = max(worthwhile.bit_length() - 1, work > max(2 * least // cost, 2 * columns))
-    return 1 << min(doublings, max(4, (work * cost >> 26).bit_length()))
+    return 1 << min(worthwhile.bit_length() - 1, max(4, (work * cost >> 26).bit_length()))
 
 
-def sum_minor(m: Compressed, vector: Array | None, out: Array, as_scipy: bool) -> bool:
+def sum_minor(
+    indptr: Array, indices: Array, data: Array, vector: Array | None, out: Array, as_scipy: bool
+) -> bool:
     """``out[column] = sum(data * vector[row])`` over each column's entries."""
-    indptr, indices, data = m[:3]
-    work, columns = len(data), len(out)
-    tasks = min(count_tasks(work), count_private_tasks(work, columns, least=TASK))
-    total = out.dtype if as_scipy else total_type(out.dtype)
-    first = out if total == out.dtype else np.empty(columns, total)
+    work, columns, total = len(data), len(out), out.dtype if as_scipy else total_type(out.dtype)
+    tasks = count_private_tasks(work, columns, 1, 2 * TASK)
+    first = out if as_scipy or total == out.dtype else np.empty(columns, total)
     others = np.empty((tasks - 1, columns), total)
     return _scatter(indptr, indices, data, vector, first, others, out, threads_for(tasks))
 
@@ -236,7 +259,10 @@ def sum_along(
     `as_scipy` allows what SciPy does too: to add up products in the dtype of `out`, and to leave
     unread the indices that a sum does not need. False then always means a damaged matrix.
     """
-    return (sum_minor if axis == m.major_axis else sum_major)(m, vector, out, as_scipy)
+    if axis == m.major_axis:
+        return sum_minor(m.indptr, m.indices, m.data, vector, out, as_scipy)
+    indices = None if as_scipy and vector is None else m.indices
+    return sum_major(m.indptr, indices, m.data, vector, m.n_minor, out, as_scipy)
 
 
 @kernel
@@ -244,8 +270,8 @@ def _scatter_ranges(
     starts: Array, stops: Array, indices: Array, data: Array, weights: Array, totals: Array
 ) -> bool:
     for r in range(len(starts)):
-        factor = totals.dtype.type(weights[r])
-        if not _add_to_columns(indices, data, starts[r], stops[r], factor, totals):
+        start, stop, factor = uint64(starts[r]), uint64(stops[r]), totals.dtype.type(weights[r])
+        if not _add_to_columns(indices, data, start, stop, _AHEAD, factor, totals):
             return False
     return True
 

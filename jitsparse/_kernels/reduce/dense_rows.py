@@ -31,8 +31,11 @@ class Layout(NamedTuple):
 @functools.lru_cache(256)
 def layout_of(width: int, total_size: int = 8) -> Layout:
     """For rows of at least two floats. A panel's totals take eight registers at most."""
-    panels = math.ceil(width * total_size / (512 if has_feature("avx512f") else 256))
+    register = 64 if has_feature("avx512f") else 32
+    panels = math.ceil(width * total_size / (8 * register))
     lanes = min(1 << width.bit_length() - 1, 64 // total_size)
+    if lanes * total_size > register and lanes < width <= 3 * lanes // 2:
+        lanes //= 2  # Three registers hold what two blocks would spread over four.
     blocks = math.ceil(width / panels / lanes)
     return Layout(min(blocks * lanes, width), blocks, lanes)
 

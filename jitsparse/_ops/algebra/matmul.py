@@ -19,18 +19,13 @@ from ..arguments import Operand, as_operand
 from ..numbering import are_plain_matrices
 from ..structure.axes import transpose
 from .sparse_product import dense_product_at, sparse_product
-
-_FLOATS = np.dtype(np.float32), np.dtype(np.float64)
-_PLAIN_PRODUCTS = {(a, b): np.promote_types(a, b) for a in _FLOATS for b in _FLOATS}
+from .vector_product import times_vector
 
 
 def matmul(a: Any, b: Any, mask: Any = None) -> Any:
     """``a @ b``: dense if one operand is, unless there is a mask."""
-    is_usual = type(b) is np.ndarray and type(a) in OWN_CLASSES and mask is None
-    if is_usual and (m := borrow_compressed(a)):
-        plain = _PLAIN_PRODUCTS.get((m.data.dtype, b.dtype))
-        if plain is not None and 0 < b.ndim < 3 and len(b) == m.shape[1]:
-            return _times_dense(m, b, plain, a, "a")
+    if type(b) is np.ndarray and mask is None and (out := times_vector(a, b, False)) is not None:
+        return out
     if mask is None and is_sparse(a) != (on_right := is_sparse(b)):
         return _dense_result(a, b, on_right)
     if mask is None and not on_right:
@@ -50,7 +45,7 @@ def matmul(a: Any, b: Any, mask: Any = None) -> Any:
 def _borrowed_rows(left: Operand, b: Any) -> Compressed | None:
     """`b`, if the product reads only the rows of it that `left` names."""
     if isinstance(left, Compressed) and type(b) in OWN_CLASSES and (m := borrow_compressed(b)):
-        is_plain = (left.dtype, m.dtype) in _PLAIN_PRODUCTS and are_plain_matrices(left, m)
+        is_plain = m.dtype.kind == "f" and are_plain_matrices(left, m)
         return m if is_plain and left.major_axis == m.major_axis == 0 else None
     return None
 
@@ -73,16 +68,12 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
     elif isinstance(x, Coo):
         out = coo_times_dense(x, table, on_right, dtype).reshape(shape)
     else:
-        out = _times_dense(x.T if on_right else x, table, dtype, given, name).reshape(shape)
+        try:
+            out = times_dense(x.T if on_right else x, table, dtype).reshape(shape)
+        except ValueError:
+            read(given, name).check()  # This words the error for the matrix as the user gave it.
+            raise
     return narrowed(out.T if on_right else out, promoted)[()]
-
-
-def _times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], given: Any, name: str) -> Array:
-    try:
-        return times_dense(m, dense, dtype)
-    except ValueError:
-        read(given, name).check()  # This words the error for the matrix as the user gave it.
-        raise
 
 
 def adjoint_matmul(x: Coo, dense: Any) -> Array:
