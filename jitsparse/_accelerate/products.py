@@ -1,5 +1,6 @@
 """``@``, and a matrix's ``*``."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -34,27 +35,46 @@ from .operands import (
     unless_coo,
 )
 
+LEAST = 20_000
+"""The work from which a product is served."""
+_FLOAT_PAIRS = frozenset(itertools.product(map(np.dtype, "fd"), repeat=2))
+_SETUP = 3  # How many times more work it takes to repay the planning, if no operand is a vector.
 _REUSE = 12  # Entries for each row of the result, below which scattering gains nothing.
 _LEAST_SCATTERED = 20_000
 _LEAST_COO = 250_000  # Entries from which COO's longer way to the kernels is repaid.
-_SPARSE_SETUP = 20  # How many times more work it takes to repay the planning of a sparse result.
 
 
 def work(m: Any, arguments: Arguments) -> int:
-    """In entries of a product with a vector."""
+    """In entries of a product with a vector, of which the shortest path wins with any number."""
     other = arguments[0] if arguments else None
-    if type(other) is np.ndarray:
-        return m.data.size if other.ndim != 2 else m.data.size * min(other.shape[1], 8)
-    return _work_with_sparse(m, other) if type(other) in SPARSE else 0
+    if type(other) is not np.ndarray:
+        return _work_with_sparse(m, other) if type(other) in SPARSE else 0
+    data = m.data
+    if other.ndim == 2 and (width := other.shape[1]) != 1:
+        return data.size * (width if width < 8 else 8) // _SETUP
+    if data.size < LEAST and (data.dtype, other.dtype) in _FLOAT_PAIRS:
+        return LEAST
+    return data.size
+
+
+def work_without_rows(m: Any, arguments: Arguments) -> int:
+    """COO and DIA have no loop of ours for a vector, nor DIA for a dense matrix."""
+    other = arguments[0] if arguments else None
+    if type(other) is not np.ndarray:
+        return _work_with_sparse(m, other) if type(other) in SPARSE else 0
+    return m.data.size if other.ndim == 2 and m.data.size > _LEAST_COO else 0
 
 
 def _work_with_sparse(m: Any, other: Any) -> int:
     """From an estimate of the multiplications, which leaves out the rows that are never read."""
-    return m.data.size * other.data.size // (m.shape[-1] or 1) // _SPARSE_SETUP
+    return m.data.size * other.data.size // (m.shape[-1] or 1) // _SETUP
 
 
 def work_from_right(m: Any, arguments: Arguments) -> int:
-    return work(m, (arguments[0].T,)) if arguments and type(arguments[0]) is np.ndarray else 0
+    other = arguments[0] if arguments else None
+    if type(other) is not np.ndarray:
+        return 0
+    return (work_without_rows if m.format == "coo" else work)(m, (other.T,))
 
 
 def matmul(m: Any, other: Any, /) -> Any:
@@ -72,7 +92,7 @@ def rmatmul(m: Any, other: Any, /) -> Any:
 
 def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
     dtype = require_arithmetic(m.data, dense)
-    if m.format == "coo":
+    if m.format in ("coo", "dia"):
         return _coo_times_dense(m, dense, transposed, dtype)
     record = borrowed(m).T if transposed else borrowed(m)
     if dense.shape != record.shape[1:]:
@@ -88,8 +108,8 @@ def _require_matrix_for(shape: Shape, dense: Array, dtype: np.dtype[Any]) -> Non
 
 
 def _coo_times_dense(m: Any, dense: Array, transposed: bool, dtype: np.dtype[Any]) -> Array:
-    require(dense.ndim == 2 and dense.shape[1] > 1, "no faster here")
-    require_gain(dense.shape[1] >= 8 and m.data.size >= max(16 * max(m.shape), _LEAST_COO))
+    require(dense.ndim == 2 and dense.shape[1] > 1 and m.format == "coo", "no faster here")
+    require_gain(dense.shape[1] >= 8 and m.data.size >= 16 * max(m.shape))
     x = coordinates(m)
     _require_matrix_for(x.shape[::-1] if transposed else x.shape, dense, dtype)
     if has_zeros(x.values):  # SciPy's loop for COO skips them, even beside a NaN.

@@ -11,6 +11,8 @@ import scipy.sparse
 from . import arithmetic, conversions, indexing, products, reductions
 from .operands import Arguments, entries
 
+_BOTH, _MATRIX = ("array", "matrix"), ("matrix",)
+
 
 class Method(NamedTuple):
     name: str
@@ -23,7 +25,7 @@ class Method(NamedTuple):
     """Takes the matrix and any positional arguments. It runs on every call, so it is quick."""
     needs_threads: bool = False
     """Whether SciPy is as fast on one thread. Such a method must give SciPy's very bits."""
-    kinds: tuple[str, ...] = ("array", "matrix")
+    kinds: tuple[str, ...] = _BOTH
 
     def classes(self) -> list[Any]:
         names = (f"{format}_{kind}" for format in self.formats.split() for kind in self.kinds)
@@ -40,7 +42,13 @@ def _nothing(m: Any, arguments: Arguments) -> int:
     return 0
 
 
-_ALL, _COMPRESSED, _MATRIX = "csr csc coo", "csr csc", ("matrix",)
+_ALL, _COMPRESSED = "csr csc coo", "csr csc"
+_FROM_LEFT, _FROM_RIGHT = ("__matmul__", "__mul__"), ("__rmatmul__", "__rmul__")
+_products = (
+    (_COMPRESSED, products.matmul, products.work, _FROM_LEFT),
+    ("coo dia", products.matmul, products.work_without_rows, _FROM_LEFT),
+    (_ALL, products.rmatmul, products.work_from_right, _FROM_RIGHT),
+)
 _cellwise = {
     "__add__": np.add,
     "__sub__": np.subtract,
@@ -48,10 +56,11 @@ _cellwise = {
     "minimum": np.minimum,
 }
 METHODS = (
-    Method("__matmul__", f"{_ALL} dia", products.matmul, 4000, products.work),
-    Method("__rmatmul__", _ALL, products.rmatmul, 4000, products.work_from_right),
-    Method("__mul__", f"{_ALL} dia", products.matmul, 4000, products.work, kinds=_MATRIX),
-    Method("__rmul__", _ALL, products.rmatmul, 4000, products.work_from_right, kinds=_MATRIX),
+    *(
+        Method(name, formats, serve, products.LEAST, work, kinds=kinds)
+        for formats, serve, work, names in _products
+        for name, kinds in zip(names, (_BOTH, _MATRIX), strict=True)
+    ),
     *(
         Method(name, _ALL, partial(arithmetic.cellwise, ufunc), 4000, arithmetic.work)
         for name, ufunc in _cellwise.items()

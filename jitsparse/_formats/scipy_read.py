@@ -98,6 +98,20 @@ def borrow_compressed(m: Any) -> Compressed | None:
     return tuple.__new__(Compressed, (indptr, indices, data, shape, major_axis, None))
 
 
+def borrow_entries(m: Any) -> tuple[Coords, Array, Shape] | None:
+    """The coordinates, values and shape of a COO matrix that kernels take as they are, or None."""
+    coords, values, shape = m.coords, m.data, m.shape
+    if type(coords) is not tuple or not len(coords) == len(shape) == 2:
+        return None
+    rows, columns = coords
+    if not type(rows) is type(columns) is type(values) is np.ndarray:
+        return None
+    strides = _STRIDES.get((rows.dtype, columns.dtype, values.dtype))
+    if (rows.strides, columns.strides, values.strides) != strides:
+        return None
+    return (coords, values, shape) if len(rows) == len(columns) == len(values) else None
+
+
 def _checked_indptr(m: Any, name: str) -> Array:
     rows = 1 if m.ndim == 1 else m.shape[1 if m.format == "csc" else 0]
     rows //= m.blocksize[0] if m.format == "bsr" else 1

@@ -33,6 +33,7 @@ from .native import (
     unlock,
     yield_core,
 )
+from .threads import get_num_threads
 
 _CALLBACK = "openblas_threads_callback_"
 _word = types.int64
@@ -122,7 +123,11 @@ def _count_slots(library: ctypes.CDLL) -> int:
 
 
 class _Sharing:
-    """Whether OpenBLAS runs on our helpers. It starts to once they have work of our own."""
+    """Whether OpenBLAS runs on our helpers.
+
+    The first time, that waits until they have work of our own: until then nothing competes with
+    BLAS, and nothing need be compiled.
+    """
 
     def __init__(self) -> None:
         self._is_wanted, self._address = False, 0
@@ -132,7 +137,10 @@ class _Sharing:
 
     def start(self) -> None:
         self._is_wanted = os.name == "posix"  # On Windows, OpenBLAS's threads do not spin.
-        helpers.call_on_next_use(self._take_over)
+        if self._address and get_num_threads() > 1:
+            self._take_over()
+        else:
+            helpers.call_on_next_use(self._take_over)
 
     def stop(self) -> None:
         with self._lock:
@@ -169,8 +177,7 @@ class _Sharing:
     def after_fork_in_child(self) -> None:
         word(BLAS_LOCK).value, self._lock = new_lock(), threading.RLock()
         self._give_back()
-        if self._is_wanted:
-            self.start()
+        helpers.call_on_next_use(self._take_over)
 
 
 blas_sharing = _Sharing()

@@ -34,9 +34,9 @@ def check(script, threads=2):
 
 def test_it_starts_with_our_first_job_and_ends_with_the_last_stop():
     check("""
-    for _ in range(2):
+    for is_first in True, False:
         with js.accelerate():
-            assert callbacks() == {None}
+            assert (callbacks() == {None}) == is_first
             with js.accelerate():
                 sparse()
             assert None not in callbacks() and dense() == expected

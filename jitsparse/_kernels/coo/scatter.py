@@ -79,9 +79,10 @@ def _add(
 
 
 def _add_alone(coords: Coords, shape: Shape, values: Array, first: int, out: Array) -> bool:
-    wide, block = total_type(values.dtype), np.empty(BLOCK + _AHEAD, np.uint64)
+    block = np.empty(BLOCK + _AHEAD, np.uint64)
     if values.dtype.char not in "fF":
         return _add(coords, shape, values, first, block, out, None, None)
+    wide = total_type(values.dtype)
     if len(out) > _CROWDED * len(values):
         slots = 1 << (len(values) // 2).bit_length()  # At most half as many cells can repeat.
         table = np.zeros(slots, key_dtype(len(out) + 1)), np.empty(slots, wide)

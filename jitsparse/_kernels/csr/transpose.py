@@ -138,7 +138,8 @@ def _sort_bucket(
 
 def are_local(keys: Array) -> bool:
     """Whether few groups are being written at any time, as on meshes and in banded matrices."""
-    return len(np.unique(keys[len(keys) // 2 :][:_SAMPLE] >> 2)) < _SAMPLE // 8
+    groups = np.sort(keys[len(keys) // 2 :][:_SAMPLE] >> 2)
+    return bool(np.count_nonzero(groups[1:] != groups[:-1]) < _SAMPLE // 4)
 
 
 def _bucket_shift(keys: Array, size: int) -> int:

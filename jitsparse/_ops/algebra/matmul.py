@@ -62,11 +62,11 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
         dense = as_numbers(b, "b")
         shape = _result_shape(x.shape, dense.shape)
     dtype = wide(promoted := np.promote_types(x.dtype, dense.dtype))
-    out = allocate(shape, dtype)  # Even where it is not used, this refuses a result too large.
-    if (table := dense if dense.ndim == 2 else dense[:, None]).shape[1] == 0:
-        pass
-    elif isinstance(x, Coo):
-        out = coo_times_dense(x, table, on_right, dtype).reshape(shape)
+    table = dense if dense.ndim == 2 else dense[:, None]
+    if isinstance(x, Coo) or table.shape[1] == 0:
+        out = allocate(shape, dtype)  # Even where it is not used, this refuses a result too large.
+        if isinstance(x, Coo) and table.shape[1]:
+            out = coo_times_dense(x, table, on_right, dtype).reshape(shape)
     else:
         try:
             out = times_dense(x.T if on_right else x, table, dtype).reshape(shape)

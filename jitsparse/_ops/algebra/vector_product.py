@@ -21,30 +21,35 @@ _MAJOR_AXES = {
 }
 _PLANS = {
     (index, index, values, factors): (
-        tuple((dtype.itemsize,) for dtype in (index, index, values, factors)),
+        tuple((dtype.itemsize,) for dtype in (index, index, values)),
         np.promote_types(values, factors),
     )
     for index, values, factors in itertools.product(_INDICES, _FLOATS, _FLOATS)
 }
-"""By the dtypes of `indptr`, `indices`, `data` and the vector: their strides, and the result's."""
+"""By the dtypes of `indptr`, `indices`, `data` and the vector: the matrix's strides, and the
+result's dtype."""
 
 
 def times_vector(m: Any, vector: Array, as_scipy: bool) -> Array | None:
-    """``m @ vector``, or None if either is in any way unusual. See `sum_along` for `as_scipy`."""
+    """``m @ vector``, which may be a column; None if anything is unusual. See `sum_along`."""
     if (major_axis := _MAJOR_AXES.get(type(m))) is None:
         return None
     indptr, indices, data, shape = m.indptr, m.indices, m.data, m.shape
     if not type(indptr) is type(indices) is type(data) is np.ndarray or len(shape) != 2:
         return None
     plan = _PLANS.get((indptr.dtype, indices.dtype, data.dtype, vector.dtype))
-    if plan is None or plan[0] != (indptr.strides, indices.strides, data.strides, vector.strides):
+    if plan is None or plan[0] != (indptr.strides, indices.strides, data.strides):
         return None
     rows, columns = shape
-    if len(vector) != columns or len(indptr) != shape[major_axis] + 1 or rows > _LONGEST_SIDE:
+    if (dense := vector.shape) != (columns,) and dense != (columns, 1):
+        return None
+    if len(indptr) != shape[major_axis] + 1 or rows > _LONGEST_SIDE:
         return None
     if indptr.item(0) or not indptr.item(-1) == len(indices) == len(data):
         return None
-    out = np.empty(rows, plan[1])
+    out, vector = np.empty(rows, plan[1]), vector.ravel()
     if major_axis:
-        return out if sum_minor(indptr, indices, data, vector, out, as_scipy) else None
-    return out if sum_major(indptr, indices, data, vector, columns, out, as_scipy) else None
+        is_sound = sum_minor(indptr, indices, data, vector, out, as_scipy)
+    else:
+        is_sound = sum_major(indptr, indices, data, vector, columns, out, as_scipy)
+    return None if not is_sound else out if len(dense) == 1 else out[:, None]

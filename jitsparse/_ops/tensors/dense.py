@@ -1,6 +1,6 @@
 """Scattering entries into a dense array."""
 
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,8 @@ from ..._formats.inputs import as_array, as_fill, as_integers, as_shape
 from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical, check_rule
 from ..._formats.read import read
+from ..._formats.scipy_read import borrow_entries
+from ..._formats.scipy_write import OWN_CLASSES
 from ..._kernels.base.arrays import Array, allocate, total_type
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
@@ -19,6 +21,7 @@ from ..._kernels.coo import RepeatedIndex, add_up, densify, filled, merged_dtype
 from ..._kernels.csr import without_repeats, write_dense
 
 _FEW = 1 << 12
+_SCIPY_COO = frozenset(cls for cls in OWN_CLASSES if cls.__name__.startswith("coo"))
 
 
 def to_dense(
@@ -41,11 +44,10 @@ def to_dense(
     >>> js.to_dense(js.SparseTensor([[2], [0], [2]], [5, 1, 7], [4]), -1).tolist()
     [1, -1, 12, -1]
     """
+    is_plain = default_value is None and out is None and duplicates == "sum"
+    if is_plain and (dense := _dense_if_small(x)) is not None:
+        return dense
     original, x = x, read(x)
-    if default_value is None and out is None and duplicates == "sum" and _is_small(x):
-        dense = allocate(x.shape, x.values.dtype, zeroed=True)
-        if add_up(x.coords, x.shape, x.values, dense):
-            return dense
     given = x
     if x.nnz == 0 and isinstance(default_value, str | bytes):  # No value says that it is text.
         x = to_coo(x).astype(object)
@@ -67,9 +69,19 @@ def to_dense(
     return out
 
 
-def _is_small(x: Sparse) -> TypeGuard[Coo]:
-    """Whether adding its entries to zeros takes less time than finding out how they stand."""
-    return type(x) is Coo and len(x.values) <= _FEW and x.values.dtype.char in "fdil"
+def _dense_if_small(x: Any) -> Array | None:
+    """Adding a few entries to zeros takes less time than finding out how they stand."""
+    if type(x) in _SCIPY_COO:
+        entries = borrow_entries(x)
+    elif hasattr(type(x), "__coo__"):
+        entries = (record := x.__coo__()).coords, record.values, record.shape
+    else:
+        return None
+    if entries is None or len(entries[1]) > _FEW or entries[1].dtype.char not in "fdil":
+        return None
+    coords, values, shape = entries
+    dense = allocate(shape, values.dtype, zeroed=True)
+    return dense if add_up(coords, shape, values, dense) else None
 
 
 def _scatter(x: Sparse, fill: Array, out: Array | None) -> Array:
