@@ -30,7 +30,7 @@ def work(m: Any, arguments: Arguments) -> int:
     other: Any = arguments[0] if arguments else None
     if type(other) is np.ndarray:
         return entries(m) // _DENSE_SETUP
-    return m.data.size + other.data.size if type(other) in SPARSE else 0
+    return entries(m) + entries(other) if type(other) in SPARSE else 0
 
 
 def cellwise(ufunc: np.ufunc, m: Any, other: Any) -> Any:

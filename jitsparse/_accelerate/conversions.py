@@ -39,6 +39,7 @@ from .operands import (
 
 def convert(format: str, m: Any, copy: bool = False) -> Any:
     """`tocsr` or `tocsc` of another format, which always makes new arrays."""
+    require_gain(m.data.size >= m.shape[-1 if format == "csc" else 0])  # Or most lines are empty.
     if m.format != "coo":
         require_gain(not is_banded(m))
         result = answer(sibling(m, format), swap_major_axis(compressed(m)), m)

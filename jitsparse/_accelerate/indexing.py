@@ -43,7 +43,8 @@ def work(m: Any, arguments: Arguments) -> int:
     else:
         count = len(key) if type(key) is list else 0
     if minor is _ALL or (type(minor) is slice and _is_plain(minor) and minor == _ALL):
-        return count * (len(m.data) + 8 * rows) // (rows or 1)
+        per_row = -2 if type(key) is slice else 8  # SciPy is slow to start a row given by its id.
+        return count * (len(m.data) + per_row * rows) // (rows or 1)
     return count * (len(m.data) - rows) // (rows or 1) // _COLUMN_SETUP
 
 

@@ -39,22 +39,27 @@ LEAST = 20_000
 """The work from which a product is served."""
 _FLOAT_PAIRS = frozenset(itertools.product(map(np.dtype, "fd"), repeat=2))
 _SETUP = 3  # How many times more work it takes to repay the planning, if no operand is a vector.
-_REUSE = 12  # Entries for each row of the result, below which scattering gains nothing.
-_LEAST_SCATTERED = 20_000
+_REUSE = 11  # Entries for each row of the result, below which scattering gains nothing.
+_FEW_LINES = 100
 _LEAST_COO = 250_000  # Entries from which COO's longer way to the kernels is repaid.
 
 
-def work(m: Any, arguments: Arguments) -> int:
-    """In entries of a product with a vector, of which the shortest path wins with any number."""
+def work(m: Any, arguments: Arguments, axis: int = 0) -> int:
+    """In entries of a product with a vector. `axis` is the one of `m` that the result keeps."""
     other = arguments[0] if arguments else None
     if type(other) is not np.ndarray:
         return _work_with_sparse(m, other) if type(other) in SPARSE else 0
-    data = m.data
+    data, shape = m.data, m.shape
+    if len(shape) != 2:
+        return 0
+    size = data.size - len(m.indptr) - shape[axis]  # Empty lines cost us more than they do SciPy.
     if other.ndim == 2 and (width := other.shape[1]) != 1:
-        return data.size * (width if width < 8 else 8) // _SETUP
-    if data.size < LEAST and (data.dtype, other.dtype) in _FLOAT_PAIRS:
-        return LEAST
-    return data.size
+        if m.format != ("csr", "csc")[axis] and size < _REUSE * shape[axis] + LEAST:
+            return 0  # The terms are scattered, and each thread needs its own totals.
+        return size * (width if width < 8 else 8) // _SETUP
+    if -_FEW_LINES < size < LEAST and data.size and (data.dtype, other.dtype) in _FLOAT_PAIRS:
+        return LEAST  # The shortest path wins at any size.
+    return size
 
 
 def work_without_rows(m: Any, arguments: Arguments) -> int:
@@ -74,7 +79,7 @@ def work_from_right(m: Any, arguments: Arguments) -> int:
     other = arguments[0] if arguments else None
     if type(other) is not np.ndarray:
         return 0
-    return (work_without_rows if m.format == "coo" else work)(m, (other.T,))
+    return work_without_rows(m, (other.T,)) if m.format == "coo" else work(m, (other.T,), 1)
 
 
 def matmul(m: Any, other: Any, /) -> Any:
@@ -97,8 +102,6 @@ def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
     record = borrowed(m).T if transposed else borrowed(m)
     if dense.shape != record.shape[1:]:
         _require_matrix_for(record.shape, dense, dtype)
-        if record.major_axis == 1 and dense.shape[1] > 1:  # Each thread needs its own totals.
-            require_gain(record.nnz >= _REUSE * record.n_minor + _LEAST_SCATTERED)
     return times_dense(record, dense, dtype, True)
 
 

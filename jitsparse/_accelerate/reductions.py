@@ -31,8 +31,9 @@ _LONG = 64  # Entries in an average row, from which NumPy's `reduceat` finds ext
 
 
 def work_of_sum(m: Any, arguments: Arguments) -> int:
-    """NumPy's `reduceat` is fast within a row, and slow to start one."""
-    return m.data.size + 16 * len(m.indptr)
+    """NumPy's `reduceat` is fast within a row, and slow to start one. It skips the empty ones."""
+    size, rows = m.data.size, len(m.indptr)
+    return size + 16 * (rows if rows < size else size) - rows
 
 
 def _one_axis(m: Any, axis: Any, *others: Any) -> int:
@@ -88,6 +89,7 @@ def extreme(op: str, m: Any, axis: Any = None, out: Any = None, *, explicit: boo
     axis, dtype = _one_axis(m, axis, out, explicit or None), require_arithmetic(m)
     is_major = m.format == ("csr" if axis else "csc")
     require_gain(not is_major or m.nnz < _LONG * m.shape[1 - axis])
+    require_gain(m.nnz >= m.shape[1 - axis])
     values = reduce_lines(_lines(m, axis), op, axis, dtype)
     found = np.flatnonzero(values).astype(index_dtype(len(values)))
     coords, shape = [found], [len(values)]

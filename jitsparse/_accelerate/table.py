@@ -33,8 +33,8 @@ class Method(NamedTuple):
 
 
 def _cells(m: Any, arguments: Arguments) -> int:
-    """The work of a dense result lies in touching its fresh pages."""
-    return math.prod(m.shape)
+    """The work of a dense result lies in touching its fresh pages, of which an entry has one."""
+    return min(math.prod(m.shape), 512 * m.data.size)
 
 
 def _nothing(m: Any, arguments: Arguments) -> int:

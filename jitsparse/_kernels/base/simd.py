@@ -172,6 +172,17 @@ def lane_sum(typing: Any, vector: Any) -> Any:
     return vector.dtype(vector), build
 
 
+@intrinsic
+def add_halves(typing: Any, vector: Any) -> Any:
+    """The first half of the floats plus the second."""
+    half = vector.lanes // 2
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(*(lanes_of(builder, args[0], at, half) for at in (0, half)))
+
+    return Vector(vector.dtype, half)(vector), build
+
+
 def lanes_of(builder: Any, vector: Any, first: int, count: int) -> Any:
     picks = ir.VectorType(cgutils.int32_t, count)(list(range(first, first + count)))
     return builder.shuffle_vector(vector, vector, picks)

@@ -11,14 +11,25 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import helper, kernel, routine, run_tasks, threads_for
+from ..._runtime import get_num_threads, helper, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array
 from ..base.compressed import Arrays, Compressed
 from ..base.coords import Order, raise_changed
 from ..base.intrinsics import choose
 from ..base.offsets import ROW_COST
 from .builder import count_filling_tasks
-from .merge_plan import BEGIN, COLUMNS, END, FIRST_ROW, IS_ALIKE, LAST_ROW, close_gaps, plan_parts
+from .merge_plan import (
+    ALIKE,
+    BEGIN,
+    COLUMNS,
+    END,
+    FIRST_ROW,
+    KIND,
+    LAST_ROW,
+    REGULAR,
+    close_gaps,
+    plan_parts,
+)
 
 
 @helper
@@ -61,7 +72,7 @@ _ON_NUMBERS = _ON_BOOLS | {np.subtract: _minus, np.maximum: _greater, np.minimum
 def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callable[..., bool]:
     @helper
     def combine_alike(indices: Array, a: Array, b: Array, to_indices: Array, to: Array) -> bool:
-        """Entries at the same positions, in a loop that vectorises. False if one must be dropped."""
+        """Entries at the same positions, in a loop that vectorises. False if one is dropped."""
         if not len(a) == len(b) == len(to):
             return False
         has_zero = False
@@ -90,7 +101,8 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
         i, j, at = uint64(a_indptr[first]), uint64(b_indptr[first]), uint64(parts[task, BEGIN])
         if at > uint64(len(to)):
             return False
-        if parts[task, IS_ALIKE]:
+        is_regular = parts[task, KIND] >= REGULAR
+        if parts[task, KIND] == ALIKE:
             n = uint64(a_indptr[last]) - i
             outs = to_indices[at : at + n], to[at : at + n]
             if combine_alike(a_indices[i : i + n], a_data[i : i + n], b_data[j : j + n], *outs):
@@ -107,12 +119,16 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
             previous, rises = -1, True
             while i < a_stop and j < b_stop:
                 ours, theirs = a_indices[i], b_indices[j]
-                if ours == theirs:  # Matrices share nearly all positions or few, so this is cheap.
+                if not is_regular:  # Without a branch, which would mostly be mispredicted.
+                    x = choose(ours <= theirs, a_data[i], absent)
+                    y = choose(theirs <= ours, b_data[j], absent)
+                    i, j = i + uint64(ours <= theirs), j + uint64(theirs <= ours)
+                elif ours == theirs:
                     x, y, i, j = a_data[i], b_data[j], i + one, j + one
+                elif ours < theirs:
+                    x, y, i = a_data[i], absent, i + one
                 else:
-                    x = choose(ours < theirs, a_data[i], absent)
-                    y = choose(theirs < ours, b_data[j], absent)
-                    i, j = i + uint64(ours < theirs), j + uint64(theirs < ours)
+                    x, y, j = absent, b_data[j], j + one
                 column, value = min(ours, theirs), to.dtype.type(combine(x, y))
                 to_indices[at], to[at] = column, value
                 at += uint64(keeps_zeros or value != 0)
@@ -173,7 +189,8 @@ def merge_if_canonical(
         absent = -absent  # Adding -0.0 changes no bit, not even of a stored -0.0.
     index_type, room = np.promote_types(a.indices.dtype, b.indices.dtype), a.nnz + b.nnz
 
-    tasks = count_filling_tasks(room + ROW_COST * rows, room)
+    # No bit depends on the tasks here, and one thread is spared the counting.
+    tasks = count_filling_tasks(room + ROW_COST * rows, room) if get_num_threads() > 1 else 1
     parts, threads = np.empty((tasks, len(COLUMNS)), np.int64), threads_for(tasks)
     indptr, indices = np.empty(rows + 1, np.int64), np.empty(room, index_type)
     indptr[0], data = 0, np.empty(room, dtype)

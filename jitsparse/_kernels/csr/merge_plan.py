@@ -1,6 +1,6 @@
 """Sharing a merge of two matrices among tasks, which each write their own stretch of the result."""
 
-from numba import uint64
+from numba import int64, uint64
 
 from ..._runtime import helper, kernel, routine, run_tasks
 from ..base.arrays import Array
@@ -8,9 +8,11 @@ from ..base.intrinsics import copy_range
 from ..base.offsets import runs_of_task
 from .order import scan_order
 
-_GLANCE = 256  # Entries that show whether two matrices share most positions.
 # The columns of `parts`, which has a row for each task.
-FIRST_ROW, LAST_ROW, BEGIN, END, IS_ALIKE = COLUMNS = range(5)
+FIRST_ROW, LAST_ROW, BEGIN, END, KIND = COLUMNS = range(5)
+# How two matrices interleave: at random, as a branch predictor can learn, or not at all.
+IRREGULAR, REGULAR, ALIKE = range(3)
+_GLANCE = 512  # Entries that show which it is.
 
 
 @helper
@@ -41,10 +43,10 @@ def _bound_part(
     n_minor: int,
     parts: Array,
 ) -> bool:
-    """Note a task's rows, and as their end a bound on the entries that they make.
+    """Note a task's rows, their kind, and as their end a bound on the entries that they make.
 
-    Where positions are shared the bound is exact, so that the result need not be moved. Where they
-    are not, counting would take as long as merging, and the bound is the sum of the lengths.
+    The bound is exact, so that the result need not be moved, unless the rows are irregular. Then
+    counting would take as long as merging, and the bound is the sum of their lengths.
     """
     longer, one = a_indptr if len(a_indices) > len(b_indices) else b_indptr, uint64(1)
     first, last = runs_of_task(longer, task, count)
@@ -52,24 +54,33 @@ def _bound_part(
     a_end, b_end, start = uint64(a_indptr[last]), uint64(b_indptr[last]), i + j
     if not (i <= a_end <= uint64(len(a_indices)) and j <= b_end <= uint64(len(b_indices))):
         return False
-    own = slice(first, last + 1)
-    is_alike = _are_alike(a_indptr[own], a_indices, b_indptr[own], b_indices, n_minor)
-    shared = a_end - i if is_alike else uint64(0)
-    # Nothing comes after the last task, so its bound does not matter.
-    for row in range(uint64(first), uint64(first if is_alike or task == count - 1 else last)):
-        if i + j - start > uint64(_GLANCE) + uint64(16) * shared:
-            break
-        a_stop = min(uint64(a_indptr[row + one]), a_end)
-        b_stop = min(uint64(b_indptr[row + one]), b_end)
-        while i < a_stop and j < b_stop:
-            ours, theirs = a_indices[i], b_indices[j]
-            if ours == theirs:
+    own, kind, shared = slice(first, last + 1), IRREGULAR, uint64(0)
+    if _are_alike(a_indptr[own], a_indices, b_indptr[own], b_indices, n_minor):
+        kind, shared, i, j = ALIKE, a_end - i, a_end, b_end
+    row, previous, echoes = uint64(first), (one, one, one), 0
+    while row < uint64(last) and kind != ALIKE:
+        row += one
+        a_stop, b_stop = min(uint64(a_indptr[row]), a_end), min(uint64(b_indptr[row]), b_end)
+        lengths, before = (a_stop - i, b_stop - j), shared
+        reach = a_stop if kind == REGULAR else min(a_stop, i + uint64(_GLANCE))
+        while i < reach and j < b_stop:
+            if a_indices[i] == b_indices[j]:
                 i, j, shared = i + one, j + one, shared + one
+            elif a_indices[i] < b_indices[j]:
+                i += one
             else:
-                i, j = i + uint64(ours < theirs), j + uint64(theirs < ours)
+                j += one
         i, j = max(i, a_stop), max(j, b_stop)
-    parts[task, FIRST_ROW], parts[task, LAST_ROW] = first, last
-    parts[task, END], parts[task, IS_ALIKE] = a_end + b_end - start - shared, is_alike
+        if kind == IRREGULAR:
+            this = (*lengths, shared - before)
+            previous, echoes = this, echoes + (1 if this == previous else -1)
+            seen = i + j - start
+            if seen > uint64(_GLANCE):
+                kind = REGULAR if echoes > 0 or 5 * int64(shared) > 2 * int64(seen) else IRREGULAR
+                if kind == IRREGULAR or task == count - 1:  # Nothing comes after the last task.
+                    break
+    parts[task, FIRST_ROW], parts[task, LAST_ROW], parts[task, KIND] = first, last, kind
+    parts[task, END] = a_end + b_end - start - shared
     return True
 
 

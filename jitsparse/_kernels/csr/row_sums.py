@@ -12,9 +12,19 @@ from numba import int64, uint64
 from ..._runtime import helper
 from ..base.arrays import Array
 from ..base.intrinsics import prefetch
-from ..base.simd import any_outside, broadcast, convert, lane, lane_sum, load, pack, zero_first
+from ..base.simd import (
+    add_halves,
+    any_outside,
+    broadcast,
+    convert,
+    lane,
+    lane_sum,
+    load,
+    pack,
+    zero_first,
+)
 
-_LANES = 8
+_LANES, _BLOCK = 8, 32
 _PAIRWISE = 128  # Entries past which NumPy adds pairwise, so that its error hardly grows.
 
 
@@ -106,6 +116,16 @@ def sum_in_lanes(
     totals = lost = broadcast(zero, _LANES)
     is_compensated = data.itemsize == 8 and stop - start > uint64(_PAIRWISE)
     first, last = int64(start), int64(stop) - _LANES
+    while is_compensated and first + _BLOCK <= int64(stop):
+        for line in range(0, _BLOCK, 8):
+            prefetch(data, first + ahead + line)
+        if indices is not None:  # noqa: SIM102  # Numba prunes only a test that stands alone.
+            if any_outside(load(indices, first, _BLOCK), n_minor):
+                return zero, False
+        block = convert(load(data, first, _BLOCK), zero)
+        totals, lost = _two_sum(totals, add_halves(add_halves(block)), lost)
+        first += _BLOCK
+    rest = broadcast(zero, _LANES)
     while first < int64(stop):
         at = min(first, last)
         prefetch(data, first + ahead)
@@ -113,13 +133,11 @@ def sum_in_lanes(
             prefetch(indices, first + ahead)
             if any_outside(load(indices, at, _LANES), n_minor):
                 return zero, False
-        terms = zero_first(convert(load(data, at, _LANES), zero), first - at)
-        if is_compensated:
-            totals, lost = _two_sum(totals, terms, lost)
-        else:
-            totals = totals + terms
+        rest = rest + zero_first(convert(load(data, at, _LANES), zero), first - at)
         first += _LANES
-    return (_compensated_lane_sum(totals, lost) if is_compensated else lane_sum(totals)), True
+    if is_compensated:
+        return _compensated_lane_sum(*_two_sum(totals, rest, lost)), True
+    return lane_sum(rest), True
 
 
 @helper
