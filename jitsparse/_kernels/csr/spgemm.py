@@ -21,10 +21,11 @@ from ..base.move import take
 from ..base.offsets import offsets_of_lengths, runs_of_task
 from ..base.scratch import Scratch
 from .builder import build_bounded, most_entries
-from .spmv import sum_of_rows
+from .spmv import add_to_columns, sum_of_rows
 from .stack import stack_major
 
 _SOON = 4  # Rows of `b` that are asked for before their turn.
+_AHEAD = 128  # And so many entries of a long one.
 _LONG = 4 * CHUNK  # Products in a row, past which it may be worth sharing among threads.
 _SAMPLE = 32  # Rows that are computed to estimate the size of a result that may not fit.
 
@@ -110,11 +111,9 @@ def _multiply_rows(
         for i in range(uint64(a_indptr[row]), uint64(a_indptr[row + 1])):
             (start, stop), factor = row_named_by(a_indices, i, b), totals.dtype.type(a_data[i])
             if is_dense:
-                for j in range(uint64(start), uint64(stop)):
-                    column = uint64(b_indices[j])
-                    if column >= columns:
-                        return False
-                    totals[column] += factor * totals.dtype.type(b_data[j])
+                own = uint64(start), uint64(stop)
+                if not add_to_columns(b_indices, b_data, *own, _AHEAD, factor, totals):
+                    return False
                 continue
             for j in range(uint64(start), uint64(min(stop, start + len(touched) - int64(n)))):
                 column = uint64(b_indices[j])

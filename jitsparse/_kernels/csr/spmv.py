@@ -126,7 +126,7 @@ def _term(value: Any, factor: Any, totals: Array) -> Any:
 
 
 @helper
-def _add_to_columns(
+def add_to_columns(
     indices: Array, data: Array, start: Any, stop: Any, ahead: int, factor: Any, totals: Array
 ) -> bool:
     """``totals[indices] += data * factor``, which may be None. False if an index is outside.
@@ -185,11 +185,11 @@ def _scatter_rows(
             return False
         if vector is not None:
             factor = totals.dtype.type(vector[row])
-            if not _add_to_columns(indices, data, start, stop, in_rows, factor, totals):
+            if not add_to_columns(indices, data, start, stop, in_rows, factor, totals):
                 return False
         start = stop
     if vector is None:  # One loop over all entries then saves a mispredicted end in each row.
-        return _add_to_columns(indices, data, begin, start, ahead, None, totals)
+        return add_to_columns(indices, data, begin, start, ahead, None, totals)
     return True
 
 
@@ -271,7 +271,7 @@ def _scatter_ranges(
 ) -> bool:
     for r in range(len(starts)):
         start, stop, factor = uint64(starts[r]), uint64(stops[r]), totals.dtype.type(weights[r])
-        if not _add_to_columns(indices, data, start, stop, _AHEAD, factor, totals):
+        if not add_to_columns(indices, data, start, stop, _AHEAD, factor, totals):
             return False
     return True
 

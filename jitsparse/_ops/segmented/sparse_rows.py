@@ -19,6 +19,7 @@ from ..._formats.inputs import (
 from ..._formats.order import canonical, in_order
 from ..._formats.read import read
 from ..._kernels.base.arrays import Array
+from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, min_max
 from ..._kernels.base.move import compress, take
@@ -76,7 +77,9 @@ def reduce_sparse_rows(
     members = Coo((ids, rows), factors, (size, x.shape[0]))
 
     # Only a sum of floats is the same whether or not repeats are added up first.
-    x = x.check() if op in ("sum", "mean") and x.dtype.kind in "fc" else canonical(x).check()
+    x = x if op in ("sum", "mean") and x.dtype.kind in "fc" else canonical(x)
+    if not (op in ("sum", "mean") and isinstance(x, Compressed) and x.major_axis == 0):
+        x.check()  # A product checks the rows of CSR as it reads them.
     if op in ("sum", "mean") and x.ndim == 2:
         result = _sum(members, x, op, dtype)
     else:
