@@ -3,12 +3,13 @@
 import argparse
 
 from ..pages import write_table
-from . import blas, margins, memory, middling, overhead, settings, skew, small, start
+from . import blas, crowding, margins, memory, middling, overhead, settings, skew, small, start
 
 TABLES = {
     "middling": middling,
     "overhead": overhead,
     "blas": blas,
+    "crowding": crowding,
     "margins": margins,
     "skew": skew,
     "settings": settings,
