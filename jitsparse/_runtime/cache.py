@@ -3,7 +3,6 @@
 Numba's own cache keeps an index beside the code files, and two writers can pair one's index with
 the other's code. Here each signature has one file, renamed into place whole. The file starts with
 a seal, a hash of its code and of all that the code was made from, and any other file is a miss.
-Without readable sources, as in a zip, there is no seal, and so nothing is loaded or kept.
 """
 
 import contextlib
@@ -21,18 +20,18 @@ import numba
 import numpy as np
 from numba import config
 
+from .fingerprint import fingerprint
 from .internals import private
-from .sources import hash_sources
 
 _HOME = Path(__file__).parents[1] / "_kernels"
 _SEAL_SIZE = hashlib.sha256().digest_size
 _NULL_CACHE = private("caching", "NullCache")
 
 
-def use_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
+def use_cache(dispatcher: Any) -> None:
     """Put our cache in place of the dispatcher's empty one, if it has the one that we know."""
     if type(getattr(dispatcher, "_cache", None)) is _NULL_CACHE:
-        dispatcher._cache = _KernelCache(function)
+        dispatcher._cache = _KernelCache(dispatcher)
 
 
 def _failure_is_a_miss(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -47,10 +46,8 @@ def _failure_is_a_miss(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _KernelCache(_NULL_CACHE or object):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        # Hashed now, since by the first call the files may no longer be what was imported.
-        self._sources = hash_sources(Path(function.__code__.co_filename))
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
 
     @_failure_is_a_miss
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -58,7 +55,7 @@ class _KernelCache(_NULL_CACHE or object):  # type: ignore[misc]
             with contextlib.suppress(OSError):
                 content = path.read_bytes()
                 seal, code = content[:_SEAL_SIZE], content[_SEAL_SIZE:]
-                if seal == self._seal(path, code):
+                if seal == self._seal(signature, path, code):
                     return private("compiler", "CompileResult._rebuild")(
                         context, *pickle.loads(code)
                     )
@@ -69,26 +66,32 @@ class _KernelCache(_NULL_CACHE or object):  # type: ignore[misc]
         code = private("serialize", "dumps")(compiled._reduce())
         for path in self._paths(signature, compiled.target_context):
             with contextlib.suppress(OSError):
-                _write_whole(path, self._seal(path, code) + code)
+                _write_whole(path, self._seal(signature, path, code) + code)
                 return
 
-    def _seal(self, path: Path, code: bytes) -> bytes:
-        return hashlib.sha256(repr((self._sources, path.name)).encode() + code).digest()
+    def _seal(self, signature: Any, path: Path, code: bytes) -> bytes:
+        return hashlib.sha256(fingerprint(self._dispatcher, signature, path.name) + code).digest()
 
     def _paths(self, signature: Any, context: Any) -> list[Path]:
         """Where this signature may be kept. New sources overwrite the files of old ones."""
-        if self._sources is None or os.environ.get("JITSPARSE_CACHE") == "0":
+        if os.environ.get("JITSPARSE_CACHE") == "0":
             return []
+        kernel = self._dispatcher.__module__, self._dispatcher.__qualname__, str(signature)
         build = (
-            (_HOME, self._name, str(signature), context.codegen().magic_tuple()),
+            (kernel, context.codegen().magic_tuple()),
             (sys.version, numba.__version__, llvmlite.__version__, np.__version__),
             (config.BOUNDSCHECK, config.OPT, config.LOOP_VECTORIZE, config.DEBUGINFO_DEFAULT),
         )
-        name = hashlib.sha256(repr(build).encode()).hexdigest()[:32] + ".kernel"
+        name = f"{_digest(build)}.kernel"
+        shared = Path("jitsparse", _digest(_HOME), name)  # Other installations have their own.
         if config.CACHE_DIR:
-            return [Path(config.CACHE_DIR, "jitsparse", name)]
+            return [config.CACHE_DIR / shared]
         user = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        return [_HOME / "__pycache__" / name, Path(user, "jitsparse", name)]
+        return [_HOME / "__pycache__" / name, user / shared]
+
+
+def _digest(thing: object) -> str:
+    return hashlib.sha256(repr(thing).encode()).hexdigest()[:32]
 
 
 def _write_whole(path: Path, content: bytes) -> None:

@@ -39,7 +39,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     A kernel may close over helpers and integers. Each variant has its own name and cache entry.
     """
     dispatcher = _dispatcher(_named_for_closure(function), _KERNEL)
-    use_cache(dispatcher, function)
+    use_cache(dispatcher)
     if hasattr(dispatcher, "_insert") and _COMPILER_LOCK:
         _serve_read_only_alike(dispatcher)
     dispatcher.compile = keeping_interrupts()(dispatcher.compile)

@@ -51,9 +51,45 @@ def test_a_callee_edited_in_another_file(place):
 
 def test_an_edit_that_a_kernel_cannot_reach_compiles_nothing(place):
     run(INTEGERS, **place)
-    source = place["root"] / "jitsparse/_kernels/topk/heap.py"
-    source.write_text(source.read_text() + "EDITED = True\n")
+    source = place["root"] / "jitsparse/_kernels/base/intrinsics.py"
+    edited = "\n" + source.read_text().replace("builder.ctpop(", "builder.bswap(")
+    assert "bswap" in edited
+    source.write_text(edited)
     assert run(INTEGERS, **place) == "3 2\nloaded"
+
+
+def test_a_constant_edited_in_another_file(place):
+    run(INTEGERS, **place)
+    source = place["root"] / "jitsparse/_runtime/board.py"
+    source.write_text(source.read_text().replace("SHARE = 0", "SHARE = 40"))
+    product = "js.matmul(scipy.sparse.eye_array(2, format='csr'), np.ones(2))"
+    script = INTEGERS.replace("data = np", f"import scipy.sparse; {product}; data = np")
+    assert run(script, **place) == "3 2\ncompiled"
+    assert run(script, **place) == "3 2\nloaded"
+    source.write_text(source.read_text().replace("SHARE = 40", "SHARE = 48"))
+    assert run(script, **place) == "3 2\ncompiled"
+
+
+def test_an_installation_that_is_moved_keeps_its_cache(place):
+    run(INTEGERS, **place)
+    (moved := place["root"] / "moved").mkdir()
+    (place["root"] / "jitsparse").rename(moved / "jitsparse")
+    assert run(INTEGERS, **place | {"root": moved}) == "3 2\nloaded"
+
+
+def test_every_process_finds_the_same_fingerprints():
+    script = """
+        import importlib, pkgutil
+        from numba.core.dispatcher import Dispatcher
+        from jitsparse._runtime.fingerprint import fingerprint
+        for found in pkgutil.walk_packages(js._kernels.__path__, "jitsparse._kernels."):
+            for name, x in vars(importlib.import_module(found.name)).items():
+                if isinstance(x, Dispatcher):
+                    print(found.name, name, fingerprint(x).hex())
+    """
+    first, second = (run(script, PYTHONHASHSEED=seed).splitlines() for seed in (1, 2))
+    assert first == second
+    assert len(first) > 100
 
 
 def test_a_zip_that_is_replaced_by_a_newer_one(place):
@@ -65,7 +101,7 @@ def test_a_zip_that_is_replaced_by_a_newer_one(place):
     source = place["root"] / "jitsparse/_kernels/base/intrinsics.py"
     source.write_text(source.read_text().replace('"maximum", ">"', '"maximum", "<"'))
     assert run(INTEGERS, **zipped()) == f"3 {-(2**63)}\ncompiled"
-    assert not kept(place["root"])
+    assert run(INTEGERS, **zipped()) == f"3 {-(2**63)}\nloaded"
 
 
 def test_processes_racing_on_a_cold_cache(place):

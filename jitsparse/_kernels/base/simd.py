@@ -201,6 +201,6 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     overload(operation, jit_options={"forceinline": True})(choose)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_INSTRUCTIONS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}
+for _operation in _INSTRUCTIONS:
+    _define(_operation, _INSTRUCTIONS[_operation])
