@@ -18,7 +18,7 @@ from .._kernels.csr import (
     drop_zeros_in_place,
     has_zeros,
     sort_in_place,
-    swap_major_axis,
+    tocsc,
 )
 from .._ops.tensors.dense import to_dense
 from .._runtime import CHUNK
@@ -42,7 +42,7 @@ def convert(format: str, m: Any, copy: bool = False) -> Any:
     require_gain(m.data.size >= m.shape[-1 if format == "csc" else 0])  # Or most lines are empty.
     if m.format != "coo":
         require_gain(not is_banded(m))
-        result = answer(sibling(m, format), swap_major_axis(compressed(m)), m)
+        result = answer(sibling(m, format), tocsc(compressed(m)), m)
         result.has_sorted_indices = True
         return result
     require(m.nnz, "an empty result")

@@ -9,7 +9,7 @@ from .._formats.convert import to_canonical
 from .._kernels.base.arrays import Array, index_dtype
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coords import Order
-from .._kernels.csr import has_zeros, positions_of_extremes, reduce_lines, sum_along
+from .._kernels.csr import has_zeros, matvec, positions_of_extremes, reduce_lines
 from .._kernels.reduce import EXTREMES
 from .operands import (
     Arguments,
@@ -45,7 +45,7 @@ def _one_axis(m: Any, axis: Any, *others: Any) -> int:
 
 def _sums(record: Compressed, axis: int, dtype: DTypeLike) -> Array:
     out = np.empty(record.shape[1 - axis], dtype)
-    if not sum_along(record, axis, None, out, as_scipy=True):
+    if not matvec(record, axis, None, out, as_scipy=True):
         record.owned().raise_outside()
     require_finite(out)
     return out

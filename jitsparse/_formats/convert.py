@@ -13,7 +13,7 @@ from .._kernels.csr import (
     compress_entries,
     sort_indices,
     sum_duplicates,
-    swap_major_axis,
+    tocsc,
     with_order,
 )
 from .narrow import is_narrow, narrowed, wide
@@ -43,7 +43,7 @@ def to_compressed(x: Sparse, major_axis: int) -> Compressed:
     """A matrix as CSR or CSC with sorted rows. Repeats stay, in their order."""
     if isinstance(x, Coo):
         return compress_entries(x, major_axis)
-    return sort_indices(x) if x.major_axis == major_axis else swap_major_axis(x)
+    return sort_indices(x) if x.major_axis == major_axis else tocsc(x)
 
 
 def has_row_kernels(dtype: np.dtype[Any]) -> bool:

@@ -122,7 +122,7 @@ def test_a_fault_of_ours_reaches_the_caller(error, size, monkeypatch):
 
     m = random_matrix((99, 99), 9000, np.float64, scipy.sparse.csr_array, "canonical")
     monkeypatch.setattr(products, "times_vector", fail)
-    monkeypatch.setattr(reductions, "sum_along", fail)
+    monkeypatch.setattr(reductions, "matvec", fail)
     for call in lambda: m @ np.ones(99), lambda: m.sum(axis=1):
         with js.accelerate(min_entries=size), pytest.raises(error, match="planted"):
             call()

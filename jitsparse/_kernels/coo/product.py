@@ -12,7 +12,7 @@ from ..base.coo import Coo
 from ..base.coords import flat_ids
 from ..base.offsets import offsets_of_sorted
 from ..csr.product import as_vector_for, weighted_sums
-from ..csr.spmv import sum_along
+from ..csr.spmv import matvec
 from ..reduce.fold import Rows
 from ..reduce.reductions import reduce
 from ..reduce.segments import group
@@ -33,7 +33,7 @@ def _times_vector(coords: Coords, values: Array, vector: Array, out: Array) -> b
     (rows, columns), shape = coords, (len(out), len(vector))
     is_long = len(values) > max(_LONG * len(out), CHUNK)
     if is_long and (indptr := offsets_of_sorted(rows, len(out))) is not None and indptr[0] == 0:
-        return sum_along(Compressed(frozen(indptr), columns, values, shape), 1, vector, out)
+        return matvec(Compressed(frozen(indptr), columns, values, shape), 1, vector, out)
     return sum_by_ids(rows, values, out, columns, vector)
 
 

@@ -18,10 +18,10 @@ from .scale import scale_lines
 from .search import look_up
 from .select import drop_zeros_in_place, has_zeros, keep_entries, take_block
 from .spgemm import SparseProduct
-from .spmv import sum_along, sum_major, sum_minor
+from .spmv import csc_matvec, csr_matvec, matvec
 from .stack import stack_major, stack_minor
 from .statistics import normalize_lines, reduce_lines
-from .transpose import are_local, swap_major_axis
+from .transpose import are_local, tocsc
 
 __all__ = [
     "NORMS",
@@ -29,6 +29,8 @@ __all__ = [
     "add_to_dense",
     "are_local",
     "compress_entries",
+    "csc_matvec",
+    "csr_matvec",
     "dot_pairs",
     "drop_zeros_in_place",
     "gathered",
@@ -37,6 +39,7 @@ __all__ = [
     "look_up",
     "looks_unsorted",
     "masked_product",
+    "matvec",
     "merge_if_canonical",
     "merge_rows",
     "normalize_lines",
@@ -47,13 +50,10 @@ __all__ = [
     "sort_indices",
     "stack_major",
     "stack_minor",
-    "sum_along",
     "sum_duplicates",
-    "sum_major",
-    "sum_minor",
-    "swap_major_axis",
     "take_block",
     "times_dense",
+    "tocsc",
     "weighted_sums",
     "with_order",
     "without_repeats",

@@ -6,7 +6,7 @@ from ..._runtime import CHUNK, kernel
 from ..base.arrays import Array, as_unsigned
 from ..base.compressed import Compressed
 from ..base.offsets import over_runs
-from .transpose import swap_major_axis
+from .transpose import tocsc
 
 _TASK_BYTES = 1 << 24  # Touching fresh pages is most of the work.
 
@@ -21,7 +21,7 @@ def _write_rows(indptr: Array, indices: Array, data: Array, out: Array) -> None:
 
 def write_dense(m: Compressed, out: Array) -> None:
     """Store a checked matrix without repeats in a C-contiguous array of its dtype."""
-    m = swap_major_axis(m) if m.major_axis else m
+    m = tocsc(m) if m.major_axis else m
     data, to = as_unsigned(m.data), as_unsigned(out)
     over_runs(
         lambda lo, hi: _write_rows(m.indptr[lo : hi + 1], m.indices, data, to[lo:hi]),

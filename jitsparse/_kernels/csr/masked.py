@@ -17,7 +17,7 @@ from ..base.intrinsics import add, prefetch
 from ..base.offsets import offsets_of_lengths, over_runs
 from ..base.scratch import Scratch
 from .spgemm import count_products, row_named_by
-from .transpose import swap_major_axis
+from .transpose import tocsc
 
 _WORTH_PULLING = 16  # Products for each entry of `b`, from which its transpose may pay for itself.
 
@@ -72,7 +72,7 @@ def masked_product(a: Compressed, b: Compressed, mask: Compressed, dtype: np.dty
     pushing = count_products(a, b) * (mask.lengths() > 0)
     # Pulling multiplies by the absent cells of `a` too, which would make NaN of an infinity.
     if pushing.sum() > _WORTH_PULLING * b.nnz and np.isfinite(b.data).all():
-        pulling = count_products(mask, columns := swap_major_axis(b))
+        pulling = count_products(mask, columns := tocsc(b))
         is_pulled = pulling < pushing
         compute(_pull, columns, pulling * is_pulled)
         pushing[is_pulled] = 0

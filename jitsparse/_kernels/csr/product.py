@@ -15,8 +15,8 @@ from ..reduce.reductions import REDUCTIONS, as_factors, reduce
 from ..reduce.segments import Runs, Segments, group
 from .spmm import gather_rows
 from .spmm_scatter import scatter_rows
-from .spmv import sum_along
-from .transpose import swap_major_axis
+from .spmv import matvec
+from .transpose import tocsc
 
 _LONGEST = 16 * CHUNK  # Products in a row. A longer one is shared among threads by the reducer.
 _FLOAT64 = np.dtype(np.float64)
@@ -86,7 +86,7 @@ def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: boo
         return _times_matrix(m, dense, dtype, as_scipy)
     out = allocate(m.shape[:1], dtype)
     vector = as_vector_for(m.data.dtype, dense, dtype)
-    if vector is None or not sum_along(m, 1, vector, out, as_scipy):
+    if vector is None or not matvec(m, 1, vector, out, as_scipy):
         out = _by_reducer(m.owned(), dense.reshape(len(dense), 1), dtype)[:, 0]
     return out if dense.ndim == 1 else out[:, None]
 
@@ -104,7 +104,7 @@ def _times_matrix(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: b
     if m.major_axis == 1:
         if scatter_rows(m.T, dense, total, out):
             return out
-        m = swap_major_axis(m.owned())
+        m = tocsc(m.owned())
     if not as_scipy and m.nnz * width > _LONGEST and int(m.lengths().max()) * width > _LONGEST:
         return _by_reducer(m.owned(), dense, dtype)
     gather_rows(m, _on_cache_lines(dense) if m.nnz > _REUSE * height else dense, total, out)

@@ -100,7 +100,7 @@ def _plan_gather(
     return _gather_loop(dot_in_lanes if in_lanes else add_each), zero
 
 
-def sum_major(
+def csr_matvec(
     indptr: Array,
     indices: Array | None,
     data: Array,
@@ -240,7 +240,7 @@ def count_private_tasks(work: int, columns: int, cost: int = 1, least: int = CHU
     return 1 << min(worthwhile.bit_length() - 1, max(4, (work * cost >> 26).bit_length()))
 
 
-def sum_minor(
+def csc_matvec(
     indptr: Array, indices: Array, data: Array, vector: Array | None, out: Array, as_scipy: bool
 ) -> bool:
     """``out[column] = sum(data * vector[row])`` over each column's entries."""
@@ -251,7 +251,7 @@ def sum_minor(
     return _scatter(indptr, indices, data, vector, first, others, out, threads_for(tasks))
 
 
-def sum_along(
+def matvec(
     m: Compressed, axis: int, vector: Array | None, out: Array, as_scipy: bool = False
 ) -> bool:
     """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`.
@@ -260,9 +260,9 @@ def sum_along(
     unread the indices that a sum does not need. False then always means a damaged matrix.
     """
     if axis == m.major_axis:
-        return sum_minor(m.indptr, m.indices, m.data, vector, out, as_scipy)
+        return csc_matvec(m.indptr, m.indices, m.data, vector, out, as_scipy)
     indices = None if as_scipy and vector is None else m.indices
-    return sum_major(m.indptr, indices, m.data, vector, m.n_minor, out, as_scipy)
+    return csr_matvec(m.indptr, indices, m.data, vector, m.n_minor, out, as_scipy)
 
 
 @kernel

@@ -12,19 +12,19 @@ from ..reduce.zeros import EXTREMES, reduce_with_zeros
 from .columns import column_extremes, column_variances
 from .order import sum_duplicates, without_repeats
 from .rows import normalize_rows, positions_of_extremes
-from .spmv import sum_along
-from .transpose import swap_major_axis
+from .spmv import matvec
+from .transpose import tocsc
 
 
 def reduce_lines(m: Compressed, op: str, axis: int, dtype: np.dtype[Any]) -> Array:
     """Reduce over an axis, as on the dense array. Repeats add up first."""
     if op in ("argmax", "argmin"):
-        rows = swap_major_axis(m) if axis == m.major_axis else m
+        rows = tocsc(m) if axis == m.major_axis else m
         return positions_of_extremes(sum_duplicates(rows), EXTREMES[op])[0]
     m = without_repeats(m)
     if op in ("sum", "mean"):
         wide = dtype if op == "sum" else np.promote_types(dtype, np.float64)
-        if sum_along(m, axis, None, sums := allocate((m.shape[1 - axis],), wide)):
+        if matvec(m, axis, None, sums := allocate((m.shape[1 - axis],), wide)):
             with np.errstate(all="ignore"):
                 return sums if op == "sum" else (sums / m.shape[axis]).astype(dtype)
     if axis != m.major_axis:

@@ -197,8 +197,8 @@ def _sort_buckets(
     over_runs(task, bounds)
 
 
-def swap_major_axis(m: Compressed) -> Compressed:
-    """The same matrix as CSC if it is CSR, or the other way round. Its rows come out sorted."""
+def tocsc(m: Compressed) -> Compressed:
+    """CSR as CSC, with sorted columns. Given CSC, the same loops make CSR."""
     data = as_unsigned(m.data)
 
     def place(lo: int, hi: int, *rest: Any) -> None:

@@ -19,7 +19,7 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds, flat_ids, mark_firsts
 from ..._kernels.base.move import compress
 from ..._kernels.coo import filled, sum_into
-from ..._kernels.csr import sum_along, with_order
+from ..._kernels.csr import matvec, with_order
 from ..._kernels.reduce import Rows, Runs, Segments, group, softmax_of_runs, softmax_within
 from ..._kernels.sort import positions, sort_entries
 from ..arguments import as_axes, as_ddof
@@ -86,7 +86,7 @@ def _reduce_axes(
     if isinstance(record, Compressed):
         if op == "sum" and len(gone) == 1 and not sparse:
             out = allocate(shape, dtype)
-            if sum_along(record, gone[0], None, out.ravel()):
+            if matvec(record, gone[0], None, out.ravel()):
                 return out
         record = read(x)
     goes_by_lines = len(kept) == 1 or not (kept or op in _BY_ORDER)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._formats.scipy_write import OWN_CLASSES
 from ..._kernels.base.arrays import Array
-from ..._kernels.csr import sum_major, sum_minor
+from ..._kernels.csr import csc_matvec, csr_matvec
 
 _LONGEST_SIDE = 1 << 28  # A longer result may not fit, which the general way finds out.
 _INDICES, _FLOATS = (tuple(map(np.dtype, names)) for names in (("i4", "i8"), ("f4", "f8")))
@@ -31,7 +31,7 @@ result's dtype."""
 
 
 def times_vector(m: Any, vector: Array, as_scipy: bool) -> Array | None:
-    """``m @ vector``, which may be a column; None if anything is unusual. See `sum_along`."""
+    """``m @ vector``, which may be a column; None if anything is unusual. See `matvec`."""
     if (major_axis := _MAJOR_AXES.get(type(m))) is None:
         return None
     indptr, indices, data, shape = m.indptr, m.indices, m.data, m.shape
@@ -49,7 +49,7 @@ def times_vector(m: Any, vector: Array, as_scipy: bool) -> Array | None:
         return None
     out, vector = np.empty(rows, plan[1]), vector.ravel()
     if major_axis:
-        is_sound = sum_minor(indptr, indices, data, vector, out, as_scipy)
+        is_sound = csc_matvec(indptr, indices, data, vector, out, as_scipy)
     else:
-        is_sound = sum_major(indptr, indices, data, vector, columns, out, as_scipy)
+        is_sound = csr_matvec(indptr, indices, data, vector, columns, out, as_scipy)
     return None if not is_sound else out if len(dense) == 1 else out[:, None]
