@@ -14,7 +14,8 @@ import pytest
 import scipy.sparse
 
 import jitsparse as js
-from jitsparse._runtime import CHUNK, pool
+from jitsparse._runtime import CHUNK
+from jitsparse._runtime.helpers import helpers
 
 from .support.calls import (
     CALLS,
@@ -223,9 +224,10 @@ def large_inputs():
 def assert_same_bits(name, given):
     with js.num_threads(1):
         expected = answer(name, given)
-    with js.num_threads(3), mock.patch.object(pool._pool, "offer", wraps=pool._pool.offer) as offer:
+    helpers.ready = 0  # The next job that wants a helper must ask for it.
+    with js.num_threads(3), mock.patch.object(helpers, "prepare", wraps=helpers.prepare) as asked:
         assert answer(name, given) == expected
-    assert offer.called or name in ONE_THREAD
+    assert asked.called or name in ONE_THREAD
 
 
 @every_call

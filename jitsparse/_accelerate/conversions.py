@@ -58,6 +58,7 @@ def convert(format: str, m: Any, copy: bool = False) -> Any:
 
 
 def tocoo(m: Any, copy: Any = ...) -> Any:
+    require(copy is ... or type(copy) is bool, "arguments")
     record = compressed(m).check()
     shares = not (_copies_by_default(m.__class__) if copy is ... else copy)
     indices, data = (a if shares else concatenate([a]) for a in (m.indices, m.data))
@@ -86,7 +87,8 @@ def transpose(m: Any, axes: Any = None, copy: Any = False) -> Any:
 
 
 def toarray(m: Any, order: str | None = None, out: Array | None = None) -> Array:
-    require(out is None and order in (None, "F" if m.format == "csc" else "C"), "arguments")
+    require(out is None and isinstance(order, str | None), "arguments")
+    require(order in (None, "F" if m.format == "csc" else "C"), "arguments")
     require_arithmetic(m)
     if m.format == "coo":
         return to_dense(coordinates(m))

@@ -89,7 +89,8 @@ def borrow_compressed(m: Any) -> Compressed | None:
         indptr, indices, data = frozen(indptr), frozen(indices), frozen(data)
     if len(indptr) != shape[major_axis] + 1 or indptr.item(0):
         return None
-    if not len(indices) == len(data) == (nnz := indptr.item(-1)):
+    nnz = indptr.item(-1)
+    if not len(indices) == len(data) == nnz:
         if not 0 <= nnz <= min(len(indices), len(data)):
             return None
         indices, data = indices[:nnz], data[:nnz]

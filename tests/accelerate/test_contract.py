@@ -58,11 +58,11 @@ def test_a_stored_zero_of_coo_beside_nan():
 
 @pytest.mark.parametrize(
     "call",
-    [lambda m: m.multiply(np.full(2, 1e-30, np.float32)), lambda m: (m * 1e-8).mean(axis=1)],
+    [lambda m: m.multiply(np.full(3, 1e-30, np.float32)), lambda m: (m * 1e-9).mean(axis=1)],
     ids=["multiply", "mean"],
 )
 def test_underflow_is_reported_as_scipy_would(call):
-    m = scipy.sparse.csr_array(np.array([[1.3e-30, 0], [0, 1.3e-30]], np.float32))
+    m = scipy.sparse.csr_array(np.array([[1.3e-30, 0, 0], [0, 1.3e-30, 0]], np.float32))
     with np.errstate(all="raise"):
         with pytest.raises(FloatingPointError) as expected:
             call(m)
@@ -94,18 +94,18 @@ def test_ctrl_c_in_eliminate_zeros_leaves_the_same_matrix(again_in_prune, monkey
 def test_ctrl_c_while_llvm_calls_back_into_python():
     script = """
         import scipy.sparse
-        from llvmlite.binding import ExecutionEngine
-        finalize = ExecutionEngine.finalize_object
+        from numba.core.codegen import JitEngine
+        finalize = JitEngine.finalize_object
         class Dropped:
             def __del__(self):
                 raise KeyboardInterrupt
         def interrupted(self):
-            ExecutionEngine.finalize_object = finalize
+            JitEngine.finalize_object = finalize
             Dropped()
             return finalize(self)
         m = scipy.sparse.eye_array(9).tocsr()
         js.accelerate()
-        ExecutionEngine.finalize_object = interrupted
+        JitEngine.finalize_object = interrupted
         try:
             m @ np.ones(9)
         except KeyboardInterrupt:
@@ -185,7 +185,11 @@ def test_damage_that_scipy_would_follow_out_of_bounds_raises(name, entries, thre
 
 
 @pytest.mark.parametrize("value", [-1, 0, 2**31 - 1])
-@pytest.mark.parametrize("call", [operator.add, lambda m, _: m[1:], lambda m, _: m.sum(axis=1)])
+@pytest.mark.parametrize(
+    "call",
+    [operator.add, lambda m, _: m[1:], lambda m, _: m.sum(axis=1)],
+    ids=["add", "rows", "sum"],
+)
 def test_a_damaged_indptr_raises(call, value, threads):
     sound = random_matrix((400, 300), 40_000, np.float64, scipy.sparse.csr_array, "canonical")
     (m := sound.copy()).indptr[200] = value

@@ -141,7 +141,8 @@ def test_empty_rows_cost_nothing(rows):
     x = js.SparseTensor([[*c, 2], [*a, 1], [*a, 4], [*a, 1]], [7.0, 2.0, 3.0, 2.0], (*rows, 10))
     ids = js.SparseTensor([[*a, 1], [*c, 0], [*a, 0]], [4, 2, 1], (*rows, 2))
     eye = scipy.sparse.eye_array(10, format="coo")  # A CSR result would need its pointers.
-    for scores, values in (x, [4, 3, 7]), (js.Factors(x, eye), [4, 3, 7]), (js.Ids(ids), [1, 1, 1]):
+    summed = (js.coalesce(x), [4, 3, 7]), (js.Factors(x, eye), [4, 3, 7])
+    for scores, values in *summed, (js.Ids(ids), [1, 1, 1]):
         found, peak = with_peak(lambda scores=scores: js.keep_top_k(scores, 1))
         assert entries(found) == [((*a, 1), values[0]), ((*c, 2), values[2])]
         assert found.shape == (*rows, 5 if isinstance(scores, js.Ids) else 10)

@@ -21,6 +21,11 @@ def repeated(format, values):
     return getattr(scipy.sparse, f"{format}_array")((values, *arrays), (2, 3))
 
 
+def in_scipy(x):
+    """Repeated scores mean their sum only in SciPy's classes."""
+    return x if scipy.sparse.issparse(x) else scipy.sparse.coo_array((x.values, x.coords), x.shape)
+
+
 def empty_like(x):
     return js.from_dense(np.zeros(x.shape, x.dtype))
 
@@ -40,7 +45,7 @@ MERGING = {
         1, 2
     ],
     "max": lambda x: js.reduce(x, "max", 1, zeros=True)[1],
-    "top_k": lambda x: js.top_k(x, 1).values[1, 0],
+    "top_k": lambda x: js.top_k(in_scipy(x), 1).values[1, 0],
     "Pattern": lambda x: js.Pattern((1, [2] * x.nnz), (2, 3)).assemble(js.as_sparse(x).values)[
         1, 2
     ],

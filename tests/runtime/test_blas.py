@@ -16,12 +16,13 @@ SETUP = """
     from jitsparse._runtime import blas_jobs, each, tasks
     tasks.CORES = 2
     threadpoolctl.threadpool_limits(2)
-    a, m = np.random.default_rng(0).random((400, 400)), scipy.sparse.eye_array(99_999).tocsr()
+    a = np.random.default_rng(0).random((400, 400))
+    m = scipy.sparse.csr_array(np.ones((3, 99_999))) / 2
     def dense(_=None):
         found = a @ a, scipy.linalg.blas.dgemm(1, a, a), np.linalg.solve(a, a), np.vdot(a, a)
         return b"".join(x.tobytes() for x in found)
     def sparse():
-        return (m @ np.ones(99_999)).sum()
+        return (m @ np.ones(99_999))[:2].sum()
     def callbacks():
         return {blas.callback.value for blas in blas_jobs._libraries()}
     expected = dense()

@@ -106,7 +106,7 @@ KEEP_CLASS = {
     "multiply dense": lambda x, scores: js.multiply(x, scores),
     "normalize": lambda x: js.normalize(x),
     "normalize columns": lambda x: js.normalize(x, "l1", 0),
-    "keep_top_k": lambda x: js.keep_top_k(x, 2),
+    "keep_top_k": lambda x: js.keep_top_k(js.coalesce(x), 2),
     "segment_reduce sparse": lambda x: js.segment_reduce(x, [1, 0, 1], op="var", indices=[0, 1, 2]),
     "segment_sum sparse": lambda x, targets: js.segment_sum(x, targets),
     "merge": lambda ids: js.merge(ids, ids, 6),
