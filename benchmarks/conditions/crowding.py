@@ -20,7 +20,8 @@ def _count_products(entries, threads, start):
     """How many this process makes by SciPy alone, and with `accelerate`."""
     js.set_num_threads(threads)
     x, counts = np.ones((m := stencil(entries, 2)).shape[1]), [0, 0]
-    js.matmul(m, x)
+    with js.accelerate():
+        m @ x
     time.sleep(start - time.time())
     for turn in range(_TURNS):
         with js.accelerate(min_entries=None if turn % 2 else 2**62):
@@ -40,6 +41,6 @@ def _gain(processes, threads, entries):
 
 def rows():
     cores = os.cpu_count()
-    for processes, threads in (1, 64), (cores, cores), (2 * cores, cores):
+    for processes, threads in (1, 64), (cores, 1), (cores, cores), (2 * cores, cores):
         gains = (_gain(processes, threads, n) for n in (20_000, 500_000))
         yield f"{processes / cores:g}", str(threads), *gains

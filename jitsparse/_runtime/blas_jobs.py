@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 import threadpoolctl
 from numba import int32, types
 
-from .board import BLAS_LOCK, BLAS_SLOTS, HELPERS, IN_PYTHON, board, mailbox, word
+from .board import AWAY, BLAS_LOCK, BLAS_SLOTS, HELPERS, board, mailbox, word
 from .helpers import helpers
 from .jit import kernel, routine
-from .loop import new_job, offer, run_next_task, withdraw
+from .loop import JOB_SIZE, offer, run_next_task, set_up, withdraw
 from .native import (
     acquire,
     c_address,
@@ -30,6 +30,7 @@ from .native import (
     new_lock,
     on_stack,
     release,
+    stack_space,
     unlock,
     yield_core,
 )
@@ -61,7 +62,7 @@ def _work_with_extra_threads(request: int) -> int:
     thread, rest = on_stack((0,)), on_stack((job, extra - 1, start))
     while extra and _start_thread(thread, 0, start, rest):
         yield_core()
-    while run_next_task(job):
+    while run_next_task(job, 0):
         pass
     if extra:
         _join_thread(load(thread), 0)
@@ -72,15 +73,16 @@ def _work_with_extra_threads(request: int) -> int:
 def _callback(waits: int, function: int, count: int, size: int, first: int, data: int) -> int:
     """The jobs of one call wait for each other, so each must be sure of a thread.
 
-    A helper that is busy or in Python is not, and a new thread stands in for it. Calls take turns,
+    A helper that is busy or away is not, and a new thread stands in for it. Calls take turns,
     as they do on OpenBLAS's own threads, since they share the slots.
     """
     arguments = on_stack((function, first, size, data))
-    job = on_stack(new_job(c_address(_run_blas_job, (0, 0, 0)), arguments, count))
+    job = stack_space(JOB_SIZE)
+    set_up(job, c_address(_run_blas_job, (0, 0, 0)), arguments, count, 1)
     acquire(load(board() + BLAS_LOCK), 1)
     missing, asked = count - 1, 0
     while missing and asked < load(board() + HELPERS):
-        if offer(job, mailbox(asked)) and not load(mailbox(asked) + IN_PYTHON):
+        if offer(job, mailbox(asked)) and not load(mailbox(asked) + AWAY):
             missing -= 1
         asked += 1
     _work_with_extra_threads(on_stack((job, missing, c_address(_work_with_extra_threads, (0,)))))

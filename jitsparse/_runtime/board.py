@@ -29,7 +29,8 @@ JOB = 0
 """0, or the address of a job that is offered to this helper, or that plus 1 once it has begun."""
 BELL = 8
 """Set when a job of Python tasks is waiting."""
-IN_PYTHON = 16
+AWAY = 16
+"""Set while it is in Python or naps. A job then does not wake it."""
 ASLEEP = 24
 WAKE_LOCK = 32
 """Held, but for the moment when it wakes the helper."""

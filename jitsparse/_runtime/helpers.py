@@ -72,7 +72,7 @@ class _Helpers:
         )
         for place in board.JOB, board.BELL, board.ASLEEP:
             board.word(place, number).value = 0
-        board.word(board.IN_PYTHON, number).value = 1
+        board.word(board.AWAY, number).value = 1
         board.word(board.WAKE_LOCK, number).value = wake_lock = new_lock()
         lock(wake_lock, 1)
         try:

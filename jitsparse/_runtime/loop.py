@@ -1,9 +1,12 @@
 """The task loop: how a caller and its helpers share a job, with no Python in between.
 
 A job lies on its caller's stack. The caller offers it to each helper whose mailbox is empty, and
-then they all take tasks from one counter. At the end the caller withdraws the offers that nobody
-took up, and waits only for helpers that have begun. So a job never waits for a thread that is
-asleep, busy with another caller, or gone after a fork, and jobs may nest.
+then they all take tasks. At the end the caller withdraws the offers that nobody took up, and waits
+only for helpers that have begun. So a job never waits for a thread that is asleep, busy with
+another caller, or gone after a fork, and jobs may nest.
+
+The tasks are dealt into parts. Each thread starts on its own part, and then helps with the others.
+So in a loop a thread gets the same rows each time, and finds them in its own cache.
 """
 
 from typing import Any, cast
@@ -12,8 +15,8 @@ from numba import int64
 
 from .board import (
     ASLEEP,
+    AWAY,
     BELL,
-    IN_PYTHON,
     JOB,
     MAIN_THREAD,
     SHARE,
@@ -24,6 +27,7 @@ from .board import (
 from .jit import helper, kernel, routine
 from .native import (
     acquire,
+    acquire_within,
     c_address,
     call_address,
     check_signals,
@@ -32,10 +36,11 @@ from .native import (
     load,
     lower_to,
     microseconds,
-    on_stack,
     pause,
     release,
     replace,
+    stack_space,
+    store,
     swap,
     take_gil,
     this_thread,
@@ -43,26 +48,42 @@ from .native import (
 )
 
 # The words of a job. ``BODY(ARGUMENTS, task, COUNT)`` is a C function that returns 0 if it fails.
-_BODY, _ARGUMENTS, _COUNT, _NEXT, _FIRST_FAILED = range(0, 40, 8)
+_BODY, _ARGUMENTS, _COUNT, _PARTS, _FIRST_FAILED = range(0, 40, 8)
+_MOST_PARTS, _LINE = 16, 64  # Then each part has a cache line, with the number of its next task.
+JOB_SIZE = _LINE * (_MOST_PARTS + 2)
 _BEGUN = 1
 
 INTERRUPTED = -1
-_SIGNAL_PERIOD = 100_000  # Microseconds between two looks for Ctrl-C.
 _EAGER = 1024  # Turns of a waiting loop before it starts to offer its core to other threads.
 _TURNS = 64  # And from then on, between two such offers.
+# Times are in microseconds.
+_SIGNAL_PERIOD = 100_000  # Between two looks for Ctrl-C.
+_OFFER_PERIOD = 1000  # Between two offers of its core by a helper that has work.
+_SHORTEST_NAP, _LONGEST_NAP = 250, 64_000
 
 
 @helper
-def new_job(body: int, arguments: int, count: int) -> tuple[int, ...]:
-    """Its words, for `on_stack`."""
-    return body, arguments, count, 0, count
+def _counter(job: int, part: int) -> int:
+    return (job & -_LINE) + _LINE * (part + 2)
 
 
 @helper
-def run_next_task(job: int) -> bool:
-    """False if none was left. Tasks start in order, so all before a failed one are done."""
-    task, count = increase(job + _NEXT, 1), load(job + _COUNT)
-    if task >= load(job + _FIRST_FAILED):
+def set_up(job: int, body: int, arguments: int, count: int, parts: int) -> None:
+    """Fill `JOB_SIZE` bytes that no other thread can see yet."""
+    store(job + _BODY, body)
+    store(job + _ARGUMENTS, arguments)
+    store(job + _COUNT, count)
+    store(job + _PARTS, parts)
+    store(job + _FIRST_FAILED, count)
+    for part in range(parts):
+        store(_counter(job, part), count * part // parts)
+
+
+@helper
+def run_next_task(job: int, part: int) -> bool:
+    """False if the part had none left. Tasks after a failed one are skipped, and no others."""
+    task, count = increase(_counter(job, part), 1), load(job + _COUNT)
+    if task >= min(load(job + _FIRST_FAILED), count * (part + 1) // load(job + _PARTS)):
         return False
     if not call_address(load(job + _BODY), (load(job + _ARGUMENTS), task, count)):
         lower_to(job + _FIRST_FAILED, task)
@@ -86,12 +107,9 @@ def offer(job: int, box: int) -> bool:
 
 @helper
 def _wait(turn: int) -> bool:
-    """One turn of a waiting loop. True if it let other threads run."""
+    """One turn of a waiting loop. True if it is time to let other threads run."""
     pause()
-    if turn < _EAGER or turn % _TURNS:
-        return False
-    yield_core()
-    return True
+    return turn >= _EAGER and turn % _TURNS == 0
 
 
 @helper
@@ -103,7 +121,8 @@ def withdraw(job: int, helpers: int) -> None:
             replace(box + JOB, job, 0)
         while load(box + JOB) == job + _BEGUN:
             turn += 1
-            _wait(turn)
+            if _wait(turn):
+                yield_core()
 
 
 @helper
@@ -120,16 +139,18 @@ def _is_interrupted() -> bool:
 @routine
 def share(body: int, arguments: int, count: int, threads: int) -> int:
     """Run `count` tasks. Return the first that failed, or `count`, or `INTERRUPTED`."""
-    job = on_stack(new_job(body, arguments, count))
+    job, parts = stack_space(JOB_SIZE), min(threads, _MOST_PARTS)
+    set_up(job, body, arguments, count, parts)
     for number in range(threads - 1):
         offer(job, mailbox(number))
     looked = microseconds()
-    while run_next_task(job):
-        now = microseconds()
-        if abs(now - looked) > _SIGNAL_PERIOD:
-            looked = now
-            if _is_interrupted():
-                lower_to(job + _FIRST_FAILED, INTERRUPTED)
+    for part in range(parts):
+        while run_next_task(job, part):
+            now = microseconds()
+            if abs(now - looked) > _SIGNAL_PERIOD:
+                looked = now
+                if _is_interrupted():
+                    lower_to(job + _FIRST_FAILED, INTERRUPTED)
     withdraw(job, threads - 1)
     return load(job + _FIRST_FAILED)
 
@@ -148,34 +169,73 @@ def ring(helpers: int) -> None:
         _wake(mailbox(number))
 
 
+@helper
+def _may_leave(box: int) -> bool:
+    """Say that this helper is away, unless a job has come.
+
+    It says so and then looks at its mailbox once more. A caller fills the mailbox and then reads
+    what it said. So one of the two always sees the other. Going to sleep works alike.
+    """
+    swap(box + AWAY, 1)
+    if load(box + JOB):
+        swap(box + AWAY, 0)
+        return False
+    return True
+
+
+@helper
+def _sleep(box: int) -> None:
+    swap(box + ASLEEP, 1)
+    has_work = load(box + JOB) or load(box + BELL)
+    if not (has_work and swap(box + ASLEEP, 0)):
+        acquire(load(box + WAKE_LOCK), 1)
+
+
+@helper
+def _give_way(box: int, nap: int, crowded_at: int) -> tuple[int, int]:
+    """Offer the core. If it is taken, the machine is full and a helper only costs, so it naps.
+
+    Naps double while that goes on. Return the last one's length, and when it ended.
+    """
+    before = microseconds()
+    yield_core()
+    if microseconds() - before < _SHORTEST_NAP:
+        return nap, crowded_at
+    nap = min(2 * nap, _LONGEST_NAP) if before - crowded_at < _LONGEST_NAP else _SHORTEST_NAP
+    if _may_leave(box):
+        acquire_within(load(box + WAKE_LOCK), nap, 0)  # Nobody releases it while we are awake.
+        swap(box + AWAY, 0)
+    return nap, microseconds()
+
+
 @kernel
 def serve(number: int, patience: int) -> None:
-    """Be helper `number` until the bell rings. Sleep after `patience` microseconds without a job.
-
-    Before it leaves or sleeps, it says so and then looks at its mailbox once more. A caller fills
-    the mailbox and then reads what it said. So one of the two always sees the other.
-    """
-    box, turn, idle_since = mailbox(number), 0, microseconds()
-    swap(box + IN_PYTHON, 0)
+    """Be helper `number` until the bell rings. Sleep after `patience` microseconds with no job."""
+    box, turn, nap, crowded_at = mailbox(number), 0, _SHORTEST_NAP, 0
+    idle_since = gave_way_at = microseconds()
+    swap(box + AWAY, 0)
     while True:
-        job = load(box + JOB)
+        job, is_due = load(box + JOB), False
         if job and replace(box + JOB, job, job + _BEGUN):
-            while run_next_task(job):
-                pass
+            parts = load(job + _PARTS)
+            for step in range(1, parts + 1):
+                while run_next_task(job, (number + step) % parts):
+                    pass
             swap(box + JOB, 0)
             turn, idle_since = 0, microseconds()
+            is_due = abs(idle_since - gave_way_at) > _OFFER_PERIOD
         elif load(box + BELL):
-            swap(box + IN_PYTHON, 1)
-            if not load(box + JOB):
+            if _may_leave(box):
                 swap(box + BELL, 0)
                 return
-            swap(box + IN_PYTHON, 0)
-        elif _wait(turn) and abs(microseconds() - idle_since) >= patience:
-            swap(box + ASLEEP, 1)
-            has_work = load(box + JOB) or load(box + BELL)
-            if not (has_work and swap(box + ASLEEP, 0)):
-                acquire(load(box + WAKE_LOCK), 1)
-            turn, idle_since = 0, microseconds()
+        elif _wait(turn):
+            is_due = abs(microseconds() - idle_since) < patience
+            if not is_due:
+                _sleep(box)
+                turn, idle_since = 0, microseconds()
+        if is_due:
+            nap, crowded_at = _give_way(box, nap, crowded_at)
+            gave_way_at = microseconds()
         turn += 1
 
 

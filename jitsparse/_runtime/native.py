@@ -33,6 +33,16 @@ def load(typing: Any, address: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: emit_load(builder, args[0])
 
 
+@intrinsic
+def store(typing: Any, address: Any, value: Any) -> Any:
+    """A plain write, for a word that no other thread can see yet."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[1], _pointer(builder, args[0]))
+
+    return types.none(types.int64, types.int64), build
+
+
 def _update(name: str, operation: str) -> Callable[..., int]:
     def update(typing: Any, address: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -70,6 +80,18 @@ def on_stack(typing: Any, words: Any) -> Any:
         return builder.ptrtoint(cgutils.alloca_once_value(builder, args[0]), WORD)
 
     return types.int64(held), build
+
+
+@intrinsic
+def stack_space(typing: Any, size: Any) -> Any:
+    """The address of a constant number of bytes, which last as those of `on_stack` do."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(cgutils.alloca_once(builder, WORD, size.literal_value // 8), WORD)
+
+    return types.int64(size), build
 
 
 @intrinsic
@@ -156,6 +178,7 @@ yield_core = c_function(_yield, _int())
 _read_clock = c_function(_time, _int(_word, _int))
 # CPython's own locks are portable and need no GIL, and any thread may release one.
 acquire = c_function(_python.PyThread_acquire_lock, _int(_word, _int))
+acquire_within = c_function(_python.PyThread_acquire_lock_timed, _int(_word, _word, _int))
 release = c_function(_python.PyThread_release_lock, types.void(_word))
 this_thread = c_function(_python.PyThread_get_thread_ident, types.ulong())
 take_gil = c_function(_python.PyGILState_Ensure, _int())

@@ -41,6 +41,15 @@ def add_each(
 ) -> tuple[Any, bool]:
     """For any numbers, and the fastest on rows of a few entries."""
     total = zero
+    if vector is not None:
+        while start + uint64(1) < stop:  # Two at a time are half as fast again on a mesh.
+            after = start + uint64(1)
+            a, b = uint64(indices[start]), uint64(indices[after])  # type: ignore[index]
+            if a >= uint64(n_minor) or b >= uint64(n_minor):
+                return total, False
+            total += type(zero)(data[start]) * type(zero)(vector[a])
+            total += type(zero)(data[after]) * type(zero)(vector[b])
+            start += uint64(2)
     while start < stop:  # LLVM would unroll a `for`, which is slower on such rows.
         term = type(zero)(data[start])
         if indices is not None:
