@@ -10,43 +10,6 @@ from ._accelerate.ipython import unload_ipython_extension as unload_ipython_exte
 from ._accelerate.precompile import precompile
 from ._accelerate.switch import accelerate
 from ._accelerate.usage import Usage
-from ._api.algebra import add, matmul, maximum, minimum, multiply, normalize, reduce, softmax
-from ._api.batches import batch, get_single_element
-from ._api.pattern import Pattern
-from ._api.segments import (
-    segment_max,
-    segment_mean,
-    segment_min,
-    segment_prod,
-    segment_reduce,
-    segment_sum,
-)
-from ._api.strings import deserialize, deserialize_many, hash_bucket, string_split
-from ._api.structure import (
-    concat,
-    expand_dims,
-    fill_empty_rows,
-    merge,
-    reshape,
-    resize,
-    retain,
-    split,
-    stack,
-    transpose,
-    unstack,
-)
-from ._api.tensor_map import TensorMap
-from ._api.tensors import (
-    as_sparse,
-    coalesce,
-    from_dense,
-    from_dicts,
-    from_frames,
-    from_ragged,
-    from_scipy,
-    reorder,
-)
-from ._api.to_torch import to_torch
 from ._formats.scipy_write import to_scipy
 from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._metrics.comparison import Comparison, Comparisons, Difference, compare
@@ -61,13 +24,54 @@ from ._metrics.report import Report
 from ._metrics.top import in_top_k, keep_top_k, num_relevant, top_k
 from ._metrics.top_result import TopK
 from ._ops.algebra.embedding import embedding_lookup
+from ._ops.algebra.pattern import Pattern
 from ._ops.segmented.distributions import segment_quantile, segment_softmax
 from ._ops.serialization.serialize import serialize, serialize_many
 from ._ops.structure.ids import to_indicator
 from ._ops.tensors.dense import sparse_to_dense, to_dense
 from ._ops.tensors.ragged import to_ragged
+from ._ops.tensors.to_torch import to_torch
 from ._runtime import get_num_threads, num_threads, set_num_threads
-from ._tensor.tensor import SparseTensor, SparseTensorValue
+from ._tensor.batches import batch, get_single_element
+from ._tensor.functions import (
+    add,
+    coalesce,
+    concat,
+    deserialize,
+    deserialize_many,
+    expand_dims,
+    fill_empty_rows,
+    from_dense,
+    from_dicts,
+    from_frames,
+    from_ragged,
+    hash_bucket,
+    matmul,
+    maximum,
+    merge,
+    minimum,
+    multiply,
+    normalize,
+    reduce,
+    reorder,
+    reshape,
+    resize,
+    retain,
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_reduce,
+    segment_sum,
+    softmax,
+    split,
+    stack,
+    string_split,
+    transpose,
+    unstack,
+)
+from ._tensor.tensor import SparseTensor, SparseTensorValue, as_sparse, from_scipy
+from ._tensor.tensor_map import TensorMap
 
 __version__ = "0.1.0"
 

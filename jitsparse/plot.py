@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._api.segments import segment_reduce
-from ._api.tensors import as_sparse
-from ._formats.extras import require
+from ._formats.extras import import_extra
 from ._formats.inputs import check_choice
 from ._formats.order import canonical
 from ._kernels.base.arrays import Array, Coords, Shape
 from ._kernels.base.coo import Coo
 from ._metrics.report import Report
 from ._runtime import CHUNK, over_chunks
+from ._tensor.functions import segment_reduce
 from ._tensor.summary import as_plane
+from ._tensor.tensor import as_sparse
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["metrics_at_k", "row_lengths", "spy"]
 
 _pyplot, _colors, _ticker = (
-    require(f"matplotlib.{name}", "plot") for name in ("pyplot", "colors", "ticker")
+    import_extra(f"matplotlib.{name}", "plot") for name in ("pyplot", "colors", "ticker")
 )
 
 _PIXELS = 2  # On a bin's side, at least, or shrinking the picture would lose lone entries.

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from .._api.algebra import add, matmul, normalize, reduce
-from .._api.segments import segment_sum
-from .._api.tensors import reorder
 from .._kernels.reduce import layout_of
 from .._metrics.evaluator import evaluate
 from .._metrics.factors import Factors
 from .._metrics.top import keep_top_k, top_k
 from .._ops.tensors.dense import to_dense
 from .._runtime import progress_bar
+from .._tensor.functions import add, matmul, normalize, reduce, reorder, segment_sum
 from .operands import forced
 from .table import METHODS
 

@@ -1,4 +1,4 @@
-"""From either record to the other."""
+"""From COO to CSR or CSC, and back."""
 
 import itertools
 from typing import Any
@@ -26,9 +26,12 @@ def values_of(x: Sparse) -> Array:
     return x.values if isinstance(x, Coo) else x.data
 
 
+def arrays_of(x: Sparse) -> tuple[Array, ...]:
+    return (x.values, *x.coords) if isinstance(x, Coo) else (x.data, x.indices)
+
+
 def shares_memory(array: Array, x: Sparse) -> bool:
-    arrays = (x.values, *x.coords) if isinstance(x, Coo) else (x.data, x.indices)
-    return any(map(np.may_share_memory, arrays, itertools.repeat(array)))
+    return any(map(np.may_share_memory, arrays_of(x), itertools.repeat(array)))
 
 
 def to_coo(x: Sparse) -> Coo:

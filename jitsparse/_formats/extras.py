@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 
 
-def require(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional package, or say which extra brings it."""
     try:
         return importlib.import_module(module)

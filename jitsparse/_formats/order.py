@@ -1,6 +1,6 @@
-"""Sorting entries and merging repeats, in either record. Most operations build on these two."""
+"""Sorting entries and merging repeats, in either storage. Most operations build on these two."""
 
-from typing import overload
+from typing import Any, overload
 
 from .._kernels.base.compressed import Compressed
 from .._kernels.base.coo import Coo
@@ -12,6 +12,7 @@ from .._kernels.sort import sort_entries
 from .convert import Sparse, add_repeats, to_coo
 from .inputs import check_choice, check_computable
 from .narrow import is_narrow, narrowed, wide
+from .read import read
 
 RULES = ("sum", "max", "min", "mean", "first", "last", "error")
 
@@ -54,3 +55,35 @@ def check_rule(x: Sparse, duplicates: str) -> None:
     # The default, a sum, is let through: values that cannot be added fail only if they repeat.
     if duplicates not in ("sum", "error") and (kinds := REDUCTIONS[duplicates].kinds):
         check_computable(x.dtype, f"x, for duplicates={duplicates!r},", kinds)
+
+
+def reorder(x: Any) -> Sparse:
+    """Sort the entries of `x` into row-major order. Repeats stay, in their order.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([[1, 0], [0, 1], [1, 0]], [5, 7, 1], [2, 2])
+    >>> js.reorder(x).values.tolist()
+    [7, 5, 1]
+    """
+    return in_order(read(x))
+
+
+def coalesce(x: Any, duplicates: str = "sum") -> Sparse:
+    """Sort the entries of `x` into row-major order, and merge those that share an index.
+
+    Parameters
+    ----------
+    x : sparse
+    duplicates : {"sum", "max", "min", "mean", "first", "last", "error"}
+        How repeats merge. A sum stays in the values' dtype: for bools it is an or, and one that
+        integers of 8 or 16 bits cannot hold raises. The mean of integers is float64. Repeated
+        strings need "first" or "last". Stored zeros are kept.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([[1, 0], [0, 1], [1, 0]], [5, 7, 1], [2, 2])
+    >>> js.coalesce(x).values.tolist(), js.coalesce(x, "last").values.tolist()
+    ([7, 6], [7, 1])
+    """
+    return canonical(read(x), duplicates)

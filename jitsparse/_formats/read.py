@@ -1,4 +1,4 @@
-"""Any library's sparse array as a record. Bounds are left for the operation to check on its way."""
+"""Any library's sparse array as a `Coo` or `Compressed`. The operation checks the bounds."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +20,7 @@ def is_sparse(x: Any) -> bool:
 
 
 def read(x: Any, name: str = "x") -> Sparse:
-    """CSR and CSC as `Compressed`, and all else as `Coo`. A record stays as it is."""
+    """CSR and CSC as `Compressed`, and all else as `Coo`. Those two stay as they are."""
     if (reader := _reader(x)) is None:
         raise TypeError(
             f"{name} must be a sparse array, got {type(x).__name__}; "
@@ -34,7 +34,7 @@ def read_coo(x: Any, name: str = "x") -> Coo:
 
 
 def read_to_keep(x: Any) -> Coo:
-    """A checked record that stays right while `x` goes on being used."""
+    """Checked entries that stay right while `x` goes on being used."""
     coo = read_coo(x).check()
     # Even SciPy's `max` may sort a compressed matrix in place, and would so scramble the entries.
     if scipy.sparse.issparse(x) and x.format in HAS_INDPTR:
@@ -45,7 +45,7 @@ def read_to_keep(x: Any) -> Coo:
 
 def _reader(x: Any) -> Callable[[Any, str], Sparse] | None:
     if isinstance(x, Sparse):
-        return _of_record
+        return _as_it_is
     if hasattr(type(x), "__coo__"):
         return _of_tensor
     if scipy.sparse.issparse(x):
@@ -59,7 +59,7 @@ def _reader(x: Any) -> Callable[[Any, str], Sparse] | None:
     return None
 
 
-def _of_record(x: Sparse, name: str) -> Sparse:
+def _as_it_is(x: Sparse, name: str) -> Sparse:
     return x
 
 

@@ -1,6 +1,7 @@
 """The one writer of SciPy's objects."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -16,9 +17,9 @@ from .._kernels.base.coords import Order, check_bounds
 from .._kernels.base.move import copy
 from .convert import (
     Sparse,
+    arrays_of,
     computable,
     has_row_kernels,
-    shares_memory,
     to_canonical,
     to_compressed,
     to_coo,
@@ -53,15 +54,15 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
     """
     check_choice(format, "format", FORMATS)
     source = read_to_keep(x) if format == "coo" else read(x)
-    cls, record = _class_for(source, format, matrix), _storable(source)
+    cls, storage = _class_for(source, format, matrix), _storable(source)
     if format == "coo":
-        return _write_coo(cls, to_coo(record), np.ndarray.view)
-    if format in ("csr", "csc") and record.ndim == 2 and has_row_kernels(record.dtype):
-        m = to_canonical(record, int(format == "csc"))
-        is_new = isinstance(record, Compressed) and record.major_axis != m.major_axis
-        hand_over = functools.partial(_writable, source=None if is_new else source)
+        return _write_coo(cls, to_coo(storage), np.ndarray.view)
+    if format in ("csr", "csc") and storage.ndim == 2 and has_row_kernels(storage.dtype):
+        m = to_canonical(storage, int(format == "csc"))
+        is_new = isinstance(storage, Compressed) and storage.major_axis != m.major_axis
+        hand_over = functools.partial(_writable, held=() if is_new else arrays_of(source))
         return write_compressed(cls, m, m.shape, hand_over)
-    return _write(cls, format, canonical(record), source)
+    return _write(cls, format, canonical(storage), arrays_of(source))
 
 
 def _class_for(x: Sparse, format: str, matrix: bool) -> Any:
@@ -75,15 +76,18 @@ def _class_for(x: Sparse, format: str, matrix: bool) -> Any:
 
 def write_as(format: str, result: Sparse, source: Sparse) -> Any:
     """A canonical `result` as a SciPy array that shares no memory with `source`."""
-    return _write(_class_for(result, format, False), format, result, source)
+    return _write(_class_for(result, format, False), format, result, arrays_of(source))
 
 
-def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort: bool) -> Any:
+def write_in_class_of(template: Any, result: Sparse, sort: bool) -> Any:
     """`result` in the class of `template`, or as `coo_array` where that cannot hold it.
 
-    With `sort`, rows of CSR and CSC come out sorted. The result shares no memory with `source`.
+    With `sort`, rows of CSR and CSC come out sorted. The result shares no memory with `template`.
     """
     cls, format = type(template), template.format
+    held: Coords = ()  # The other formats are converted as they are read.
+    if format in ("coo", "csr", "csc"):
+        held = template.data, *(template.coords if format == "coo" else [template.indices])
     fits = result.ndim in _ranks(format, not isinstance(template, scipy.sparse.sparray))
     if fits and format not in ("coo", "csr", "csc"):  # These have no room for a repeat.
         fits = in_order(to_coo(result)).find_order() is Order.CANONICAL
@@ -93,9 +97,9 @@ def write_in_class_of(template: Any, result: Sparse, source: Sparse | None, sort
         cls, format = scipy.sparse.coo_array, "coo"
     result = _storable(result)
     if not sort and isinstance(result, Compressed) and format == ("csr", "csc")[result.major_axis]:
-        hand_over = functools.partial(_writable, source=source)
+        hand_over = functools.partial(_writable, held=held)
         return write_compressed(cls, result, result.shape, hand_over)
-    return _write(cls, format, result, source)
+    return _write(cls, format, result, held)
 
 
 def _diagonals_shape(x: Coo) -> Shape:
@@ -116,8 +120,8 @@ def _storable(x: Sparse) -> Sparse:
     return computable(x)
 
 
-def _write(cls: Any, format: str, x: Sparse, source: Sparse | None) -> Any:
-    hand_over = functools.partial(_writable, source=source)
+def _write(cls: Any, format: str, x: Sparse, held: Coords) -> Any:
+    hand_over = functools.partial(_writable, held=held)
     if format == "coo":
         return _write_coo(cls, to_coo(x), hand_over)
     if format == "dia":
@@ -181,8 +185,8 @@ def _attributes(cls: Any, ndim: int) -> tuple[dict[str, Any], str]:
     return attributes, name
 
 
-def _writable(array: Array, source: Sparse | None) -> Array:
-    """The array as the caller's to edit, copied if it is the memory of `source`."""
-    if source is not None and shares_memory(array, source):
+def _writable(array: Array, held: Coords) -> Array:
+    """The array as the caller's to edit, copied if it is the memory of one that is `held`."""
+    if any(map(np.may_share_memory, held, itertools.repeat(array))):
         return copy(array)
     return writable(array) if array.size else array.copy()

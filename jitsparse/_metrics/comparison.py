@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 import scipy
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._kernels.base.arrays import Array
 from .conventions import count_alike
 from .report import Report, margin
@@ -40,7 +40,7 @@ class Comparison(PrintsAsTable, Mapping[str, Difference]):
         """A pandas table with a row for each key: difference, low, high and p_value."""
         rows = [(difference, *interval, p) for difference, interval, p in self.values()]
         columns = ["difference", "low", "high", "p_value"]
-        return require("pandas", "pandas").DataFrame(rows, list(self), columns)
+        return import_extra("pandas", "pandas").DataFrame(rows, list(self), columns)
 
     def _table(self) -> Table:
         rows = [[key, *_cells(test)] for key, test in self.items()]
@@ -79,7 +79,9 @@ class Comparisons(PrintsAsTable, Mapping[Any, Comparison]):
             for key, name, value, test in self._rows()
         ]
         columns = ["metric", "model", "value", "difference", "low", "high", "p_value"]
-        return require("pandas", "pandas").DataFrame(rows, None, columns).set_index(columns[:2])
+        return (
+            import_extra("pandas", "pandas").DataFrame(rows, None, columns).set_index(columns[:2])
+        )
 
     def _table(self) -> Table:
         rows = [

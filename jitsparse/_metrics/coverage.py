@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._api.segments import segment_min
 from .._formats.order import canonical
 from .._formats.read import read_coo
 from .._kernels.base.arrays import Array, index_dtype
@@ -14,6 +13,7 @@ from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._kernels.base.move import compress
 from .._runtime import each
+from .._tensor.functions import segment_min
 from .._tensor.tensor import as_tensor
 from .batch import Batch
 from .ties import Tied

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._kernels.base.arrays import Array, frozen
 from .._kernels.reduce import without_overflow
 from .conventions import Convention
@@ -168,7 +168,7 @@ class Report(PrintsAsTable, Mapping[str, float]):
             for name, _, k in [key.partition("@")]
         ]
         columns = ["metric", "k", "value", "low", "high"]
-        return require("pandas", "pandas").DataFrame(rows, list(self), columns)
+        return import_extra("pandas", "pandas").DataFrame(rows, list(self), columns)
 
     def _table(self) -> Table:
         def cell(key: str) -> str:

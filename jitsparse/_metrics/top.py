@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
-from .._api.adapter import in_class_of
 from .._formats.convert import to_coo
 from .._formats.gradients import needs_no_gradient
 from .._formats.inputs import as_int, as_integers
@@ -16,6 +15,7 @@ from .._kernels.base.coo import Coo
 from .._kernels.topk import DEEPEST, item_lists, lowest, top_of_small
 from .._ops.arguments import as_real
 from .._ops.structure.axes import reshape
+from .._tensor.adapter import in_class_of
 from .at_k import chance_of_ranking
 from .factors import Factors
 from .items import Ids, block_of, read_exclude

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._kernels.base.arrays import Array
 
 
@@ -30,7 +30,7 @@ class TopK(NamedTuple):
         """
         if isinstance(rows, Mapping) or isinstance(items, Mapping):
             raise TypeError("rows and items must list the ids in order, and cannot be dicts")
-        pd, shape = require("pandas", "pandas"), np.shape(self.indices)
+        pd, shape = import_extra("pandas", "pandas"), np.shape(self.indices)
         ids = np.reshape(self.indices, (math.prod(shape[:-1]), shape[-1]))
         row, place = np.nonzero(ids >= 0)
         item, score = ids[row, place], np.reshape(self.values, ids.shape)[row, place]

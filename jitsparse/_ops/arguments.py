@@ -106,9 +106,9 @@ def paired_values(ids: Coo, other: Any, name: str) -> Array:
 
 
 def as_operand(x: Any, name: str) -> Operand:
-    """A record or a dense array, of numbers that kernels can compute on."""
+    """A sparse or a dense array, of numbers that kernels can compute on."""
     if not is_sparse(x):
         return as_numbers(x, name)
-    record = read(x, name)
-    check_computable(record.dtype, name)
-    return record
+    storage = read(x, name)
+    check_computable(storage.dtype, name)
+    return storage

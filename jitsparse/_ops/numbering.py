@@ -68,10 +68,10 @@ def restored(m: Sparse, rows: Numbering, columns: Numbering) -> Coo:
     return Coo(coords, x.values, rows.shape + columns.shape, x.order)
 
 
-def are_plain_matrices(*records: Sparse) -> bool:
+def are_plain_matrices(*operands: Sparse) -> bool:
     """Whether all have two axes, none of which needs renumbering."""
-    held = sum(x.nnz + (x.n_major if isinstance(x, Compressed) else 0) for x in records)
-    return all(x.ndim == 2 and is_affordable(max(x.shape), held) for x in records)
+    held = sum(x.nnz + (x.n_major if isinstance(x, Compressed) else 0) for x in operands)
+    return all(x.ndim == 2 and is_affordable(max(x.shape), held) for x in operands)
 
 
 def major_axis_of(x: Sparse) -> int:

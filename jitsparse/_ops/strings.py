@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.convert import Sparse
-from .._formats.extras import require
-from .._formats.inputs import as_array, as_fill, check_rows
-from .._formats.read import read_coo
+from .._formats.extras import import_extra
+from .._formats.inputs import as_array, as_fill, as_int, check_rows
+from .._formats.read import is_sparse, read_coo
 from .._kernels.base.arrays import Array, index_dtype
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
@@ -19,8 +18,25 @@ from .._kernels.base.offsets import number_lists
 _WORD = re.compile(r"\S+", re.ASCII)
 
 
-def string_split(strings: Any, sep: str | bytes | None, skip_empty: bool) -> Coo:
-    """Split strings into tokens, which lie along a new last axis as long as the most of them."""
+def string_split(strings: Any, sep: str | bytes | None = None, *, skip_empty: bool = False) -> Coo:
+    """Split strings into tokens, which lie along a new last axis as long as the most of them.
+
+    Parameters
+    ----------
+    strings : str or bytes, or an array of any shape of them
+    sep : str or bytes, optional
+        The whole of it is one separator. With None or "", runs of ASCII whitespace separate, and
+        no token is empty.
+    skip_empty : bool
+        Drop empty tokens, and close the gaps.
+
+    Examples
+    --------
+    >>> js.string_split(["a b", "", "c"]).to_dense().tolist()
+    [['a', 'b'], ['', ''], ['c', '']]
+    >>> js.to_ragged(js.string_split(["a,,b"], ",", skip_empty=True))
+    [['a', 'b']]
+    """
     array = as_strings(strings, "strings")
     if array.dtype != object and array.size:
         raise TypeError(f"strings must hold str or bytes, got dtype {array.dtype}")
@@ -61,15 +77,28 @@ def as_strings(x: Any, name: str) -> Array:
     return as_array(x, name)
 
 
-def hash_values(x: Sparse, count: int) -> Coo:
+def hash_bucket(x: Any, num_buckets: int) -> Coo | Array:
+    """Replace each string by the int64 bucket that TensorFlow's ``to_hash_bucket_fast`` gives it.
+
+    `x` is sparse or dense, and so is the result. A str is hashed as UTF-8, and an integer as its
+    decimal digits. This needs the extra ``jitsparse[text]``.
+
+    Examples
+    --------
+    >>> js.hash_bucket(js.string_split(["abc abcdefg"]), 1000).values.tolist()
+    [385, 229]
+    """
+    count = as_int(num_buckets, "num_buckets", 1)
+    if not is_sparse(x):
+        return _buckets(as_strings(x, "x"), count)[()]
     x = read_coo(x)
-    return x.with_values(buckets(x.values, count))
+    return x.with_values(_buckets(x.values, count))
 
 
-def buckets(values: Array, count: int) -> Array:
+def _buckets(values: Array, count: int) -> Array:
     if values.dtype.kind not in "Oiu" and values.size:
         raise TypeError(f"x must hold strings or integers, got dtype {values.dtype}")
-    fingerprint, texts = require("farmhash", "text").Fingerprint64, values.ravel().tolist()
+    fingerprint, texts = import_extra("farmhash", "text").Fingerprint64, values.ravel().tolist()
     hashes = map(fingerprint, texts if values.dtype == object else map(str, texts))
     remainders = np.fromiter(hashes, np.uint64, len(texts)) % np.uint64(count)
     return remainders.view(np.int64).reshape(values.shape)

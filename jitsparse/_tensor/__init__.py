@@ -1,1 +1,1 @@
-"""`SparseTensor`, the public container around a `Coo` record."""
+"""`SparseTensor`, which holds a `Coo`, and the adapter that answers in the caller's class."""

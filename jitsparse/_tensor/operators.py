@@ -1,4 +1,4 @@
-"""The tensor's indexing and arithmetic, each a call of an operation on its record."""
+"""The tensor's indexing and arithmetic, each a call of an operation on its storage."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
@@ -68,9 +68,9 @@ class Operators:
         if out is not None:
             raise TypeError("out must be None: the sum of a SparseTensor is a new array")
         if dtype is None:
-            return reduce(self.__coo__(), "sum", axis, keepdims)
+            return reduce(self.__coo__(), "sum", axis, keepdims=keepdims)
         cells = canonical(self.__coo__())  # Repeats add up before they are converted.
-        sums = reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims)
+        sums = reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims=keepdims)
         return narrowed(sums, np.dtype(dtype)).astype(dtype, copy=False)
 
     @overload

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._formats.convert import Sparse
 from .._formats.coo import coo_from_coords, coo_from_indices
 from .._formats.inputs import as_array, as_vector
-from .._formats.read import read_coo
+from .._formats.read import read_coo, read_to_keep
 from .._formats.scipy_write import to_scipy
 from .._kernels.base.arrays import Array, Coords, Shape, frozen
 from .._kernels.base.coo import Coo
@@ -86,7 +87,7 @@ class SparseTensor(Operators):
         coo = coo_from_coords(coords, values, shape)
         return cls.__from_coo__(coo.check() if validate else coo)
 
-    # These two are how the rest of the package gets a tensor's record, and makes a tensor of one.
+    # These two are how the rest of the package gets a tensor's storage, and makes a tensor of one.
 
     def __coo__(self) -> Coo:
         return self._coo
@@ -191,5 +192,27 @@ class SparseTensor(Operators):
         return summary(self._coo.coords, self._coo.values, self._coo.shape, self._coo.order)
 
 
-def as_tensor(record: Sparse) -> SparseTensor:
-    return SparseTensor.__from_coo__(read_coo(record))
+def as_tensor(storage: Sparse) -> SparseTensor:
+    return SparseTensor.__from_coo__(read_coo(storage))
+
+
+def as_sparse(x: Any) -> SparseTensor:
+    """Return `x` as a `SparseTensor`, sharing the arrays of COO input.
+
+    `x` is a `SparseTensor`, a SciPy array or matrix of any format, a sparse PyTorch tensor, a
+    pydata/sparse array, or anything with ``indices``, ``values`` and ``dense_shape``, such as
+    TensorFlow's. Every operation takes all of these as they are.
+
+    Examples
+    --------
+    >>> js.as_sparse(scipy.sparse.eye_array(3, format="csr"))
+    SparseTensor(shape=(3, 3), nnz=3, dtype=float64)
+    """
+    return x if isinstance(x, SparseTensor) else as_tensor(read_to_keep(x))
+
+
+def from_scipy(m: Any) -> SparseTensor:
+    """Return a SciPy array or matrix as a `SparseTensor`. COO is shared, not copied."""
+    if not scipy.sparse.issparse(m):
+        raise TypeError(f"m must be a SciPy sparse array or matrix, got {type(m).__name__}")
+    return as_sparse(m)

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._api.segments import segment_reduce as reduce_here
 from .._formats.inputs import as_array, as_fill, as_int, as_integers
 from .._kernels.base.arrays import Array
 from .._kernels.reduce import REDUCTIONS, Rows, group, reduce
-from .._ops.segmented.reductions import as_table
+from .._ops.segmented.dense_rows import as_table
+from .._tensor.functions import segment_reduce as reduce_here
 from ._tasks import da, known_shape, row_blocks, task
 
 # How two chunks' results combine, for the ops that need nothing else.

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._runtime import num_threads
 
-dask: Any = require("dask", "dask")
-da: Any = require("dask.array", "dask")
-db: Any = require("dask.bag", "dask")
+dask: Any = import_extra("dask", "dask")
+da: Any = import_extra("dask.array", "dask")
+db: Any = import_extra("dask.bag", "dask")
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._kernels.base.arrays import Array, Shape
 
 
 def pyarrow() -> Any:
-    return require("pyarrow", "arrow")
+    return import_extra("pyarrow", "arrow")
 
 
 def arrow_strings(text: Array, bounds: Array, dtype: type) -> Any:

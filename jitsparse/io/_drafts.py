@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from ._paths import is_url
 from ._remote import is_a, is_cache, is_local, layers, locate
 
@@ -107,7 +107,7 @@ def _renamed_draft(system: Any, path: str, url: str) -> Iterator[BinaryIO]:
 
 
 def _move(system: Any, draft: str, path: str, url: str) -> None:
-    if type(system).mv is not require("fsspec", "remote").AbstractFileSystem.mv:
+    if type(system).mv is not import_extra("fsspec", "remote").AbstractFileSystem.mv:
         system.mv(draft, path)
         system.invalidate_cache()
         if system.exists(draft):  # WebHDFS declines without an error.

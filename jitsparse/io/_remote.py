@@ -9,7 +9,7 @@ import os
 from collections.abc import Hashable, Iterator
 from typing import Any, BinaryIO
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 
 # A shuffle keeps several files open, and fsspec's own read-ahead is 50 MB for each in a bucket.
 _RANGE_BYTES = 2 << 20
@@ -18,7 +18,7 @@ _SILENT_SECONDS = 300
 
 def locate(url: str, **options: Any) -> tuple[Any, str]:
     """The file system of a URL, and the path within it."""
-    fsspec = require("fsspec", "remote")
+    fsspec = import_extra("fsspec", "remote")
     try:
         return fsspec.url_to_fs(url, **options)
     except ValueError as error:
@@ -40,7 +40,9 @@ def layers(system: Any, path: str) -> list[tuple[Any, str]]:
 
 def is_a(system: Any, module: str, name: str) -> bool:
     """Whether a file system is of one of fsspec's own classes."""
-    return isinstance(system, getattr(require(f"fsspec.implementations.{module}", "remote"), name))
+    return isinstance(
+        system, getattr(import_extra(f"fsspec.implementations.{module}", "remote"), name)
+    )
 
 
 def is_cache(system: Any) -> bool:
@@ -166,7 +168,7 @@ def download(url: str) -> Iterator[BinaryIO]:
         # Not every web server serves ranges, so a file is one request. That lasts as long as
         # training on the file does, and only silence may end it.
         limits = {"sock_connect": _SILENT_SECONDS, "sock_read": _SILENT_SECONDS}
-        client = {"timeout": require("aiohttp", "remote").ClientTimeout(**limits)}
+        client = {"timeout": import_extra("aiohttp", "remote").ClientTimeout(**limits)}
         system, block_size = locate(url, client_kwargs=client | system.client_kwargs)[0], 0
     with _as_os_error(url):
         if "memory" in system.protocol:  # It would give all its readers one position.

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .._api.tensors import from_frames
-from .._formats.extras import require
+from .._formats.extras import import_extra
+from .._tensor.functions import from_frames
 from ._paths import Path, as_path, open_to_read
 
 _QRELS = "topic", "iteration", "doc", "grade"
@@ -57,7 +57,7 @@ def read_trec(qrels: Path, run: Path) -> tuple[Any, list[Any]]:
 
 def _table(path: str, fields: tuple[str, ...], value: str) -> Any:
     """Split as bytes, since only ASCII's white space parts fields. No sign quotes or comments."""
-    pd, at = require("pandas", "pandas"), fields.index(value)
+    pd, at = import_extra("pandas", "pandas"), fields.index(value)
     topics, docs, values = [], [], []
     for number, line in enumerate(_content(path).splitlines(), 1):
         # Files that were joined have a mark at the start of each.

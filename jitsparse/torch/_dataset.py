@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._api.to_torch import to_torch
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._formats.inputs import as_int
+from .._ops.tensors.to_torch import to_torch
 from ..io._batches import Batching, batches_of
 from ..io._errors import Skips
 from ..io._missing_keys import MissingKeys
@@ -18,7 +18,7 @@ from ..io._shuffle import as_buffer_size
 from ._epochs import Epochs
 from ._steps import count_records, equal_share
 
-_torch: Any = require("torch", "torch")
+_torch: Any = import_extra("torch", "torch")
 
 
 class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]

@@ -12,10 +12,10 @@ import os
 import weakref
 from typing import Any
 
-from .._formats.extras import require
+from .._formats.extras import import_extra
 from .._kernels.base.arrays import Array
 
-_torch: Any = require("torch", "torch")
+_torch: Any = import_extra("torch", "torch")
 
 _ROWS = 4096  # The log keeps this many: one for each worker of a pass, and for each `fix`.
 # The owner is the process that runs the loop, since ranks with one parent inherit one log.

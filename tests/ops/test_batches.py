@@ -130,7 +130,7 @@ def test_a_take_that_loses_a_race_removes_nothing(store, monkeypatch):
         monkeypatch.undo()
         return store.take_many([1])
 
-    monkeypatch.setattr("jitsparse._api.tensor_map.stacked", overtaken)
+    monkeypatch.setattr("jitsparse._tensor.tensor_map.stacked", overtaken)
     with pytest.raises(ValueError, match="already taken"):
         store.take_many([0, 1])
     assert js.to_ragged(store.take_many([0])) == [[3, 1]]

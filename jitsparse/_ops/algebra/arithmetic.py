@@ -29,8 +29,18 @@ from ..structure.indexing import retain
 from ..tensors.dense import to_dense
 
 
-def add(x: Any, y: Any, threshold: float = 0) -> Sparse | Array:
-    """``x + y``, without the sums of two entries whose magnitude is below `threshold`."""
+def add(x: Any, y: Any, *, threshold: float = 0) -> Operand:
+    """Return ``x + y``, for operands of one shape. It is dense if either of them is.
+
+    A sparse sum is sorted and has no repeats. Where both operands have an entry, a sum whose
+    magnitude is below `threshold` is dropped; by default even a sum of 0 stays stored.
+
+    Examples
+    --------
+    >>> x, y = js.from_dense([1, 0, 2]), js.from_dense([-1, 5, 2])
+    >>> js.add(x, y).values.tolist(), js.add(x, y, threshold=1).values.tolist()
+    ([0, 5, 4], [5, 4])
+    """
     least = 0 if type(threshold) is int and threshold == 0 else as_real(threshold, "threshold")
     return _add(*_operands(x, y), least)
 
@@ -94,25 +104,55 @@ def negative(x: Coo) -> Coo:
 
 
 def multiply(x: Any, y: Any) -> Sparse:
-    """``x * y``. Beside a dense factor, the sparse one keeps its entries."""
+    """Return ``x * y``, cell by cell, as a sparse array.
+
+    Of two sparse operands, which must have one shape, repeats add up first and absent cells are 0.
+    The result is sorted and stores no zeros. A dense operand, or a scalar, must broadcast to the
+    shape of the sparse one, whose entries it scales.
+
+    Examples
+    --------
+    >>> x, y = js.from_dense([[1, 0], [2, 3]]), js.from_dense([[0, 5], [4, 0]])
+    >>> js.multiply(x, y).values.tolist(), js.multiply(x, [10, 100]).values.tolist()
+    ([8], [10, 20, 300])
+    """
     if is_sparse(x) == is_sparse(y):
         return _merge(np.multiply, *cast("tuple[Sparse, Sparse]", _operands(x, y)))
     sparse, factor = (read(x), y) if is_sparse(x) else (read(y, "y"), x)
     return _scale(np.multiply, sparse, factor, "the factor")
 
 
-def extreme(ufunc: np.ufunc, x: Any, y: Any) -> Operand:
+def maximum(x: Any, y: Any) -> Operand:
+    """Return the greater of `x` and `y` in each cell, as NumPy would on the dense arrays.
+
+    Of two sparse operands, or of one and a scalar of at most 0, the result is sparse, sorted and
+    without zeros. Otherwise it is dense.
+
+    Examples
+    --------
+    >>> js.maximum(js.from_dense([-1, 0, 2]), js.from_dense([0, 5, 1])).to_dense().tolist()
+    [0, 5, 2]
+    """
+    return _extreme(np.maximum, x, y)
+
+
+def minimum(x: Any, y: Any) -> Operand:
+    """Return the lesser of `x` and `y` in each cell. See `maximum`."""
+    return _extreme(np.minimum, x, y)
+
+
+def _extreme(ufunc: np.ufunc, x: Any, y: Any) -> Operand:
     """``np.maximum`` or ``np.minimum``. It is dense unless absent cells stay 0."""
     sparse, other = (x, y) if is_sparse(x) else (y, x)
     if is_sparse(sparse) and not is_sparse(other) and as_numbers(other, "y").ndim == 0:
-        record = cast("Sparse", as_operand(sparse, "x"))
+        storage = cast("Sparse", as_operand(sparse, "x"))
         if ufunc(0, other) != 0:
-            if type(other) is int and record.dtype.kind in "iu":
+            if type(other) is int and storage.dtype.kind in "iu":
                 as_fill(
-                    other, "the bound", record.dtype, values_of(record)
+                    other, "the bound", storage.dtype, values_of(storage)
                 )  # This checks its range.
-            return ufunc(to_dense(record), other)
-        result = _scale(ufunc, canonical(record), other, "the bound")
+            return ufunc(to_dense(storage), other)
+        result = _scale(ufunc, canonical(storage), other, "the bound")
         return retain(result, values_of(result) != 0)
     a, b = _operands(x, y)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):

@@ -22,8 +22,29 @@ from .sparse_product import dense_product_at, sparse_product
 from .vector_product import times_vector
 
 
-def matmul(a: Any, b: Any, mask: Any = None) -> Any:
-    """``a @ b``: dense if one operand is, unless there is a mask."""
+def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
+    """Return ``a @ b``: dense if one operand is dense, and sparse if both are sparse.
+
+    `b` is a vector or a matrix, and `a` has any rank. The dtype is NumPy's, and floats add up in
+    float64. Cells with no entry are skipped, so they do not make NaN of an infinity. As in SciPy,
+    a product of two sparse operands drops sums of 0, and its rows may be unsorted. A sum that a
+    result of 8-bit or 16-bit integers cannot hold raises.
+
+    Parameters
+    ----------
+    a, b : sparse or dense
+    mask : sparse, optional
+        Compute only its stored positions, whatever their values; the result is sparse and sorted.
+        Both operands may then be dense. If either is, a sum of 0 stays stored.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([[1, 0], [0, 1]], [5, 7], [2, 2])
+    >>> js.matmul(x, [1, 10]).tolist(), js.matmul(x, x).to_dense().tolist()
+    ([70, 5], [[35, 0], [0, 35]])
+    >>> js.matmul([[1], [2]], [[3, 4]], mask=x).values.tolist()
+    [4, 6]
+    """
     if type(b) is np.ndarray and mask is None and (out := times_vector(a, b, False)) is not None:
         return out
     if mask is None and is_sparse(a) != (on_right := is_sparse(b)):

@@ -34,13 +34,44 @@ _LARGE = 1 << 21  # Cells of a result, past which the reducer sorts the entries 
 def reduce(
     x: Any,
     op: str,
-    axis: Any,
-    keepdims: bool,
+    axis: int | Sequence[int] | None = None,
+    *,
+    keepdims: bool = False,
     sparse: bool = False,
     zeros: bool = False,
     ddof: float = 0,
 ) -> Any:
-    """Reduce `x` over some axes. Cells with no entry take part only with `zeros`."""
+    """Reduce `x` over some axes: its stored entries, or with `zeros` all its cells.
+
+    By default cells with no entry take no part, and each repeat counts as an entry of its own.
+
+    Parameters
+    ----------
+    x : sparse
+    op : str
+        As in `segment_reduce`, which also gives the dtypes and what an empty result holds. first
+        and last go by row-major order. argmax and argmin give the index along `axis`, the lowest
+        of a tie; over several axes, the flat index in them.
+    axis : int or integers, optional
+        By default all axes.
+    keepdims : bool
+        Keep the reduced axes, with size 1.
+    sparse : bool
+        Return a sorted tensor with an entry wherever `x` has any, in place of a dense array.
+    zeros : bool
+        Give NumPy's answer on the dense array: repeats add up first, and absent cells count as 0.
+        For sum, mean, var, std, max, min, argmax and argmin.
+    ddof : number
+        For var and std, as in NumPy: the divisor is the count less `ddof`.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([[0, 2], [2, 1], [0, 0]], [-2, 7, -3], [3, 3])
+    >>> js.reduce(x, "max", axis=1).tolist(), js.reduce(x, "argmax", axis=1).tolist()
+    ([-2, 0, 7], [2, -1, 1])
+    >>> js.reduce(x, "max", axis=1, zeros=True).tolist()
+    [0, 0, 7]
+    """
     check_choice(op, "op", reducer.REDUCTIONS)
     try:
         return _reduce_axes(x, op, axis, keepdims, sparse, zeros, as_ddof(ddof, op))
@@ -56,23 +87,23 @@ def _reduce_axes(
 ) -> Any:
     if zeros:
         check_choice(op, "op, with zeros=True,", WITH_ZEROS)
-    record = (scipy.sparse.issparse(x) and borrow_compressed(x)) or read(x)
+    storage = (scipy.sparse.issparse(x) and borrow_compressed(x)) or read(x)
     if kinds := reducer.REDUCTIONS[op].kinds:
-        check_computable(record.dtype, f"x, for op={op!r},", kinds)
-    every = range(record.ndim)
-    gone = every if axis is None else sorted(as_axes(axis, record.ndim, "axis"))
+        check_computable(storage.dtype, f"x, for op={op!r},", kinds)
+    every = range(storage.ndim)
+    gone = every if axis is None else sorted(as_axes(axis, storage.ndim, "axis"))
     kept = [a for a in every if a not in gone]
-    shape = tuple(1 if a in gone else record.shape[a] for a in (every if keepdims else kept))
-    dtype = reducer.REDUCTIONS[op].dtype(np.dtype(bool) if op == "count" else record.dtype)
+    shape = tuple(1 if a in gone else storage.shape[a] for a in (every if keepdims else kept))
+    dtype = reducer.REDUCTIONS[op].dtype(np.dtype(bool) if op == "count" else storage.dtype)
     if sparse and not shape:
         raise ValueError("a sparse result needs an axis: pass keepdims=True, or sparse=False")
-    if isinstance(record, Coo) and not sparse and _is_mostly_empty(record, gone, shape, ddof):
+    if isinstance(storage, Coo) and not sparse and _is_mostly_empty(storage, gone, shape, ddof):
         # The reducer's scratch for every cell would be several times the size of the result.
         empty = 0 if zeros else reducer.REDUCTIONS[op].empty
         out = filled(
-            shape, as_fill(None if dtype.kind == "O" else empty, "fill", dtype, record.values)
+            shape, as_fill(None if dtype.kind == "O" else empty, "fill", dtype, storage.values)
         )
-        cells = _reduce_axes(record, op, axis, keepdims, True, zeros, ddof)
+        cells = _reduce_axes(storage, op, axis, keepdims, True, zeros, ddof)
         check_bounds(cells.coords, shape)  # The caller may have changed them.
         out[cells.coords] = cells.values
         return out
@@ -83,17 +114,17 @@ def _reduce_axes(
     if zeros:
         return reduce_cells(read(x), op, gone, dtype, ddof).reshape(shape)[()]
 
-    if isinstance(record, Compressed):
+    if isinstance(storage, Compressed):
         if op == "sum" and len(gone) == 1 and not sparse:
             out = allocate(shape, dtype)
-            if matvec(record, gone[0], None, out.ravel()):
+            if matvec(storage, gone[0], None, out.ravel()):
                 return out
-        record = read(x)
+        storage = read(x)
     goes_by_lines = len(kept) == 1 or not (kept or op in _BY_ORDER)
-    if isinstance(record, Compressed) and goes_by_lines and not sparse:
-        return _reduce_matrix(record, op, kept, dtype, ddof).reshape(shape)[()]
+    if isinstance(storage, Compressed) and goes_by_lines and not sparse:
+        return _reduce_matrix(storage, op, kept, dtype, ddof).reshape(shape)[()]
 
-    tensor = to_coo(record).check()
+    tensor = to_coo(storage).check()
     if op in _BY_ORDER:
         tensor = in_order(tensor)
     coords, sizes = _along(tensor, kept)
@@ -168,8 +199,17 @@ def _reduce(
     return out
 
 
-def softmax(x: Sparse) -> Sparse:
-    """Normalise the stored entries along the last axis, leaving each in its place."""
+def softmax(x: Any) -> Sparse:
+    """Normalise the stored entries along the last axis, leaving each in its place.
+
+    Cells with no entry take no part, and each repeat of an index counts as an entry of its own.
+
+    Examples
+    --------
+    >>> js.softmax(js.SparseTensor([[1, 0], [0, 0], [0, 2]], [5, 0, 0], [2, 3])).values.tolist()
+    [1.0, 0.5, 0.5]
+    """
+    x = read(x)
     check_computable(x.dtype, "x", "biuf")
     if isinstance(x, Compressed):
         x = with_order(x)

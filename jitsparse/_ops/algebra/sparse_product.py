@@ -66,8 +66,9 @@ def _all_cells(dense: Array) -> Coo:
 
 
 def _positions(mask: Sparse) -> Sparse:
-    """Each stored position once, whatever its value."""
-    return canonical(mask.with_values(np.ones(mask.nnz, bool))).check()
+    """Each stored position once, whatever its value, in arrays that the result may keep."""
+    cells = canonical(mask.with_values(np.ones(mask.nnz, bool)))
+    return retain(cells, values_of(cells)).check()
 
 
 def _at_any_rank(a: Sparse, b: Sparse, mask: Sparse | None, dtype: np.dtype[Any]) -> Any:

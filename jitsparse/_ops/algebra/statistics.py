@@ -10,6 +10,7 @@ from ..._formats.convert import Sparse, add_repeats, computable, to_compressed, 
 from ..._formats.inputs import INT64_MAX, check_choice, check_computable
 from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical
+from ..._formats.read import read
 from ..._kernels.base.arrays import Array, allocate
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
@@ -86,8 +87,17 @@ def _reduce_groups(
     return positions_of_extremes(to_compressed(lines, 0), EXTREMES[op])[0]
 
 
-def normalize(x: Sparse, norm: str, axis: int) -> Sparse:
-    """Divide each line along `axis` by its norm."""
+def normalize(x: Any, norm: str = "l2", axis: int = -1) -> Sparse:
+    """Divide each line along `axis` by its norm: "l1", "l2" or "max", the greatest magnitude.
+
+    Repeats add up first, and a line of zeros stays so. Integers and bools become float64.
+
+    Examples
+    --------
+    >>> js.normalize(js.from_dense([[3, 0, -4], [0, 0, 0]])).values.tolist()
+    [0.6, -0.8]
+    """
+    x = read(x)
     check_choice(norm, "norm", NORMS)
     check_computable(x.dtype, "x")
     axis, dtype = as_axis(axis, x.ndim), inexact(x.dtype)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..._formats.inputs import as_int, as_integers, as_numbers, as_vector, as_weights
 from ..._kernels.base.arrays import Array
 from ..._kernels.reduce import inexact, quantiles, softmax_within, without_overflow
-from .reductions import as_table
+from .dense_rows import as_table
 
 
 def segment_softmax(data: ArrayLike, segment_ids: ArrayLike) -> Array:

@@ -37,7 +37,7 @@ from ..algebra.sparse_product import sparse_product
 from ..arguments import as_ddof
 from ..numbering import Numbering
 from ..structure.indexing import retain, select
-from .reductions import as_row_indices, result_dtype
+from .dense_rows import as_row_indices, result_dtype
 
 _OPS = ("sum", "mean", "var", "std", "max", "min")
 

@@ -63,7 +63,16 @@ def _storable(x: Any) -> Coo:
 
 
 def deserialize(blobs: Any) -> Coo:
-    """Read one row of three byte strings, or stack what several rows hold."""
+    """Rebuild a tensor from the three bytes of `serialize` or of TensorFlow.
+
+    The bytes need not be trusted. Damage raises `ValueError`, no code is run, and memory stays in
+    proportion to their length. Leading axes of `blobs` are read as in `deserialize_many`.
+
+    Examples
+    --------
+    >>> js.deserialize(js.serialize(js.from_dense([0, 5]))).to_dense().tolist()
+    [0, 5]
+    """
     if isinstance(blobs, np.ndarray) and blobs.dtype.kind == "S":
         raise TypeError(f"blobs has dtype {blobs.dtype}, which drops final zero bytes; use object")
     array = as_strings(blobs, "blobs")
@@ -88,6 +97,20 @@ def deserialize(blobs: Any) -> Coo:
     coords = *(np.unravel_index(owners, leading) if leading else ()), *table.T
     axes = (frozen(axis, index_dtype(max(shape))) for axis in coords)
     return Coo(axes, np.concatenate(values), shape)
+
+
+def deserialize_many(blobs: Any) -> Coo:
+    """Rebuild the tensors in the rows of `blobs`, and `stack` them: `serialize_many` undone.
+
+    The leading axes of `blobs` become those of the result. All rows must share a rank and a dtype.
+
+    Examples
+    --------
+    >>> blobs = js.serialize_many(js.from_ragged([[3, 1], [], [7]]))
+    >>> js.to_ragged(js.deserialize_many(blobs[::-1]))
+    [[7], [], [3, 1]]
+    """
+    return deserialize(blobs)
 
 
 def _read(row: list[bytes], name: str) -> tuple[Array, Array, Array]:

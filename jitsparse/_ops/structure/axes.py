@@ -3,24 +3,32 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._formats.convert import Sparse, to_coo
+from ..._formats.convert import Sparse
 from ..._formats.inputs import INT64_MAX, as_shape
+from ..._formats.read import read, read_coo
 from ..._kernels.base.arrays import Array, Coords, Shape, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import flat_ids, min_max, raise_outside
 from ..arguments import as_axes, as_axis, check_rank
-from .groups import subset_order
-from .indexing import within
+from .indexing import subset_order, within
 
 
-def reshape(x: Sparse, shape: ArrayLike) -> Coo:
-    """Give `x` another shape with as many cells, read row-major. One side may be -1."""
-    x = to_coo(x)
+def reshape(x: Any, shape: ArrayLike) -> Coo:
+    """Give `x` another shape with as many cells, read row-major. One side may be -1.
+
+    Examples
+    --------
+    >>> y = js.reshape(js.SparseTensor([[1, 0], [0, 2]], [5, 7], [2, 3]), [-1, 2])
+    >>> y.shape, y.indices.tolist()
+    ((3, 2), [[1, 1], [1, 0]])
+    """
+    x = read_coo(x)
     sizes = _completed(as_shape(shape, "shape", -1), x.shape)
     if x.check().nnz == 0:
         return Coo([np.empty(0, np.int32)] * len(sizes), x.values, sizes, x.order)
@@ -72,8 +80,15 @@ def _regrouped(coords: Coords, old: Shape, new: Shape, n: int) -> list[Array]:
     return [axis.astype(index_dtype(max(new)), copy=False) for axis in (flat, *axes[::-1])]
 
 
-def transpose(x: Sparse, axes: Sequence[int] | None = None) -> Sparse:
-    """Permute the axes of `x`, by default into reverse. Entries are neither moved nor sorted."""
+def transpose(x: Any, axes: Sequence[int] | None = None) -> Sparse:
+    """Permute the axes of `x`, by default into reverse. Entries are neither moved nor sorted.
+
+    Examples
+    --------
+    >>> js.transpose(js.SparseTensor([[0, 2], [1, 0]], [5, 7], [2, 3])).to_dense().tolist()
+    [[0, 7], [0, 0], [5, 0]]
+    """
+    x = read(x)
     same = tuple(range(x.ndim))
     order = same[::-1] if axes is None else as_axes(axes, x.ndim, "axes")
     if len(order) != x.ndim:
@@ -86,18 +101,33 @@ def transpose(x: Sparse, axes: Sequence[int] | None = None) -> Sparse:
     return Coo([x.coords[axis] for axis in order], x.values, tuple(x.shape[axis] for axis in order))
 
 
-def expand_dims(x: Sparse, axis: int) -> Coo:
-    """Insert an axis of size 1, which becomes axis `axis` of the result."""
-    x = to_coo(x)
+def expand_dims(x: Any, axis: int) -> Coo:
+    """Insert an axis of size 1, which becomes axis `axis` of the result.
+
+    Examples
+    --------
+    >>> js.expand_dims(js.SparseTensor([[1, 0]], [5], [2, 3]), -1).shape
+    (2, 3, 1)
+    """
+    x = read_coo(x)
     at, coords = as_axis(axis, x.ndim + 1), list(x.check().coords)
     check_rank(x.ndim + 1)
     coords.insert(at, np.zeros_like(coords[0]))
     return Coo(coords, x.values, (*x.shape[:at], 1, *x.shape[at:]), x.order)
 
 
-def resize(x: Sparse, shape: ArrayLike | None = None) -> Coo:
-    """Pad or clip the end of each axis. Entries keep their indices, or are dropped."""
-    x = to_coo(x).check()
+def resize(x: Any, shape: ArrayLike | None = None) -> Coo:
+    """Pad or clip the end of each axis. Entries keep their indices, or are dropped.
+
+    With no `shape`, the result has the least one that holds every entry.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([[1, 0], [0, 2]], [5, 7], [9, 9])
+    >>> js.resize(x).shape, js.resize(x, (3, 2)).to_dense().tolist()
+    ((2, 3), [[0, 0], [5, 0], [0, 0]])
+    """
+    x = read_coo(x).check()
     if shape is None:
         tight = tuple(min_max(axis)[1] + 1 for axis in x.coords)
         if x.nnz and min(tight) < 1:  # Kernels count on an axis with entries not being empty.

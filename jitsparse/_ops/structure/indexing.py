@@ -1,6 +1,6 @@
 """Choosing entries: by mask, by slices, and by ids along one axis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..._formats.convert import Sparse
 from ..._formats.inputs import as_array, as_fill, as_int, as_integers, as_vector
 from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical, in_order
+from ..._formats.read import read
 from ..._kernels.base.arrays import Array, frozen, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
@@ -20,7 +21,6 @@ from ..._kernels.csr import keep_entries, look_up
 from ..._kernels.sort import positions, sort_entries
 from ..arguments import check_rank
 from ..tensors.dense import to_dense
-from .groups import subset_order, taken
 
 _SEARCH = 128  # Entries that one pass reads in the time of the two binary searches for an id.
 
@@ -31,9 +31,16 @@ class _BadIndexError(IndexError, ValueError):
     """Python raises the first for a bad index, and every operation here the second."""
 
 
-def retain(x: Sparse, mask: ArrayLike) -> Sparse:
-    """Keep the entries of `x` for which `mask`, one bool an entry, is true."""
-    keep = as_array(mask, "mask")
+def retain(x: Any, mask: ArrayLike) -> Sparse:
+    """Keep the entries of `x` for which `mask`, one bool an entry, is true.
+
+    Examples
+    --------
+    >>> x = js.SparseTensor([0, 2, 3], [5, -1, 7], [4])
+    >>> js.retain(x, x.values > 0).to_dense().tolist()
+    [5, 0, 0, 7]
+    """
+    x, keep = read(x), as_array(mask, "mask")
     if keep.dtype != bool and keep.size:
         raise TypeError(f"mask must hold bools, got dtype {keep.dtype}")
     keep = as_vector(keep.astype(bool, copy=False), "mask", x.nnz)
@@ -219,3 +226,12 @@ def _matches(keys: Array, ordered: Array, size: int) -> tuple[Array, Array]:
         starts, stops = take(offsets[:-1], keys), take(offsets[1:], keys)
     dtype = index_dtype(max(len(keys), len(ordered)))
     return expand_runs(offsets_of_lengths(np.maximum(stops - starts, 0)), dtype, starts)
+
+
+def subset_order(x: Coo) -> Order | None:
+    """What is known of some of the entries of `x`, in its order. Repeats may not be among them."""
+    return Order.CANONICAL if x.order is Order.CANONICAL else None
+
+
+def taken(arrays: Iterable[Array], order: Array | None) -> list[Array]:
+    return [array if order is None else take(array, order) for array in arrays]

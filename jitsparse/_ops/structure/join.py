@@ -1,13 +1,14 @@
 """Joining tensors, along an axis they have or along a new one."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._formats.convert import Sparse, to_coo
 from ..._formats.inputs import INT64_MAX
+from ..._formats.read import read
 from ..._kernels.base.arrays import Array, Shape, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.concatenate import concatenate
@@ -17,34 +18,61 @@ from ..._kernels.csr import stack_major, stack_minor
 from ..arguments import as_axis, check_rank
 
 
-def concat(xs: Sequence[Sparse], axis: int, expand_nonconcat_dims: bool) -> Sparse:
-    """Join along `axis`. CSR matrices, or CSC ones, are joined as they are."""
-    shape = list(_largest(xs, "xs"))
+def concat(xs: Iterable[Any], axis: int = 0, *, expand_nonconcat_dims: bool = False) -> Sparse:
+    """Join tensors along `axis`. The entries of one follow those of the other, not sorted.
+
+    The other axes must match, or with `expand_nonconcat_dims` take the largest size.
+
+    Examples
+    --------
+    >>> x, y = js.from_dense([[1], [2]]), js.from_dense([[0, 3], [4, 0]])
+    >>> js.concat([x, y], axis=1).to_dense().tolist()
+    [[1, 0, 3], [2, 4, 0]]
+    """
+    parts = _read_all(xs)
+    shape = list(_largest(parts, "xs"))
     at = as_axis(axis, len(shape))
-    others = [(*x.shape[:at], *x.shape[at + 1 :]) for x in xs]
+    others = [(*x.shape[:at], *x.shape[at + 1 :]) for x in parts]
     for i, sides in enumerate(others):
         if sides != others[0] and not expand_nonconcat_dims:
             raise ValueError(
-                f"xs[{i}] has shape {xs[i].shape} and xs[0] has {xs[0].shape}, but only "
+                f"xs[{i}] has shape {parts[i].shape} and xs[0] has {parts[0].shape}, but only "
                 f"axis {at} may differ; expand_nonconcat_dims=True pads the others"
             )
-    *shifts, shape[at] = itertools.accumulate((x.shape[at] for x in xs), initial=0)
+    *shifts, shape[at] = itertools.accumulate((x.shape[at] for x in parts), initial=0)
     if shape[at] > INT64_MAX:
         raise ValueError(f"xs add up to {shape[at]} on axis {at}, past the limit 2^63 - 1")
-    matrices = [x for x in xs if isinstance(x, Compressed)]
-    if len(matrices) == len(xs) and len({m.major_axis for m in matrices}) == 1:
+    matrices = [x for x in parts if isinstance(x, Compressed)]
+    if len(matrices) == len(parts) and len({m.major_axis for m in matrices}) == 1:
         value_type = joint_dtype([m.data for m in matrices], "xs")
         if at == matrices[0].major_axis:
             return stack_major(matrices, shape[1 - at], value_type)
         if len(set(others)) == 1:
             return stack_minor(matrices, value_type)
-    tensors, dtype = [to_coo(x).check() for x in xs], index_dtype(max(shape))
+    tensors, dtype = [to_coo(x).check() for x in parts], index_dtype(max(shape))
     coords = [
         concatenate([x.coords[i] for x in tensors], dtype, shifts if i == at else None)
         for i in range(len(shape))
     ]
     order = _joint_order(tensors) if at == 0 else None
     return Coo(coords, _joint_values(tensors, "xs"), tuple(shape), order)
+
+
+def stack(xs: Iterable[Any]) -> Coo:
+    """Join tensors along a new first axis. Each other axis takes the largest size.
+
+    Examples
+    --------
+    >>> js.stack([js.from_dense([1]), js.from_dense([0, 2, 3])]).to_dense().tolist()
+    [[1, 0, 0], [0, 2, 3]]
+    """
+    return stacked([to_coo(x).check() for x in _read_all(xs)], "xs")
+
+
+def _read_all(xs: Iterable[Any]) -> list[Sparse]:
+    if not (parts := [read(x, f"xs[{i}]") for i, x in enumerate(xs)]):
+        raise ValueError("xs must hold at least one sparse array")
+    return parts
 
 
 def stacked(tensors: Sequence[Coo], name: str) -> Coo:

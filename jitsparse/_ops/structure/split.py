@@ -1,22 +1,30 @@
 """Cutting a tensor into parts along an axis."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
 from ..._formats.inputs import as_int
+from ..._formats.read import read_coo
 from ..._kernels.base.arrays import frozen
 from ..._kernels.base.coo import Coo
 from ..._kernels.sort import group_by_id
 from ..arguments import as_axis, check_room
-from .groups import subset_order, taken
+from .indexing import subset_order, taken
 
 _TENSOR_BYTES = 512  # About what a tensor takes beside its entries.
 
 
-def split(x: Coo, sections: int, axis: int) -> list[Coo]:
-    """Cut `x` into `sections` parts along `axis`. If it does not divide, the first are longer."""
-    tensor, count = x.check(), as_int(sections, "sections", 1)
+def split(x: Any, sections: int, axis: int = 0) -> list[Coo]:
+    """Cut `x` into `sections` parts along `axis`. If it does not divide, the first are longer.
+
+    Examples
+    --------
+    >>> [part.to_dense().tolist() for part in js.split(js.from_dense([1, 0, 2, 3, 0]), 2)]
+    [[1, 0, 2], [3, 0]]
+    """
+    tensor, count = read_coo(x).check(), as_int(sections, "sections", 1)
     at = as_axis(axis, tensor.ndim)
     along, size = tensor.coords[at], tensor.shape[at]
     if count > max(size, 1):
@@ -35,8 +43,15 @@ def split(x: Coo, sections: int, axis: int) -> list[Coo]:
     return parts
 
 
-def rows_of(x: Coo) -> list[Coo]:
-    check_has_rows(x)
+def unstack(x: Any) -> list[Coo]:
+    """Return ``x[0]``, ``x[1]`` and so on, the empty ones too.
+
+    Examples
+    --------
+    >>> [row.to_dense().tolist() for row in js.unstack(js.from_dense([[0, 1], [0, 0]]))]
+    [[0, 1], [0, 0]]
+    """
+    check_has_rows(x := read_coo(x))
     offsets, order = group_by_id(x.coords[0], x.shape[0])
     *coords, values = map(frozen, taken((*x.coords[1:], x.values), order))
     return [

@@ -74,7 +74,7 @@ def _dense_if_small(x: Any) -> Array | None:
     if type(x) in _SCIPY_COO:
         entries = borrow_entries(x)
     elif hasattr(type(x), "__coo__"):
-        entries = (record := x.__coo__()).coords, record.values, record.shape
+        entries = (storage := x.__coo__()).coords, storage.values, storage.shape
     else:
         return None
     if entries is None or len(entries[1]) > _FEW or entries[1].dtype.char not in "fdil":
@@ -100,7 +100,7 @@ def _check_out(out: Any, dtype: np.dtype[Any], x: Sparse, original: Any) -> None
         raise ValueError(f"out must have shape {x.shape}, got {out.shape}")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
-    # The record may be a converted copy, so the arrays of the caller's own object count too.
+    # The storage may be a converted copy, so the arrays of the caller's own object count too.
     held = original if isinstance(original, tuple) else getattr(original, "__dict__", {}).values()
     arrays = [a for a in held if isinstance(a, np.ndarray)]
     if shares_memory(out, x) or any(np.may_share_memory(out, a) for a in arrays):
@@ -144,7 +144,13 @@ def sparse_to_dense(
 
 
 def from_dense(a: ArrayLike) -> Coo:
-    """Return the entries of `a` that are not 0, False or an empty string, in row-major order."""
+    """Return the entries of `a` that are not 0, False or an empty string, in row-major order.
+
+    Examples
+    --------
+    >>> js.from_dense([[0, 7], [5, 0]]).indices.tolist()
+    [[0, 1], [1, 0]]
+    """
     array = as_array(a, "a")
     if array.ndim == 0:
         raise ValueError(f"a must have at least one axis, got the scalar {a!r:.80}")

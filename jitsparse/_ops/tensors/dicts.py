@@ -6,16 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.extras import require
+from ..._formats.extras import import_extra
 from ..._formats.inputs import as_numbers
 from ..._kernels.base.arrays import Array, index_dtype
 from ..._kernels.base.coo import Coo
 from .categories import mixed_ids, number_names
 
 
-def from_dicts(dicts: Any) -> tuple[list[Coo], list[Any]]:
-    """The entries of each dict, and the sorted queries and documents of all."""
-    pd = require("pandas", "pandas")
+def from_dicts(dicts: Any) -> tuple[Any, list[Any]]:
+    """Turn ``{query: {document: value}}``, or a list of such dicts, into tensors of one shape.
+
+    It returns what `from_frames` does: the tensors, and the sorted queries and documents.
+
+    Examples
+    --------
+    >>> qrels, run = {"q": {"b": 1}}, {"q": {"b": 0.2, "a": 0.7}}
+    >>> (labels, scores), (queries, documents) = js.from_dicts([qrels, run])
+    >>> scores.to_dense().tolist(), list(documents)
+    ([[0.7, 0.2]], ['a', 'b'])
+    """
+    pd = import_extra("pandas", "pandas")
     given = list(dicts) if isinstance(dicts, list | tuple) else [dicts]
     if not given or not all(isinstance(outer, Mapping) for outer in given):
         raise TypeError("dicts must be {query: {document: value}}, or a list of such dicts")
@@ -34,7 +44,7 @@ def from_dicts(dicts: Any) -> tuple[list[Coo], list[Any]]:
         own = np.repeat(rows[: len(outer)], list(map(len, outer.values())))
         tensors.append(Coo((own, columns[: len(own)]), _values(outer, i), shape))
         rows, columns = rows[len(outer) :], columns[len(own) :]
-    return tensors, [query_ids, document_ids]
+    return tensors if isinstance(dicts, list | tuple) else tensors[0], [query_ids, document_ids]
 
 
 def _numbered(pd: Any, ids: list[Any], name: str) -> tuple[Array, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.extras import require
+from ..._formats.extras import import_extra
 from ..._formats.inputs import as_array, as_vector, numbers_if_empty
 from ..._formats.order import canonical
 from ..._kernels.base.arrays import Array, native
@@ -19,13 +19,45 @@ _NO_TABLE = "frames must be a DataFrame of pandas or Polars, an Arrow table, or 
 def from_frames(
     frames: Any,
     axes: Sequence[Hashable],
-    values: Hashable | Sequence[Hashable],
-    categories: Mapping[Any, Any] | None,
-    shared: Sequence[Sequence[Hashable]] | None,
-    duplicates: str | None,
-) -> tuple[list[Coo], list[Any]]:
-    """The entries of each table, and the ids of each axis."""
-    pd = require("pandas", "pandas")
+    values: Hashable | Sequence[Hashable] = None,
+    *,
+    categories: Mapping[Any, Any] | None = None,
+    shared: Sequence[Sequence[Hashable]] | None = None,
+    duplicates: str | None = None,
+) -> tuple[Any, list[Any]]:
+    """Turn pandas, Polars or Arrow tables with ids of any type into tensors of one shape.
+
+    Parameters
+    ----------
+    frames : list of tables, or one
+    axes : column names
+        The columns of ids, one for each axis.
+    values : column name, or a list with one for each frame, optional
+        Where it is None, every entry is 1.
+    categories : dict from axes to their ids, optional
+        Fixes the ids of an axis and their order, as a trained model has them. Any other id raises.
+    shared : list of groups of axes, optional
+        The axes of a group are numbered alike, as with ``[("head", "tail")]``.
+    duplicates : str, optional
+        Sort the entries, and merge those with the same ids by this rule of `coalesce`.
+
+    Returns
+    -------
+    tensors : list of SparseTensor, or one
+        With an entry for each row of the frame, in order.
+    categories : list of pandas.Index
+        For each axis, the given ids or else those of all frames, sorted: i stands for ``ids[i]``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> train = pd.DataFrame({"user": ["bo", "al"], "item": [30, 10], "rating": [4, 5]})
+    >>> test = pd.DataFrame({"user": ["al"], "item": [20], "rating": [3]})
+    >>> (train, test), (users, items) = js.from_frames([train, test], ("user", "item"), "rating")
+    >>> test.to_dense().tolist(), list(users), list(items)
+    ([[0, 3, 0], [0, 0, 0]], ['al', 'bo'], [10, 20, 30])
+    """
+    pd = import_extra("pandas", "pandas")
     given = list(frames) if isinstance(frames, list | tuple) else [frames]
     if not given:
         raise TypeError(_NO_TABLE)
@@ -54,14 +86,14 @@ def from_frames(
         for i, (table, source) in enumerate(zip(tables, sources, strict=True))
     ]
     merged = tensors if duplicates is None else [canonical(x, duplicates) for x in tensors]
-    return merged, [ids[name] for name in names]
+    return merged if isinstance(frames, list | tuple) else merged[0], [ids[name] for name in names]
 
 
 def _in_pandas(pd: Any, table: Any, wanted: list[Hashable]) -> Any:
     """Of another library's table, only the `wanted` columns are converted."""
     if isinstance(table, pd.DataFrame):
         return table
-    narwhals = require("narwhals", "pandas")
+    narwhals = import_extra("narwhals", "pandas")
     if not isinstance(table := narwhals.from_native(table, pass_through=True), narwhals.DataFrame):
         raise TypeError(_NO_TABLE)
     columns = {

@@ -20,6 +20,21 @@ from ..arguments import check_rank, check_room, is_table
 _LIST_BYTES = 64  # An empty list, and the pointer to it.
 
 
+def from_ragged(rows: Iterable[Any]) -> Coo:
+    """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
+
+    Every element is stored, zeros too. With no element at all the dtype is float64, as in NumPy.
+    A ``tf.RaggedTensor`` works too, and so does a pandas, Polars or Arrow column of lists.
+
+    Examples
+    --------
+    >>> x = js.from_ragged([[3, 1], [], [7]])
+    >>> x.shape, x.indices.tolist()
+    ((3, 2), [[0, 0], [0, 1], [2, 0]])
+    """
+    return read_ragged(rows, "rows")
+
+
 def holds_lists(x: Any) -> bool:
     """Whether `x` is of a kind whose rows may differ in length, and so is for `read_ragged`."""
     if isinstance(x, np.ndarray):

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._formats.convert import Sparse, to_compressed
-from .._formats.coo import coo_from_coords
-from .._formats.inputs import as_integers, as_numbers, check_choice
-from .._formats.narrow import is_narrow, narrowed, wide
-from .._formats.scipy_write import FORMATS, write_as
-from .._kernels.base.arrays import Array, Coords, Shape, allocate, frozen
-from .._kernels.base.compressed import Compressed
-from .._kernels.base.coo import Coo
-from .._kernels.base.coords import Order
-from .._kernels.base.move import take
-from .._kernels.coo import Assembly
-from .._kernels.sort import positions
-from .._ops.arguments import as_iterable
+from ..._formats.convert import Sparse, to_compressed
+from ..._formats.coo import coo_from_coords
+from ..._formats.inputs import as_integers, as_numbers, check_choice
+from ..._formats.narrow import is_narrow, narrowed, wide
+from ..._formats.scipy_write import FORMATS, write_as
+from ..._kernels.base.arrays import Array, Coords, Shape, allocate, frozen
+from ..._kernels.base.compressed import Compressed
+from ..._kernels.base.coo import Coo
+from ..._kernels.base.coords import Order
+from ..._kernels.base.move import take
+from ..._kernels.coo import Assembly
+from ..._kernels.sort import positions
+from ..arguments import as_iterable
 
 
 class Pattern:

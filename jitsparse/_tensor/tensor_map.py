@@ -12,8 +12,8 @@ from .._formats.read import read_coo
 from .._kernels.base.arrays import Array
 from .._kernels.base.coo import Coo
 from .._ops.structure.join import stacked
-from .._ops.structure.split import rows_of
-from .._tensor.tensor import SparseTensor, as_tensor
+from .._ops.structure.split import unstack
+from .tensor import SparseTensor, as_tensor
 
 # One lock for all maps, so that a fork can wait for it. Nothing slow happens while it is held.
 _lock = threading.Lock()
@@ -49,7 +49,7 @@ class TensorMap:
 
     def add_many(self, x: Any) -> Array:
         """Keep ``x[0]``, ``x[1]`` and so on, and return their handles as int64."""
-        rows = rows_of(_snapshot(x))
+        rows = unstack(_snapshot(x))
         return self._keep(rows) + np.arange(len(rows), dtype=np.int64)
 
     def take_many(self, handles: ArrayLike) -> SparseTensor:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.extras import require
-from .._formats.inputs import INT64_MAX, check_choice, check_computable
-from .._formats.read import is_sparse, read, read_coo
-from .._formats.scipy_write import to_scipy
-from .._kernels.base.arrays import Array, Shape, native
-from .._kernels.base.coords import Order, check_bounds
+from ..._formats.extras import import_extra
+from ..._formats.inputs import INT64_MAX, check_choice, check_computable
+from ..._formats.read import is_sparse, read, read_coo
+from ..._formats.scipy_write import to_scipy
+from ..._kernels.base.arrays import Array, Shape, native
+from ..._kernels.base.coords import Order, check_bounds
 
 
 def to_torch(x: Any, layout: str = "coo") -> Any:
@@ -63,7 +63,7 @@ def _member(x: Any, layout: str, name: str) -> Any:
 
 def _dense(array: Array) -> Any:
     usable = np.require(array, native(array.dtype), ["CONTIGUOUS", "ALIGNED", "WRITEABLE"])
-    return require("torch", "torch").from_numpy(usable)
+    return import_extra("torch", "torch").from_numpy(usable)
 
 
 def _check_size(shape: Shape, name: str) -> None:
@@ -77,7 +77,7 @@ def _coo(x: Any, name: str) -> Any:
     _check_size(coo.shape, name)
     indices = np.stack(coo.coords, dtype=np.int64)
     check_bounds(tuple(indices), coo.shape)  # PyTorch trusts them, and they may have been changed.
-    return require("torch", "torch").sparse_coo_tensor(
+    return import_extra("torch", "torch").sparse_coo_tensor(
         _dense(indices),
         _dense(coo.values.copy()),
         coo.shape,
@@ -87,12 +87,12 @@ def _coo(x: Any, name: str) -> Any:
 
 
 def _csr(x: Any, name: str) -> Any:
-    record = read(x, name)
-    check_computable(record.dtype, name)
-    if record.ndim != 2:
-        raise ValueError(f'{name} has shape {record.shape}, and "csr" needs a matrix; use "coo"')
-    m = to_scipy(record, "csr")
+    storage = read(x, name)
+    check_computable(storage.dtype, name)
+    if storage.ndim != 2:
+        raise ValueError(f'{name} has shape {storage.shape}, and "csr" needs a matrix; use "coo"')
+    m = to_scipy(storage, "csr")
     _check_size(m.shape, name)
-    arrays = m.indptr, m.indices, m.data.astype(record.dtype, copy=False)
-    torch = require("torch", "torch")
+    arrays = m.indptr, m.indices, m.data.astype(storage.dtype, copy=False)
+    torch = import_extra("torch", "torch")
     return torch.sparse_csr_tensor(*map(_dense, arrays), m.shape, check_invariants=False)
