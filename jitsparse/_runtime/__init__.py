@@ -2,6 +2,7 @@
 
 from .blas import serial_blas
 from .blas_jobs import blas_sharing
+from .compiling import compile_seconds
 from .internals import has_feature
 from .jit import helper, intrinsic, kernel, routine
 from .limits import usable_memory
@@ -14,6 +15,7 @@ __all__ = [
     "CHUNK",
     "TASK",
     "blas_sharing",
+    "compile_seconds",
     "count_tasks",
     "each",
     "get_num_threads",

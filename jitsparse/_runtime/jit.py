@@ -10,8 +10,10 @@ from numba import types
 from numba.extending import intrinsic as _intrinsic
 
 from .cache import use_cache
+from .compiling import compiling
 from .internals import private
 from .interrupts import keeping_interrupts
+from .pipeline import CALLED, LINKED
 
 _PUBLIC = {
     "nogil": True,
@@ -26,8 +28,9 @@ def _known(**options: bool) -> dict[str, bool]:
 
 
 # Kernels never allocate, so slices need no atomic reference counts.
-_KERNEL = _PUBLIC | _known(_nrt=False, no_cfunc_wrapper=True)
-_ROUTINE = _KERNEL | _known(no_cpython_wrapper=True)
+_BARE = _PUBLIC | _known(_nrt=False, no_cfunc_wrapper=True)
+_KERNEL = _BARE | CALLED
+_ROUTINE = _BARE | _known(no_cpython_wrapper=True) | LINKED
 _HELPER = _ROUTINE | _known(forceinline=True)
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
@@ -52,7 +55,10 @@ def routine(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only kernels call, inlined into each of them."""
+    """Compile a function that only kernels call, inlined into each of them.
+
+    Its arguments are never constants to Numba, so a number of lanes must be global or closed over.
+    """
     return _dispatcher(_named_for_closure(function), _HELPER)
 
 
@@ -70,7 +76,7 @@ def _serve_read_only_alike(dispatcher: Any) -> None:
     compile_exactly, aliases = dispatcher.compile, set()
 
     def compile(signature: tuple[Any, ...]) -> Any:
-        writable = tuple(map(_as_writable, signature))
+        writable = tuple(map(_plain, signature))
         with _COMPILER_LOCK:
             code = compile_exactly(writable)
             if signature != writable and signature not in aliases:
@@ -81,21 +87,28 @@ def _serve_read_only_alike(dispatcher: Any) -> None:
     dispatcher.compile = compile
 
 
-def _as_writable(argument: Any) -> Any:
+def _plain(argument: Any) -> Any:
+    """The type of an argument, neither read-only nor a constant."""
     if isinstance(argument, types.Array):
         return argument.copy(readonly=False)
     if isinstance(argument, types.BaseTuple):
-        members = [_as_writable(member) for member in argument]
+        members = [_plain(member) for member in argument]
         return types.BaseTuple.from_types(members, getattr(argument, "instance_class", None))
-    return argument
+    return types.unliteral(argument)
 
 
 def _dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    if not numba.config.DISABLE_JIT:
-        return numba.njit(**options)(function)
-    with _jit_enabled():
+    if numba.config.DISABLE_JIT:
+        with _jit_enabled():
+            dispatcher = numba.njit(**options)(function)
+        dispatcher.compile = _jit_enabled()(dispatcher.compile)
+    else:
         dispatcher = numba.njit(**options)(function)
-    dispatcher.compile = _jit_enabled()(dispatcher.compile)
+    if compiler := getattr(dispatcher, "_compiler", None):
+        compiler.compile = compiling()(compiler.compile)
+    if resolve := getattr(dispatcher, "get_call_template", None):
+        # Numba would compile a callee again for each constant, and for each read-only array.
+        dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(_plain, args)), kws)
     return dispatcher
 
 

@@ -27,7 +27,7 @@ def get_num_threads() -> int:
     """
     global _process_count  # noqa: PLW0603
     if _process_count is None:
-        _process_count = _from_environment() or (1 if _is_worker() else usable_cpus())
+        _process_count = _from_environment() or (1 if is_worker() else usable_cpus())
     block = _block_count.get()
     # Free-threaded Python hands a thread's context on to those that it starts.
     return block[1] if block and block[0] is threading.current_thread() else _process_count
@@ -74,7 +74,7 @@ def _from_environment() -> int | None:
     return None
 
 
-def _is_worker() -> bool:
+def is_worker() -> bool:
     """While a spawned worker imports the main module, it has its name but not yet its parent."""
     processes = sys.modules.get("multiprocessing")
     return processes is not None and (
