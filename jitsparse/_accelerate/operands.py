@@ -12,7 +12,7 @@ from .._formats.read import read_coo
 from .._formats.scipy_read import borrow_compressed
 from .._formats.scipy_write import OWN_CLASSES, new_compressed
 from .._kernels.base.arrays import INT32_MAX, Array, index_dtype, writable
-from .._kernels.base.compressed import Compressed
+from .._kernels.base.compressed import Borrowed, Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
 from .._kernels.base.finite import are_finite
@@ -122,7 +122,7 @@ def require_narrow_if_integers(m: Any) -> None:
     require(m.dtype.kind != "i" or _index_dtype_of(m) == np.int32, "index dtype")
 
 
-def borrowed(m: Any) -> Compressed:
+def borrowed(m: Any) -> Borrowed:
     """CSR or CSC as `borrow_compressed` gives it, if SciPy too takes its arrays as they are."""
     if (record := borrow_compressed(m)) is None:
         raise Declined("not two axes" if m.ndim != 2 else "unusual arrays")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.base.arrays import Array, Shape
-from .._kernels.base.compressed import Compressed
+from .._kernels.base.compressed import Borrowed, Compressed
 from .._kernels.base.coords import Order
 from .._kernels.coo import coo_times_dense
 from .._kernels.csr import (
@@ -140,7 +140,7 @@ def _times_sparse(m: Any, other: Any) -> Any:
     return answer(type(m), result, m, other)
 
 
-def _scaled(diagonal: Compressed, m: Compressed, axis: int) -> Compressed | None:
+def _scaled(diagonal: Borrowed, m: Borrowed, axis: int) -> Compressed | None:
     """The product if one operand is a full diagonal, and the other is canonical."""
     n = diagonal.nnz
     if diagonal.shape != (n, n) or m.nnz == 0 or diagonal.indices[-1] != n - 1:

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from .._formats.convert import to_canonical
 from .._kernels.base.arrays import Array, index_dtype
-from .._kernels.base.compressed import Compressed
+from .._kernels.base.compressed import Borrowed, Compressed
 from .._kernels.base.coords import Order
 from .._kernels.csr import has_zeros, matvec, positions_of_extremes, reduce_lines
 from .._kernels.reduce import EXTREMES
@@ -43,10 +43,10 @@ def _one_axis(m: Any, axis: Any, *others: Any) -> int:
     return _AXES[axis]
 
 
-def _sums(record: Compressed, axis: int, dtype: DTypeLike) -> Array:
+def _sums(record: Borrowed, axis: int, dtype: DTypeLike) -> Array:
     out = np.empty(record.shape[1 - axis], dtype)
     if not matvec(record, axis, None, out, as_scipy=True):
-        record.owned().raise_outside()
+        record.raise_outside()
     require_finite(out)
     return out
 

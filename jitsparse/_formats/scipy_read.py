@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.base.arrays import INT32_MAX, Array, Coords, Shape, frozen, index_dtype
-from .._kernels.base.compressed import Compressed
+from .._kernels.base.compressed import Borrowed, Compressed
 from .._kernels.base.coo import Coo
 from .._kernels.base.move import compress
 from .._kernels.base.offsets import descends
@@ -30,7 +30,9 @@ def read_scipy(m: Any, name: str) -> Sparse:
     if (borrowed := borrow_compressed(m)) is not None:
         (indptr := borrowed.indptr.astype(np.int64)).setflags(write=False)
         if indptr[0] == 0 and indptr[-1] == borrowed.nnz and not descends(indptr):
-            return borrowed.with_arrays(indptr, borrowed.indices, borrowed.data, None)
+            return Compressed(
+                indptr, frozen(borrowed.indices), frozen(borrowed.data), *borrowed[3:]
+            )
     if m.format in HAS_INDPTR:
         indptr = _checked_indptr(m, f"{name}.indptr")
         if m.format != "bsr" and m.ndim == 2:
@@ -70,8 +72,8 @@ def _check_structure(m: Any, name: str) -> None:
         )
 
 
-def borrow_compressed(m: Any) -> Compressed | None:
-    """An ordinary CSR or CSC matrix as a borrowed `Compressed`; None for all else.
+def borrow_compressed(m: Any) -> Borrowed | None:
+    """An ordinary CSR or CSC matrix as it is; None for all else.
 
     This is the guard of every short path, so its cost is small and does not grow with the matrix.
     """
@@ -96,7 +98,7 @@ def borrow_compressed(m: Any) -> Compressed | None:
         indices, data = indices[:nnz], data[:nnz]
     if shape[0] | shape[1] > INT32_MAX and indices.itemsize < 8:
         return None
-    return tuple.__new__(Compressed, (indptr, indices, data, shape, major_axis, None))
+    return tuple.__new__(Borrowed, (indptr, indices, data, shape, major_axis, None))
 
 
 def borrow_entries(m: Any) -> tuple[Coords, Array, Shape] | None:

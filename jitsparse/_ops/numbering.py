@@ -7,7 +7,7 @@ import numpy as np
 
 from .._formats.convert import Sparse, to_coo
 from .._kernels.base.arrays import Array, frozen
-from .._kernels.base.compressed import Compressed
+from .._kernels.base.compressed import Borrowed, Compressed
 from .._kernels.base.concatenate import concatenate
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import flat_ids, mark_firsts
@@ -68,9 +68,9 @@ def restored(m: Sparse, rows: Numbering, columns: Numbering) -> Coo:
     return Coo(coords, x.values, rows.shape + columns.shape, x.order)
 
 
-def are_plain_matrices(*operands: Sparse) -> bool:
+def are_plain_matrices(*operands: Coo | Borrowed) -> bool:
     """Whether all have two axes, none of which needs renumbering."""
-    held = sum(x.nnz + (x.n_major if isinstance(x, Compressed) else 0) for x in operands)
+    held = sum(x.nnz + (x.n_major if isinstance(x, Borrowed) else 0) for x in operands)
     return all(x.ndim == 2 and is_affordable(max(x.shape), held) for x in operands)
 
 

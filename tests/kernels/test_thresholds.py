@@ -1,4 +1,4 @@
-"""Each kernel family on both sides of every size at which it changes its way of working."""
+"""The sort, the reducer and the selector, around the sizes at which they change their method."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ import jitsparse as js
 
 pytestmark = [pytest.mark.kernels, pytest.mark.slow]
 
-# Every threshold in the kernels is one of these powers of two.
 SIZES = [2**power + step for power in (8, 9, 11, 17, 18, 19, 20) for step in (-1, 0, 1)]
 ORDERS = {
     "shuffled": lambda cells, shape: cells,
@@ -24,7 +23,10 @@ def matrix(n, order, shape=(2500, 2000), dtype=np.float32):
     random = np.random.default_rng(n)
     cells = random.choice(np.prod(shape), n, replace=order != "by column")
     coords = np.int32(np.unravel_index(ORDERS[order](cells, shape), shape))
-    return scipy.sparse.coo_array((random.integers(-9, 10, n).astype(dtype), coords), shape)
+    most = 1 if dtype is np.int8 else 9  # A sum that int8 cannot hold would raise.
+    return scipy.sparse.coo_array(
+        (random.integers(-most, most + 1, n).astype(dtype), coords), shape
+    )
 
 
 def assert_as_in_scipy(m):

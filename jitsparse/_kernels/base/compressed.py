@@ -1,6 +1,6 @@
-"""The record of a CSR or CSC matrix."""
+"""A CSR or CSC matrix, as the user gave it and once it is checked."""
 
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,17 +13,13 @@ Arrays = tuple[Array, Array, Array]
 """`indptr`, `indices` and `data`."""
 
 
-class Compressed(NamedTuple):
+class Borrowed(NamedTuple):
     """A matrix as SciPy holds it: CSR if the major axis is 0, and CSC if it is 1.
 
     Kernels speak of rows and columns as for CSR, and mean the major and the minor axis.
 
-    `indptr` is an int64 array that no user can reach. It rises from 0 to the length of `indices`
-    and `data`, so kernels trust it. Those two may be the user's own and change at any moment, so a
-    kernel checks an index where it uses one as a position.
-
-    A *borrowed* matrix has the user's own `indptr` instead, of which only the ends are checked. It
-    is fit only for the functions that say so, and `owned` makes it fit for all.
+    The arrays have the right lengths, but may be the user's own and change at any moment. So a
+    function that takes this checks each pointer and index as it reads it, and pays for no others.
     """
 
     indptr: Array
@@ -55,10 +51,46 @@ class Compressed(NamedTuple):
         return self.data.dtype
 
     @property
-    def T(self) -> "Compressed":
+    def T(self) -> Self:
         """The transpose, which is the same arrays along the other axis."""
         indptr, indices, data, shape, major_axis, order = self
-        return Compressed(indptr, indices, data, shape[::-1], 1 - major_axis, order)
+        return type(self)(indptr, indices, data, shape[::-1], 1 - major_axis, order)
+
+    def with_values(self, data: Array) -> Self:
+        return type(self)(self.indptr, self.indices, frozen(data), *self[3:])
+
+    def astype(self, dtype: DTypeLike) -> Self:
+        return self if dtype == self.dtype else self.with_values(self.data.astype(dtype))
+
+    def shape_for(self, n_major: int, n_minor: int) -> Shape:
+        return (n_minor, n_major) if self.major_axis else (n_major, n_minor)
+
+    def lengths(self) -> Array:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    def owned(self) -> "Compressed":
+        """This matrix, with a checked copy of its `indptr`."""
+        indptr = frozen(self.indptr.astype(np.int64))
+        if indptr[0] != 0 or indptr[-1] != self.nnz or descends(indptr):
+            raise_bad_indptr()
+        return Compressed(indptr, frozen(self.indices), frozen(self.data), *self[3:])
+
+    def raise_outside(self) -> NoReturn:
+        """Name the damage that a kernel has met."""
+        raise_outside(self.owned().coords(), self.shape)
+
+
+class Compressed(Borrowed):
+    """A matrix whose `indptr` kernels trust.
+
+    That is an int64 array that no user can reach, and rises from 0 to the length of `indices` and
+    `data`. Those two may still be the user's, so a kernel checks an index as it uses it.
+    """
+
+    __slots__ = ()
+
+    def owned(self) -> Self:
+        return self
 
     def with_arrays(
         self, indptr: Array, indices: Array, data: Array, order: Order | None
@@ -68,27 +100,15 @@ class Compressed(NamedTuple):
             frozen(indptr), frozen(indices), frozen(data), self.shape, self.major_axis, order
         )
 
-    def with_values(self, data: Array) -> "Compressed":
-        return Compressed(self.indptr, self.indices, frozen(data), *self[3:])
-
-    def astype(self, dtype: DTypeLike) -> "Compressed":
-        return self if dtype == self.dtype else self.with_values(self.data.astype(dtype))
-
-    def shape_for(self, n_major: int, n_minor: int) -> Shape:
-        return (n_minor, n_major) if self.major_axis else (n_major, n_minor)
-
     def block(self, lo: int, hi: int) -> "Compressed":
         """Rows ``lo:hi``, without a copy of their entries."""
         own, shape = slice(self.indptr[lo], self.indptr[hi]), self.shape_for(hi - lo, self.n_minor)
-        indptr = frozen(self.indptr[lo : hi + 1] - own.start)
+        indptr = self.indptr[lo : hi + 1] - own.start
         return Compressed(indptr, self.indices[own], self.data[own], shape, *self[4:])
 
-    def rows(self, lo: int, hi: int) -> "Arrays":
+    def rows(self, lo: int, hi: int) -> Arrays:
         """Rows ``lo:hi`` as a kernel takes them: their part of `indptr`, and all entries."""
         return self.indptr[lo : hi + 1], self.indices, self.data
-
-    def lengths(self) -> Array:
-        return self.indptr[1:] - self.indptr[:-1]
 
     def major_indices(self) -> Array:
         """The row of each entry."""
@@ -100,21 +120,11 @@ class Compressed(NamedTuple):
         major = self.major_indices()
         return (self.indices, major) if self.major_axis else (major, self.indices)
 
-    def owned(self) -> "Compressed":
-        """A borrowed matrix, with a checked copy of its `indptr`."""
-        indptr = frozen(self.indptr.astype(np.int64))
-        if indptr[0] != 0 or indptr[-1] != self.nnz or descends(indptr):
-            raise_bad_indptr()
-        return Compressed(indptr, frozen(self.indices), frozen(self.data), *self[3:])
-
-    def check(self) -> "Compressed":
+    def check(self) -> Self:
         """Raise if an index is out of bounds."""
         if self.order is None and not in_bounds((self.indices,), (self.n_minor,)):
             self.raise_outside()
         return self
-
-    def raise_outside(self) -> NoReturn:
-        raise_outside(self.coords(), self.shape)
 
 
 def raise_bad_indptr() -> NoReturn:

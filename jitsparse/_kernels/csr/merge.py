@@ -1,7 +1,7 @@
 """Cell-by-cell operations on two canonical matrices, by one merge of each pair of rows.
 
 The merged columns of a row rise only if both rows are canonical. So the loop checks that on the
-way, along with the bounds and `indptr`, and the matrices may be borrowed.
+way, along with the bounds and `indptr`.
 """
 
 import functools
@@ -13,7 +13,7 @@ from numba import int64, uint64
 
 from ..._runtime import get_num_threads, helper, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array
-from ..base.compressed import Arrays, Compressed
+from ..base.compressed import Arrays, Borrowed, Compressed
 from ..base.coords import Order, raise_changed
 from ..base.intrinsics import choose
 from ..base.offsets import ROW_COST
@@ -174,7 +174,7 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
 
 
 def merge_if_canonical(
-    ufunc: np.ufunc, a: Compressed, b: Compressed, keeps_zeros: bool
+    ufunc: np.ufunc, a: Borrowed, b: Borrowed, keeps_zeros: bool
 ) -> Compressed | None:
     """``ufunc(a, b)``, for one shape, format and dtype. Absent cells count as 0.
 

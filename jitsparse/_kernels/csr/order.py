@@ -8,7 +8,7 @@ from numba import int64, uint64
 
 from ..._runtime import CHUNK, kernel
 from ..base.arrays import Array, as_unsigned, frozen, index_dtype, writable, zero_total
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed, Compressed
 from ..base.coords import Order
 from ..base.intrinsics import add, maximum, minimum
 from ..base.move import copy
@@ -138,8 +138,8 @@ def _unless_unsorted(m: Compressed) -> Compressed:
     return m if m.order is not None or looks_unsorted(m) else with_order(m)
 
 
-def looks_unsorted(m: Compressed) -> bool:
-    """Whether the first rows already show it. `m` may be borrowed."""
+def looks_unsorted(m: Borrowed) -> bool:
+    """Whether the first rows already show it."""
     return order_within(np.minimum(m.indptr[:33], 4096), m.indices, m.n_minor) is Order.UNSORTED
 
 

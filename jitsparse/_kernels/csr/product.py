@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._runtime import CHUNK, over_chunks
 from ..base.arrays import Array, aligned_empty, allocate, frozen, native, total_type
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed, Compressed
 from ..base.coords import raise_changed
 from ..reduce.fold import Rows
 from ..reduce.reductions import REDUCTIONS, as_factors, reduce
@@ -77,8 +77,8 @@ def weighted_sums(
     return reduce("sum", terms, rows, total).astype(dtype, copy=False)
 
 
-def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: bool = False) -> Array:
-    """``m @ dense`` as `dtype`, for a dense vector or matrix. `m` may be borrowed.
+def times_dense(m: Borrowed, dense: Array, dtype: np.dtype[Any], as_scipy: bool = False) -> Array:
+    """``m @ dense`` as `dtype`, for a dense vector or matrix.
 
     With `as_scipy`, floats may add up in `dtype` itself.
     """
@@ -91,7 +91,7 @@ def times_dense(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: boo
     return out if dense.ndim == 1 else out[:, None]
 
 
-def _times_matrix(m: Compressed, dense: Array, dtype: np.dtype[Any], as_scipy: bool) -> Array:
+def _times_matrix(m: Borrowed, dense: Array, dtype: np.dtype[Any], as_scipy: bool) -> Array:
     (height, width), total = dense.shape, dtype if as_scipy else _FLOAT64
     out = allocate((m.shape[0], width), dtype)
     if width == 0:

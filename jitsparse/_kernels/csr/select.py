@@ -7,7 +7,7 @@ from numba import int64, uint64
 
 from ..._runtime import CHUNK, kernel, over_chunks, routine, run_tasks, threads_for
 from ..base.arrays import Array, allocate, as_unsigned, frozen
-from ..base.compressed import Compressed, raise_bad_indptr
+from ..base.compressed import Borrowed, Compressed, raise_bad_indptr
 from ..base.intrinsics import LANES, copy_range, lanes_from, lowest_bit, prefetch
 from ..base.offsets import ROW_COST, offsets_of_lengths, over_runs, runs_of_task
 from .builder import build_bounded, count_filling_tasks
@@ -102,7 +102,7 @@ def _copy_rows(
     run_tasks(_copy_part, tasks, threads, (starts, room, indices, data, to_indices, to))
 
 
-def _copied(m: Compressed, starts: Array, room: Array) -> tuple[Array, Array]:
+def _copied(m: Borrowed, starts: Array, room: Array) -> tuple[Array, Array]:
     """The indices and the data of some stretches of entries, one after the other."""
     nnz = room.item(-1)
     indices, data = allocate((nnz,), m.indices.dtype), allocate((nnz,), m.dtype)
@@ -187,11 +187,10 @@ def _bounds_if_range(columns: Array | None, dtype: np.dtype[Any]) -> Array | Non
     return np.array([columns[0], columns[-1] + 1], dtype)
 
 
-def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
+def take_block(m: Borrowed, rows: Array, columns: Array | None) -> Compressed:
     """Some rows, and some distinct columns or all. Both are in bounds; entries keep their order.
 
-    It costs only those rows, and checks their pointers: `m` may be borrowed. The result's arrays
-    are new and writable.
+    It costs only those rows. The result's arrays are new and writable.
     """
     starts, room = np.empty(len(rows), np.int64), np.empty(len(rows) + 1, np.int64)
     if not _find_rows(m.indptr, m.nnz, rows, starts, room):
@@ -218,7 +217,7 @@ def take_block(m: Compressed, rows: Array, columns: Array | None) -> Compressed:
     def fill(lo: int, hi: int, ends: Array, indices: Array, data: Array) -> None:
         outs = ends, indices, as_unsigned(data)
         if not loop(starts[lo:hi], stops[lo:hi], *source, wanted, *outs):
-            m.owned().raise_outside()
+            m.raise_outside()
 
     return Compressed(*build_bounded(fill, room, m.indices.dtype, m.dtype), shape, m.major_axis)
 

@@ -2,7 +2,7 @@
 
 from ..._runtime import helper
 from ..base.arrays import Array
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed
 from ..base.intrinsics import prefetch
 from .order import looks_unsorted
 
@@ -20,7 +20,7 @@ def prefetch_entries(indices: Array, data: Array, at: int) -> None:
         prefetch(data, at + line)
 
 
-def has_long_rows(m: Compressed, slab: int) -> bool:
+def has_long_rows(m: Borrowed, slab: int) -> bool:
     """Whether there are several slabs, and a row has a streak of entries in each."""
     is_long = m.nnz * slab >= _LEAST_PER_SLAB * m.n_major * m.n_minor and m.n_major >= 64
     return m.n_minor > 2 * slab and is_long and not looks_unsorted(m)

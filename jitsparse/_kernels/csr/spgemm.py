@@ -14,7 +14,7 @@ from numba import int64, uint64
 
 from ..._runtime import CHUNK, count_tasks, each, helper, kernel, routine, run_tasks, threads_for
 from ..base.arrays import MEMORY, Array, frozen, index_dtype, total_type
-from ..base.compressed import Arrays, Compressed
+from ..base.compressed import Arrays, Borrowed, Compressed
 from ..base.coords import Order
 from ..base.intrinsics import prefetch
 from ..base.move import take
@@ -56,7 +56,7 @@ def _count_products(
     return run_tasks(_count_part, tasks, threads, (indptr, indices, b_indptr, nnz, out))
 
 
-def count_products(a: Compressed, b: Compressed) -> Array:
+def count_products(a: Compressed, b: Borrowed) -> Array:
     """The multiplications that each row of ``a @ b`` takes.
 
     This checks the indices of `a`, and the pointers of the rows that they name.
@@ -140,13 +140,13 @@ def _multiply_rows(
 class SparseProduct:
     """``a @ b`` for two CSR matrices, some rows at a time.
 
-    `b` may be borrowed. Of it, only the rows that `a` names are read and checked.
+    Of `b`, only the rows that `a` names are read and checked.
 
     The rows come unsorted and without repeats. Each thread needs a total for every column.
     """
 
     def __init__(
-        self, a: Compressed, b: Compressed, dtype: np.dtype[Any], *, as_scipy: bool = False
+        self, a: Compressed, b: Borrowed, dtype: np.dtype[Any], *, as_scipy: bool = False
     ) -> None:
         """`as_scipy` adds up in `dtype` itself, and lists a row's columns from the last touched."""
         self._a, self._b, self._dtype, self._as_scipy = a, b, dtype, as_scipy
@@ -187,7 +187,7 @@ class SparseProduct:
         with self._scratch.borrow() as scratch:
             operands = self._a.rows(lo, hi), self._b[:3], self.products[lo:hi]
             if not _multiply_rows(*operands, self._as_scipy, *scratch, *outs):
-                self._b.owned().raise_outside()
+                self._b.raise_outside()
 
     def _range(self, lo: int, hi: int) -> Compressed:
         def fill(first: int, last: int, *outs: Array) -> None:

@@ -13,7 +13,7 @@ from numba import int64, uint64
 
 from ..._runtime import CHUNK, count_tasks, each, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array, aligned_empty
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import ROW_COST, cut_runs, runs_of_task
 from ..reduce.dense_rows import (
     Layout,
@@ -131,8 +131,8 @@ def _slab_loop(blocks: int, lanes: int) -> Callable[..., None]:
     return loop
 
 
-def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -> None:
-    """``out = m @ dense`` for CSR, added up as `total`. `m` may be borrowed."""
+def gather_rows(m: Borrowed, dense: Array, total: np.dtype[Any], out: Array) -> None:
+    """``out = m @ dense`` for CSR, added up as `total`."""
     width, size = dense.shape[1], dense.itemsize
     panel, blocks, lanes = layout = layout_of(width, total.itemsize)
     if has_long_rows(m, slab := SLAB_BYTES // (panel * size)):
@@ -145,7 +145,7 @@ def gather_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -
     loop = _row_loop(blocks, lanes)
     tasks = count_tasks((m.nnz + ROW_COST * len(out)) * (width // 8 + 1))
     if not loop(*m[:3], dense, panel, ahead, total.type(0), out, tasks, threads_for(tasks)):
-        m.owned().raise_outside()
+        m.raise_outside()
 
 
 def _gather_in_slabs(

@@ -10,7 +10,7 @@ from numba import int64, uint64
 
 from ..._runtime import CHUNK, TASK, each, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array, aligned_empty
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import over_runs, runs_of_task
 from ..reduce.dense_rows import (
     add_scaled,
@@ -171,7 +171,7 @@ def _scatter_in_slabs(
 
 
 def _scatter_privately(
-    m: Compressed, dense: Array, tasks: int, total: np.dtype[Any], out: Array
+    m: Borrowed, dense: Array, tasks: int, total: np.dtype[Any], out: Array
 ) -> None:
     """Each task owns a range of the sparse rows, and totals for all of the result."""
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
@@ -187,14 +187,11 @@ def _scatter_privately(
     source = m.indptr[:-1], m.indptr[1:], m.indices, m.data, dense
     for first in layout.starts(dense.shape[1]):
         if not scatter(*source, first, panel, 0, ahead, *totals, out, threads):
-            m.owned().raise_outside()
+            m.raise_outside()
 
 
-def scatter_rows(m: Compressed, dense: Array, total: np.dtype[Any], out: Array) -> bool:
-    """``out = m.T @ dense`` for CSR, which may be borrowed.
-
-    False if transposing `m` first is the better way.
-    """
+def scatter_rows(m: Borrowed, dense: Array, total: np.dtype[Any], out: Array) -> bool:
+    """``out = m.T @ dense`` for CSR. False if transposing `m` first is the better way."""
     panel, blocks, lanes = layout_of(dense.shape[1], total.itemsize)
     row_bytes = total.itemsize * blocks * lanes
     slab = SLAB_BYTES // row_bytes

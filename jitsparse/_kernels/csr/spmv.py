@@ -1,8 +1,8 @@
 """SpMV, a sparse matrix times a vector. With no vector, the sums of its rows or its columns.
 
 These take a nanosecond for each entry, so checking `indptr` beforehand would show. They check it as
-they read it, and so take a borrowed matrix. An answer of False means that the matrix is damaged or
-needs the general reducer; `out` is then spoilt.
+they read it. An answer of False means that the matrix is damaged or needs the general reducer;
+`out` is then spoilt.
 """
 
 import functools
@@ -24,7 +24,7 @@ from ..._runtime import (
     threads_for,
 )
 from ..base.arrays import Array, total_type, zero_total
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed
 from ..base.intrinsics import prefetch
 from ..base.offsets import ROW_COST, runs_of_task
 from .row_sums import add_each, dot_in_lanes, four_indices, sum_in_lanes
@@ -252,7 +252,7 @@ def csc_matvec(
 
 
 def matvec(
-    m: Compressed, axis: int, vector: Array | None, out: Array, as_scipy: bool = False
+    m: Borrowed, axis: int, vector: Array | None, out: Array, as_scipy: bool = False
 ) -> bool:
     """Sum over an axis of the matrix, weighted by `vector`, into numbers with a `total_type`.
 
@@ -276,7 +276,7 @@ def _scatter_ranges(
     return True
 
 
-def sum_of_rows(m: Compressed, rows: Array, weights: Array, dtype: np.dtype[Any]) -> Array:
+def sum_of_rows(m: Borrowed, rows: Array, weights: Array, dtype: np.dtype[Any]) -> Array:
     """``weights @ m[rows]`` as a dense vector. The tasks take equal shares of the entries."""
     rows = rows.clip(0, m.n_major - 1)
     starts, stops = (m.indptr[at].astype(np.int64).clip(0, m.nnz) for at in (rows, rows + 1))
@@ -292,6 +292,6 @@ def sum_of_rows(m: Compressed, rows: Array, weights: Array, dtype: np.dtype[Any]
         return _scatter_ranges(*cuts, m.indices, m.data, weights, totals[number])
 
     if not all(each(task, range(tasks))):
-        m.owned().raise_outside()
+        m.raise_outside()
     with np.errstate(all="ignore"):
         return totals.sum(axis=0).astype(dtype, copy=False)

@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from ..._formats.convert import to_rows
 from ..._formats.inputs import as_numbers, check_computable
 from ..._formats.narrow import narrowed, wide
 from ..._formats.read import is_sparse, read
 from ..._formats.scipy_read import borrow_compressed
 from ..._formats.scipy_write import OWN_CLASSES
 from ..._kernels.base.arrays import Array, Shape, allocate
-from ..._kernels.base.compressed import Compressed
+from ..._kernels.base.compressed import Borrowed, Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.coo import coo_times_dense
-from ..._kernels.csr import times_dense
-from ..arguments import Operand, as_operand
+from ..._kernels.csr import SparseProduct, times_dense
+from ..arguments import as_operand
 from ..numbering import are_plain_matrices
 from ..structure.axes import transpose
-from .sparse_product import dense_product_at, sparse_product
+from .sparse_product import dense_product_at, merged, sparse_product
 from .vector_product import times_vector
 
 
@@ -54,7 +55,11 @@ def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
             f"a or b must be sparse, or mask given, got {type(a).__name__} and {type(b).__name__}"
         )
     left = as_operand(a, "a")
-    right = (mask is None and _borrowed_rows(left, b)) or as_operand(b, "b")
+    if mask is None and isinstance(left, Compressed) and (rows := _borrowed_rows(left, b)):
+        _result_shape(left.shape, rows.shape)
+        dtype = np.promote_types(left.dtype, rows.dtype)
+        return SparseProduct(to_rows(merged(left, dtype)), rows, dtype).whole()
+    right = as_operand(b, "b")
     shape, dtype = _result_shape(left.shape, right.shape), np.promote_types(left.dtype, right.dtype)
     if mask is not None and (mask := read(mask, "mask")).shape != shape:
         raise ValueError(f"mask must have the shape of the product, {shape}, got {mask.shape}")
@@ -63,9 +68,9 @@ def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
     return narrowed(sparse_product(left, right, mask, wide(dtype)), dtype)
 
 
-def _borrowed_rows(left: Operand, b: Any) -> Compressed | None:
+def _borrowed_rows(left: Compressed, b: Any) -> Borrowed | None:
     """`b`, if the product reads only the rows of it that `left` names."""
-    if isinstance(left, Compressed) and type(b) in OWN_CLASSES and (m := borrow_compressed(b)):
+    if type(b) in OWN_CLASSES and (m := borrow_compressed(b)):
         is_plain = m.dtype.kind == "f" and are_plain_matrices(left, m)
         return m if is_plain and left.major_axis == m.major_axis == 0 else None
     return None

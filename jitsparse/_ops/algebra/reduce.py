@@ -14,7 +14,7 @@ from ..._formats.read import read
 from ..._formats.scipy_read import borrow_compressed
 from ..._kernels import reduce as reducer
 from ..._kernels.base.arrays import Array, Coords, Shape, allocate, frozen
-from ..._kernels.base.compressed import Compressed
+from ..._kernels.base.compressed import Borrowed, Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds, flat_ids, mark_firsts
 from ..._kernels.base.move import compress
@@ -114,7 +114,7 @@ def _reduce_axes(
     if zeros:
         return reduce_cells(read(x), op, gone, dtype, ddof).reshape(shape)[()]
 
-    if isinstance(storage, Compressed):
+    if isinstance(storage, Borrowed):
         if op == "sum" and len(gone) == 1 and not sparse:
             out = allocate(shape, dtype)
             if matvec(storage, gone[0], None, out.ravel()):
