@@ -110,7 +110,8 @@ def _as_series(pd: Any, column: Any) -> Any:
     if series.dtype.kind == "M" and len(known := column.drop_nulls()):
         zone = getattr(column.dtype, "time_zone", None) or getattr(known[0], "tzinfo", None)
         if zone is not None:
-            return series.dt.tz_localize("UTC").dt.tz_convert(zone)
+            # By its name, since pandas 2 tells a zone of zoneinfo from its own of that name.
+            return series.dt.tz_localize("UTC").dt.tz_convert(getattr(zone, "key", zone))
     return series
 
 
