@@ -1,5 +1,6 @@
 """What a replacement takes from SciPy's objects, and how it answers as SciPy would."""
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -37,6 +38,19 @@ class Declined(Exception):
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise Declined(reason)
+
+
+class Sizes:
+    """The work from which calls are served."""
+
+    min_entries: int | None = sys.maxsize
+    """What the latest `accelerate` was given. While none is on, no call is large enough."""
+
+
+def require_size(work: int, least: int) -> None:
+    """`least` is the measured work from which we are the faster."""
+    if work < (Sizes.min_entries or least) and not is_forced.get():
+        raise Declined("small input")
 
 
 is_forced = ContextVar("is_forced", default=False)

@@ -2,42 +2,61 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from .._runtime import get_num_threads
-from .operands import Declined, forced
-from .table import Method
+from .operands import Arguments, Declined, Sizes, forced, require
+from .table import Function, Method
 from .usage import SERVED, outcomes
 
 
-class Sizes:
-    """The work from which calls are served."""
-
-    min_entries: int | None = sys.maxsize
-    """What the latest `accelerate` was given. While none is on, no call is large enough."""
-
-
-@functools.cache
-def replacement_for(cls: Any, method: Method, original: Callable[..., Any]) -> Any:
-    name, serve, least, work = method.name, method.serve, method.least, method.work
-    counts, is_inherited, signature = (
-        outcomes[name],
-        name not in vars(cls),
-        inspect.signature(serve),
-    )
-    needs_threads = method.needs_threads
+def _acceptor(*functions: Callable[..., Any]) -> Callable[[int, tuple[str, ...]], bool]:
+    """Tells whether all of them take so many positional arguments, and these keywords."""
+    signatures = [inspect.signature(function) for function in functions]
 
     @functools.cache
     def accepts(positional: int, keywords: tuple[str, ...]) -> bool:
         try:
-            signature.bind(None, *[None] * positional, **dict.fromkeys(keywords))
+            for signature in signatures:
+                signature.bind(*[None] * positional, **dict.fromkeys(keywords))
         except TypeError:
             return False
         return True
 
-    usual = {n for n in range(len(signature.parameters)) if accepts(n, ())}
+    return accepts
+
+
+def function_replacement(row: Function, original: Callable[..., Any]) -> Callable[..., Any]:
+    counts = outcomes[row.name]
+
+    @functools.cache
+    def load() -> tuple[Any, Any]:
+        return row.server(), _acceptor(row.server(), original)
+
+    def replacement(args: Arguments, kwargs: dict[str, Any]) -> Any:
+        serve, accepts = load()
+        try:
+            require(accepts(len(args), tuple(kwargs)), "arguments")
+            if Sizes.min_entries == 0:
+                result = forced(serve, *args, **kwargs)
+            else:
+                result = serve(*args, **kwargs)
+        except Declined as reason:
+            counts[reason.args[0]] += 1
+        else:
+            counts[SERVED] += 1
+            return result
+        return original(*args, **kwargs)
+
+    return replacement
+
+
+@functools.cache
+def method_replacement(cls: Any, method: Method, original: Callable[..., Any]) -> Any:
+    name, serve, least, work = method.name, method.serve, method.least, method.work
+    counts, is_inherited, accepts = outcomes[name], name not in vars(cls), _acceptor(serve)
+    needs_threads, usual = method.needs_threads, {n for n in range(5) if accepts(n + 1, ())}
 
     def replacement(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         size = Sizes.min_entries
@@ -47,7 +66,7 @@ def replacement_for(cls: Any, method: Method, original: Callable[..., Any]) -> A
                 return getattr(super(cls, self), name)(*args, **kwargs)
         elif size != 0 and work(self, args) < (size or least):
             counts["small input"] += 1
-        elif not (accepts(len(args), tuple(kwargs)) if kwargs else len(args) in usual):
+        elif not (accepts(len(args) + 1, tuple(kwargs)) if kwargs else len(args) in usual):
             counts["arguments"] += 1
         elif needs_threads and size != 0 and get_num_threads() == 1:
             counts["one thread"] += 1

@@ -1,21 +1,22 @@
 """Turning the replacements on and off."""
 
-import inspect
 import os
 import sys
 import threading
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import scipy.sparse
 
 from .._formats.inputs import as_int
 from .._runtime import blas_sharing
-from .replacement import Sizes, replacement_for
-from .table import METHODS
-from .usage import Usage
+from .imports import ImportWatcher
+from .operands import Declined, Sizes
+from .patches import Undo, patch_function, patch_method
+from .table import FUNCTIONS, METHODS
+from .usage import Usage, outcomes
 
-_SCIPY = os.path.dirname(scipy.sparse.__file__)
 _KNOWN_MAJOR_VERSIONS = (1,)
 
 
@@ -52,14 +53,14 @@ class _Switch:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._sizes: dict[Usage, int | None] = {}
-        self._replaced: list[tuple[Any, str, Any, Any]] = []
+        self._undo: list[Undo] = []
 
     def add(self, usage: Usage, min_entries: int | None) -> None:
         with self.lock:
-            if not self._sizes:
+            self._sizes[usage] = Sizes.min_entries = min_entries
+            if len(self._sizes) == 1:
                 self._replace()
                 blas_sharing.start()
-            self._sizes[usage] = Sizes.min_entries = min_entries
 
     def remove(self, usage: Usage) -> None:
         with self.lock:
@@ -72,23 +73,28 @@ class _Switch:
     def _replace(self) -> None:
         for method in METHODS:
             for cls in method.classes():
-                original = getattr(cls, method.name, None)
-                if inspect.isfunction(original) and original.__code__.co_filename.startswith(
-                    _SCIPY
-                ):
-                    ours = replacement_for(cls, method, original)
-                    self._replaced.append((cls, method.name, ours, vars(cls).get(method.name)))
-                    setattr(cls, method.name, ours)
+                self._apply(method.name, partial(patch_method, cls, method))
+        owners = {row.owner for row in FUNCTIONS}
+        sys.meta_path.insert(0, watcher := ImportWatcher(owners, self._replace_functions))
+        self._undo.append(partial(sys.meta_path.remove, watcher))
+        for owner in owners & sys.modules.keys():
+            self._replace_functions(owner)
+
+    def _replace_functions(self, owner: str) -> None:
+        with self.lock:
+            for row in FUNCTIONS:
+                if row.owner == owner and self._sizes:
+                    self._apply(row.name, partial(patch_function, row))
+
+    def _apply(self, name: str, patch: Callable[[], Undo]) -> None:
+        try:
+            self._undo.append(patch())
+        except Declined as reason:
+            outcomes[name][f"not replaced, as {reason}"] += 1
 
     def _restore(self) -> None:
-        while self._replaced:
-            cls, name, ours, own = self._replaced.pop()
-            if vars(cls).get(name) is not ours:  # Someone has since put theirs over it.
-                continue
-            if own is None:
-                delattr(cls, name)
-            else:
-                setattr(cls, name, own)
+        while self._undo:
+            self._undo.pop()()
 
 
 _switch = _Switch()

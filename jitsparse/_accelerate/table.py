@@ -1,6 +1,7 @@
-"""The one table of the methods that are replaced. The docs and the tests read it too."""
+"""The one table of what is replaced. The switch, `precompile` and the tests read it."""
 
 import math
+import pkgutil
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from . import arithmetic, conversions, indexing, products, reductions
+from .methods import arithmetic, conversions, indexing, products, reductions
 from .operands import Arguments, entries
 
 _BOTH, _MATRIX = ("array", "matrix"), ("matrix",)
@@ -83,4 +84,33 @@ METHODS = (
     *(Method(op, _ALL, partial(reductions.extreme, op), 200_000) for op in ("max", "min")),
     *(Method(op, _ALL, partial(reductions.position, op), 20_000) for op in ("argmax", "argmin")),
     Method("__getitem__", _COMPRESSED, indexing.getitem, 1000, indexing.work),
+)
+
+
+class Function(NamedTuple):
+    owner: str
+    """The public module that has it."""
+    name: str
+    serve: str
+    """As ``"file:function"`` in `functions`. It takes the function's own arguments, and returns the
+    library's answer or raises `Declined`."""
+    signatures: tuple[str, ...]
+    """Those that we tested, as `inspect.signature` prints them."""
+    example: Callable[[Callable[..., Any], Any], Any]
+    """Takes the function and a positive definite `csr_array`, and returns what calls of it give."""
+    dtypes: str = "fd"
+    """The type codes for which the example is served."""
+
+    def server(self) -> Callable[..., Any]:
+        return pkgutil.resolve_name(f"{__package__}.functions.{self.serve}")
+
+
+FUNCTIONS = (
+    Function(
+        "scipy.sparse",
+        "vstack",
+        "stack:vstack",
+        ("(blocks, format=None, dtype=None)",),
+        lambda vstack, m: vstack([m, m[:9]]),
+    ),
 )

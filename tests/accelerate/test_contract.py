@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 
 import jitsparse as js
-from jitsparse._accelerate import conversions, products, reductions
+from jitsparse._accelerate.methods import conversions, products, reductions
 from jitsparse._accelerate.table import METHODS
 
 from ..support.matrices import random_matrix

@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse
 
 import jitsparse as js
-from jitsparse._accelerate import conversions
+from jitsparse._accelerate.methods import conversions
 from jitsparse._accelerate.table import METHODS
 
 from ..support.matrices import dense, random_matrix

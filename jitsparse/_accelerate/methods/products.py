@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.base.arrays import Array, Shape
-from .._kernels.base.compressed import Borrowed, Compressed
-from .._kernels.base.coords import Order
-from .._kernels.coo import coo_times_dense
-from .._kernels.csr import (
+from ..._kernels.base.arrays import Array, Shape
+from ..._kernels.base.compressed import Borrowed, Compressed
+from ..._kernels.base.coords import Order
+from ..._kernels.coo import coo_times_dense
+from ..._kernels.csr import (
     SparseProduct,
     has_zeros,
     keep_entries,
@@ -18,9 +18,9 @@ from .._kernels.csr import (
     times_dense,
     with_order,
 )
-from .._ops.algebra.vector_product import times_vector
-from .._ops.numbering import is_affordable
-from .operands import (
+from ..._ops.algebra.vector_product import times_vector
+from ..._ops.numbering import is_affordable
+from ..operands import (
     SPARSE,
     Arguments,
     answer,

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.scipy_write import OWN_CLASSES
-from .._kernels.base.arrays import frozen
-from .._kernels.csr import merge_if_canonical, scale_lines
-from .operands import (
+from ..._formats.scipy_write import OWN_CLASSES
+from ..._kernels.base.arrays import frozen
+from ..._kernels.csr import merge_if_canonical, scale_lines
+from ..operands import (
     SPARSE,
     Arguments,
     Declined,

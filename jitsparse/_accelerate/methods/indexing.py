@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.base.arrays import Array, frozen
-from .._kernels.base.coords import Order, min_max
-from .._kernels.csr import look_up, take_block, with_order
-from .._ops.numbering import is_affordable
-from .operands import (
+from ..._kernels.base.arrays import Array, frozen
+from ..._kernels.base.coords import Order, min_max
+from ..._kernels.csr import look_up, take_block, with_order
+from ..._ops.numbering import is_affordable
+from ..operands import (
     Arguments,
     Declined,
     borrowed,

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._formats.convert import to_canonical
-from .._kernels.base.arrays import Array, index_dtype
-from .._kernels.base.compressed import Borrowed, Compressed
-from .._kernels.base.coords import Order
-from .._kernels.csr import has_zeros, matvec, positions_of_extremes, reduce_lines
-from .._kernels.reduce import EXTREMES
-from .operands import (
+from ..._formats.convert import to_canonical
+from ..._kernels.base.arrays import Array, index_dtype
+from ..._kernels.base.compressed import Borrowed, Compressed
+from ..._kernels.base.coords import Order
+from ..._kernels.csr import has_zeros, matvec, positions_of_extremes, reduce_lines
+from ..._kernels.reduce import EXTREMES
+from ..operands import (
     Arguments,
     borrowed,
     compressed,

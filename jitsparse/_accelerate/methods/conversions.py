@@ -4,25 +4,25 @@ import functools
 import inspect
 from typing import Any
 
-from .._formats.convert import shares_memory, to_canonical, to_coo
-from .._formats.narrow import wide
-from .._formats.order import canonical
-from .._formats.scipy_write import new_compressed, new_coo
-from .._kernels.base.arrays import Array, allocate, writable
-from .._kernels.base.compressed import Compressed
-from .._kernels.base.concatenate import concatenate
-from .._kernels.base.move import compress
-from .._kernels.base.offsets import over_runs
-from .._kernels.csr import (
+from ..._formats.convert import shares_memory, to_canonical, to_coo
+from ..._formats.narrow import wide
+from ..._formats.order import canonical
+from ..._formats.scipy_write import new_compressed, new_coo
+from ..._kernels.base.arrays import Array, allocate, writable
+from ..._kernels.base.compressed import Compressed
+from ..._kernels.base.concatenate import concatenate
+from ..._kernels.base.move import compress
+from ..._kernels.base.offsets import over_runs
+from ..._kernels.csr import (
     add_to_dense,
     drop_zeros_in_place,
     has_zeros,
     sort_in_place,
     tocsc,
 )
-from .._ops.tensors.dense import to_dense
-from .._runtime import CHUNK
-from .operands import (
+from ..._ops.tensors.dense import to_dense
+from ..._runtime import CHUNK
+from ..operands import (
     answer,
     borrowed,
     compressed,

@@ -1,0 +1,1 @@
+"""What serves the methods of SciPy's sparse classes."""

@@ -1,0 +1,112 @@
+"""How functions are replaced, and each one's example in the table."""
+
+import importlib
+import inspect
+import operator
+import pickle
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse
+from scipy.sparse import vstack
+
+import jitsparse as js
+from jitsparse._accelerate import switch
+from jitsparse._accelerate.table import FUNCTIONS
+
+M = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
+
+
+def assert_close(ours, theirs, tolerance):
+    assert type(ours) is type(theirs)
+    if isinstance(ours, tuple | list):
+        for pair in zip(ours, theirs, strict=True):
+            assert_close(*pair, tolerance)
+    elif scipy.sparse.issparse(ours):
+        assert_close(ours.toarray(), theirs.toarray(), tolerance)
+    elif ours is not None:
+        np.testing.assert_allclose(ours, theirs, tolerance, tolerance, strict=True)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("row", "dtype"),
+    [
+        pytest.param(row, code, id=f"{row.name} {code}", marks=[pytest.mark.slow] * (code != "d"))
+        for row in FUNCTIONS
+        for code in row.dtypes
+    ],
+)
+def test_the_example_is_served(row, dtype):
+    function = operator.attrgetter(row.name)(pytest.importorskip(row.owner))
+    m = scipy.sparse.diags_array([-1.0, 4, -1], offsets=[-3, 0, 3], shape=(40, 40), format="csr")
+    expected = row.example(function, m.astype(dtype))
+    with js.accelerate(min_entries=0) as usage:
+        found = row.example(function, m.astype(dtype))
+    assert row.name in usage.calls
+    assert_close(found, expected, 1e-3 if dtype in "fF" else 1e-5)
+
+
+def facts(function):
+    described = inspect.signature(function), inspect.getsource(function), function.__doc__
+    return *described, pickle.dumps(function)
+
+
+def test_every_reference_is_reached_and_nothing_is_left_behind():
+    def state():
+        return vstack.__code__, vstack.__kwdefaults__, dict(vars(vstack)), list(sys.meta_path)
+
+    before, described, kept = state(), facts(vstack), {"join": vstack}
+    with js.accelerate(min_entries=0) as usage:
+        for join in vstack, scipy.sparse.vstack, kept["join"]:
+            assert join(blocks=[M, M]).shape == (4, 2)
+        assert facts(vstack) == described
+    vstack([M, M])
+    assert (usage.calls, state()) == ({"vstack": 3}, before)
+
+
+def test_wrong_arguments_get_the_librarys_error():
+    with pytest.raises(TypeError) as expected:
+        vstack([M], form="csr")
+    with js.accelerate(min_entries=0), pytest.raises(TypeError) as found:
+        vstack([M], form="csr")
+    assert (str(found.value), found.value.__context__) == (str(expected.value), None)
+
+
+def test_a_rebound_name_is_left_alone(monkeypatch):
+    monkeypatch.setattr(scipy.sparse, "vstack", lambda blocks, format=None, dtype=None: "theirs")
+    with js.accelerate(min_entries=0) as usage:
+        assert scipy.sparse.vstack([M, M]) == "theirs"
+    assert "someone else has replaced it" in str(usage)
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """The file of a package that the table lists, and that is not imported yet."""
+    row = next(row for row in FUNCTIONS if row.name == "vstack")
+    monkeypatch.setattr(switch, "FUNCTIONS", [row._replace(owner="their_library")])
+    (tmp_path / "their_library").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path / "their_library" / "__init__.py"
+    sys.modules.pop("their_library", None)
+
+
+def test_a_library_is_patched_when_it_is_imported(library):
+    library.write_text("def vstack(blocks, format=None, dtype=None): return 'theirs'")
+    with js.accelerate(min_entries=0):
+        assert "their_library" not in sys.modules
+        module = importlib.import_module("their_library")
+        assert module.vstack([M, M]).shape == (4, 2)
+    assert module.vstack([M, M]) == "theirs"
+    assert type(module.__loader__).__name__ == "SourceFileLoader"
+
+
+@pytest.mark.parametrize(
+    ("name", "remark"), [("vstack", "signature is not one"), ("other", "does not have it")]
+)
+def test_an_unknown_version_is_left_alone(library, name, remark):
+    library.write_text(f"def {name}(blocks, format='coo', dtype=None): return 'theirs'")
+    with js.accelerate(min_entries=0) as usage:
+        assert getattr(importlib.import_module("their_library"), name)([M, M]) == "theirs"
+    assert remark in str(usage)
