@@ -4,25 +4,12 @@ import importlib as _importlib
 import typing as _typing
 
 from . import _pickles
-from . import io as io
 from ._accelerate.ipython import load_ipython_extension as load_ipython_extension
 from ._accelerate.ipython import unload_ipython_extension as unload_ipython_extension
 from ._accelerate.precompile import precompile
 from ._accelerate.switch import accelerate
 from ._accelerate.usage import Usage
 from ._formats.scipy_write import to_scipy
-from ._metrics.at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
-from ._metrics.comparison import Comparison, Comparisons, Difference, compare
-from ._metrics.conventions import Convention
-from ._metrics.evaluator import Evaluator, evaluate
-from ._metrics.factors import Factors
-from ._metrics.items import Ids
-from ._metrics.negatives import sample_negatives
-from ._metrics.propensity import inverse_propensity
-from ._metrics.ranks import ranks
-from ._metrics.report import Report
-from ._metrics.top import in_top_k, keep_top_k, num_relevant, top_k
-from ._metrics.top_result import TopK
 from ._ops.algebra.embedding import embedding_lookup
 from ._ops.algebra.pattern import Pattern
 from ._ops.segmented.distributions import segment_quantile, segment_softmax
@@ -160,18 +147,50 @@ __all__ = [
     "unstack",
 ]
 
-_pickles.pickle_by_public_names(_importlib.import_module(__name__))
-_pickles.pickle_by_public_names(io)
-_pickles.keep_released_modules(_importlib.import_module(__name__))
+_pickles.publish(globals(), __name__)
+
+# These are imported on first use: most programs need few of them, and some need an extra.
+_SUBMODULES = ("dask", "io", "plot", "torch")
 
 if _typing.TYPE_CHECKING:
     from . import dask as dask
+    from . import io as io
     from . import plot as plot
     from . import torch as torch
+    from ._metrics import (
+        Comparison,
+        Comparisons,
+        Convention,
+        Difference,
+        Evaluator,
+        Factors,
+        Ids,
+        Report,
+        TopK,
+        average_precision_at_k,
+        compare,
+        evaluate,
+        in_top_k,
+        inverse_propensity,
+        keep_top_k,
+        ndcg_at_k,
+        num_relevant,
+        precision_at_k,
+        ranks,
+        recall_at_k,
+        sample_negatives,
+        top_k,
+    )
 else:
 
     def __getattr__(name: str) -> object:
-        """Import the modules that need an extra when they are first used."""
-        if name in ("dask", "plot", "torch"):
+        if name in _SUBMODULES:
             return _importlib.import_module(f"{__name__}.{name}")
+        if name in __all__:
+            globals()[name] = getattr(_importlib.import_module(f"{__name__}._metrics"), name)
+            return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_SUBMODULES})

@@ -11,7 +11,7 @@ from ._formats.inputs import check_choice
 from ._formats.order import canonical
 from ._kernels.base.arrays import Array, Coords, Shape
 from ._kernels.base.coo import Coo
-from ._metrics.report import Report
+from ._metrics.results.report import Report
 from ._runtime import CHUNK, over_chunks
 from ._tensor.functions import segment_reduce
 from ._tensor.summary import as_plane

@@ -9,9 +9,6 @@ import numpy as np
 import scipy.sparse
 
 from .._kernels.reduce import layout_of
-from .._metrics.evaluator import evaluate
-from .._metrics.factors import Factors
-from .._metrics.top import keep_top_k, top_k
 from .._ops.tensors.dense import to_dense
 from .._runtime import progress_bar
 from .._tensor.functions import add, matmul, normalize, reduce, reorder, segment_sum
@@ -42,6 +39,8 @@ def _random(shape: tuple[int, int], entries: int, dtype: np.dtype[Any], seed: in
 
 def _calls(dtype: np.dtype[Any]) -> Iterator[Call]:
     """Loops are chosen by size and shape, so there is a matrix for each choice."""
+    from .._metrics import Factors, evaluate, keep_top_k, top_k  # Only on first use.
+
     small, large = _random((50, 50), 500, dtype), _random((9000, 9000), 300_000, dtype)
     long_rows = _random((64, 140_000), 200_000, dtype).tocsr()
     for coo in small, large:

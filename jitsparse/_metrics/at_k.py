@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from .._formats.inputs import as_int
 from .._kernels.base.arrays import Array, frozen
 from .._kernels.topk import item_lists
-from .conventions import Convention, as_convention
-from .items import RowLists
-from .labels import Labels, is_relevant
-from .measure import Plan, measure, ratio
-from .problem import Problem, read_problem
-from .sources import Source
+from .inputs.conventions import Convention, as_convention
+from .inputs.items import RowLists
+from .inputs.labels import Labels, is_relevant
+from .passes.measure import Plan, measure, ratio
+from .passes.problem import Problem, read_problem
+from .scores.sources import Source
 
 
 def precision_at_k(

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from .._formats.inputs import as_int, check_choice
 from .._kernels.base.arrays import Array, frozen
 from .._runtime import progress_bar
-from .conventions import Convention, as_convention, count_alike
-from .formulas import FORMULAS, FULL_FORMULAS, NEED_PROPENSITY
-from .labels import read_propensity
-from .measure import Plan, Results, blank, concatenated, in_full, measure
-from .problem import read_problem
-from .report import Report
+from .inputs.conventions import Convention, as_convention, count_alike
+from .inputs.labels import read_propensity
+from .passes.formulas import FORMULAS, FULL_FORMULAS, NEED_PROPENSITY
+from .passes.measure import Plan, Results, blank, concatenated, in_full, measure
+from .passes.problem import read_problem
+from .results.report import Report
 
 _METRICS = (
     *(name for name in FORMULAS if name not in NEED_PROPENSITY),

@@ -12,8 +12,8 @@ from .._kernels.base.compressed import Compressed
 from .._kernels.base.offsets import over_runs
 from .._kernels.topk import Sampler, count_marked
 from .._runtime import CHUNK
-from .items import Ids, block_of
-from .labels import read_labels_alone
+from .inputs.items import Ids, block_of
+from .inputs.labels import read_labels_alone
 
 
 def sample_negatives(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.base.arrays import Array, allocate
-from .labels import read_labels_alone
+from .inputs.labels import read_labels_alone
 
 
 def inverse_propensity(train_labels: Any, *, a: float = 0.55, b: float = 1.5) -> Array:

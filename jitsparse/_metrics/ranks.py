@@ -12,9 +12,9 @@ from .._kernels.base.offsets import offsets_of_lengths
 from .._kernels.topk import only_marked
 from .._ops.structure.axes import reshape
 from .._tensor.tensor import SparseTensor, as_tensor
-from .conventions import as_convention
-from .full_depth import groups, mean_ranks
-from .problem import batch_ranges, read_problem
+from .inputs.conventions import as_convention
+from .passes.full_depth import groups, mean_ranks
+from .passes.problem import batch_ranges, read_problem
 
 
 def ranks(

@@ -17,15 +17,15 @@ from .._ops.arguments import as_real
 from .._ops.structure.axes import reshape
 from .._tensor.adapter import in_class_of
 from .at_k import chance_of_ranking
-from .factors import Factors
-from .items import Ids, block_of, read_exclude
-from .kept import Keeper
-from .labels import read_labels_alone
-from .problem import batch_ranges, read_source
-from .ranked import Ranked
-from .sources import Listed, Scored, comparable
-from .top_result import TopK
-from .used_rows import used_rows
+from .inputs.items import Ids, block_of, read_exclude
+from .inputs.labels import read_labels_alone
+from .passes.problem import batch_ranges, read_source
+from .passes.sparse_top_k import Keeper
+from .scores.factors import Factors
+from .scores.ranked import Ranked
+from .scores.sources import Listed, Scored, comparable
+from .scores.top_k_result import TopK
+from .scores.used_rows import used_rows
 
 
 @needs_no_gradient

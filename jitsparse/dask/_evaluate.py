@@ -16,13 +16,13 @@ from .._formats.inputs import as_array
 from .._formats.order import in_order
 from .._formats.read import is_sparse, read_coo
 from .._kernels.base.coo import Coo
-from .._metrics.conventions import Convention
 from .._metrics.evaluator import Evaluator
-from .._metrics.factors import Factors
-from .._metrics.items import Ids, held, refuse_dicts
-from .._metrics.labels import read_weights
-from .._metrics.report import Report
-from .._metrics.top_result import TopK
+from .._metrics.inputs.conventions import Convention
+from .._metrics.inputs.items import Ids, held, refuse_dicts
+from .._metrics.inputs.labels import read_weights
+from .._metrics.results.report import Report
+from .._metrics.scores.factors import Factors
+from .._metrics.scores.top_k_result import TopK
 from .._tensor.tensor import as_tensor
 from ._tasks import da, dask, known_shape, node, row_blocks, task
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import io
-from ..io._paths import Paths, absolute, expand
+from ..io.files.paths import Paths, absolute, expand
 from ._tasks import db, node, task
 
 

@@ -1,28 +1,29 @@
 """TFRecord files of Examples and SequenceExamples, without TensorFlow, and TREC's text files."""
 
+from .. import _pickles
 from ._batches import read_batches
-from ._encode import encode_examples
-from ._errors import RecordError
-from ._file import RecordFile
-from ._infer import infer_features
-from ._parse import (
+from ._trec import read_trec
+from .files.errors import RecordError
+from .files.random_access import RecordFile
+from .files.records import read_records
+from .parse.examples import (
     parse_example,
     parse_sequence_example,
     parse_single_example,
     parse_single_sequence_example,
 )
-from ._ragged import Ragged
-from ._records import read_records
-from ._specs import (
+from .parse.infer import infer_features
+from .parse.ragged import Ragged
+from .parse.specs import (
     FixedLenFeature,
     FixedLenSequenceFeature,
     RaggedFeature,
     SparseFeature,
     VarLenFeature,
 )
-from ._to_arrow import to_arrow
-from ._trec import read_trec
-from ._write import write_records
+from .parse.to_arrow import to_arrow
+from .write.encode import encode_examples
+from .write.records import write_records
 
 __all__ = [
     "FixedLenFeature",
@@ -45,3 +46,5 @@ __all__ = [
     "to_arrow",
     "write_records",
 ]
+
+_pickles.publish(globals(), __name__)

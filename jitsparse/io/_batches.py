@@ -14,17 +14,17 @@ import numpy as np
 
 from .._formats.inputs import as_int
 from .._runtime import each, progress_bar
-from ._assemble import assemble
-from ._block import BLOCK_BYTES, Block
-from ._column import Piece
-from ._columns import decode
-from ._errors import RecordError, Skips
-from ._infer import features_to_read
-from ._missing_keys import MissingKeys
-from ._paths import Paths, expand, size_of
-from ._plan import Plan, example_plan, sequence_plan
-from ._shards import Part, as_shard, read_parts, share
-from ._shuffle import as_buffer_size, read_shuffled
+from .files.block import BLOCK_BYTES, Block
+from .files.errors import RecordError, Skips
+from .files.paths import Paths, expand, size_of
+from .files.shards import Part, as_shard, read_parts, share
+from .files.shuffle import as_buffer_size, read_shuffled
+from .parse.assemble import assemble
+from .parse.column import Piece
+from .parse.decode import decode
+from .parse.infer import features_to_read
+from .parse.missing_keys import MissingKeys
+from .parse.plan import Plan, example_plan, sequence_plan
 
 # Small integers and short strings grow tenfold when decoded, so fewer such blocks go together.
 _FEWEST_BLOCKS, _MOST_BLOCKS, _DECODED_BYTES = 2, 8, 12 << 20

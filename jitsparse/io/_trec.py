@@ -14,7 +14,7 @@ import numpy as np
 
 from .._formats.extras import import_extra
 from .._tensor.functions import from_frames
-from ._paths import Path, as_path, open_to_read
+from .files.paths import Path, as_path, open_to_read
 
 _QRELS = "topic", "iteration", "doc", "grade"
 _RUN = "topic", "Q0", "doc", "rank", "score", "tag"

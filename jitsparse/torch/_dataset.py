@@ -8,13 +8,14 @@ import numpy as np
 from .._formats.extras import import_extra
 from .._formats.inputs import as_int
 from .._ops.tensors.to_torch import to_torch
+from .._pickles import upgraded
 from ..io._batches import Batching, batches_of
-from ..io._errors import Skips
-from ..io._missing_keys import MissingKeys
-from ..io._paths import Paths, absolute, expand
-from ..io._plan import example_plan
-from ..io._shards import share
-from ..io._shuffle import as_buffer_size
+from ..io.files.errors import Skips
+from ..io.files.paths import Paths, absolute, expand
+from ..io.files.shards import share
+from ..io.files.shuffle import as_buffer_size
+from ..io.parse.missing_keys import MissingKeys
+from ..io.parse.plan import example_plan
 from ._epochs import Epochs
 from ._steps import count_records, equal_share
 
@@ -125,9 +126,5 @@ class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]
         return vars(self) | {"_rank": self._find_rank(), "_epochs": self._epochs.arguments()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        if "_epoch" in state:  # Release 0.1.0 kept a tensor, which was 0 until `set_epoch`.
-            self._epochs = Epochs(fixed=int(self.__dict__.pop("_epoch")) or None)
-            self._split_ranks, self._counts = None, []
-        else:
-            self._epochs = Epochs(*state["_epochs"])
+        state = upgraded("RecordDataset", state)
+        vars(self).update(state, _epochs=Epochs(*state["_epochs"]))

@@ -10,12 +10,12 @@ import os
 from collections.abc import Iterator, Sequence
 
 from .._kernels.records.frames import HEADER
-from ..io._errors import Skips
-from ..io._file import RecordFile
-from ..io._paths import is_url
-from ..io._records import read_blocks
-from ..io._shards import Part, dealer
-from ..io._streams import compression_of
+from ..io.files.errors import Skips
+from ..io.files.paths import is_url
+from ..io.files.random_access import RecordFile
+from ..io.files.records import read_blocks
+from ..io.files.shards import Part, dealer
+from ..io.files.streams import compression_of
 
 _RECORDS_AT_ONCE = 1 << 16
 

@@ -11,7 +11,8 @@ import scipy.stats
 
 import jitsparse as js
 from jitsparse._kernels.topk import Ranking, sample
-from jitsparse._metrics import kept, top
+from jitsparse._metrics import top
+from jitsparse._metrics.passes import sparse_top_k
 
 pytestmark = pytest.mark.kernels
 
@@ -114,9 +115,9 @@ def test_a_result_that_cannot_fit_is_refused_after_a_few_rows(kind, threshold):
     scores, exclude = js.Factors(rows, items if kind == "sparse" else np.ones((m, 1))), None
     if kind == "one row for all":
         scores, exclude = np.ones(m), scipy.sparse.csr_array((n, m))
-    real = kept.Keeper._block
+    real = sparse_top_k.Keeper._block
     with (
-        mock.patch.object(kept.Keeper, "_block", autospec=True, side_effect=real) as block,
+        mock.patch.object(sparse_top_k.Keeper, "_block", autospec=True, side_effect=real) as block,
         pytest.raises(MemoryError, match=r"about 400,000,000,000 entries.*GiB.*smaller k"),
     ):
         js.keep_top_k(scores, m, exclude=exclude, threshold=threshold)
@@ -124,7 +125,7 @@ def test_a_result_that_cannot_fit_is_refused_after_a_few_rows(kind, threshold):
 
 
 def test_only_what_is_kept_counts_against_memory(monkeypatch):
-    monkeypatch.setattr(kept, "MEMORY", 24 * 5000)  # 5,000 entries.
+    monkeypatch.setattr(sparse_top_k, "MEMORY", 24 * 5000)  # 5,000 entries.
     rows, items = np.ones((1000, 1)), scipy.sparse.csr_array(np.ones((1000, 1)))
     for full in range(0, 1000, 4):  # Some of these rows are in the sample.
         rows[:], rows[full : full + 4] = 1, 2

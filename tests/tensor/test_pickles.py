@@ -4,6 +4,9 @@ import inspect
 import io
 import pickle
 import re
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -83,11 +86,34 @@ def test_a_stored_pattern_opens():
     assert stored.assemble([5, 7, 1]).toarray().tolist() == [[0, 7], [6, 0]]
 
 
-def test_functions_pickle_by_public_name_and_released_names_still_open():
+def test_functions_pickle_by_public_name():
     assert b"_ops" not in pickle.dumps(js.segment_sum)
     assert pickle.loads(pickle.dumps(js.reorder)) is js.reorder
-    assert pickle.loads(b"cjitsparse._ops.sort\nreorder\n.") is js.reorder
-    assert pickle.loads(b"cjitsparse._tensor.convert\nas_sparse\n.") is js.as_sparse
+    assert b"_metrics" not in pickle.dumps(js.evaluate)
+
+
+@pytest.mark.parametrize("release", ["first", "second"])
+def test_every_function_that_a_release_pickled_opens_in_a_new_process(release):
+    path = Path(__file__).with_name("functions") / f"{release}.pickle"
+    code = f"""
+        import operator, pickle, sys
+        stored = pickle.loads(open({str(path)!r}, "rb").read())
+        assert len(stored) > 50
+        for name, function in stored.items():
+            assert function is operator.attrgetter(name)(sys.modules["jitsparse"]), name
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(code)], check=True)
+
+
+def test_metrics_and_io_wait_for_their_first_use():
+    code = """
+        import sys, jitsparse as js
+        assert {"evaluate", "io", "plot", "dask", "torch"} <= set(dir(js))
+        assert not {"jitsparse._metrics", "jitsparse.io"} & set(sys.modules)
+        from jitsparse import *
+        assert evaluate is js.evaluate and js.io.read_batches
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(code)], check=True)
 
 
 @pytest.mark.parametrize("module", [js, js.io])

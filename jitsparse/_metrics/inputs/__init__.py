@@ -1,0 +1,1 @@
+"""Labels, exclusions, weights and conventions, read and checked."""

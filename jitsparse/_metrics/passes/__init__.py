@@ -1,0 +1,1 @@
+"""The passes over the scores, and the formulas that turn their counts into metrics."""

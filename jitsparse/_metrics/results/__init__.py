@@ -1,0 +1,1 @@
+"""Reports and comparisons, and how they print."""

@@ -1,0 +1,1 @@
+"""Each form that scores come in, behind one interface: `Source`."""

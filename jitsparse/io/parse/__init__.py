@@ -1,0 +1,1 @@
+"""From blocks of serialized records to arrays and tensors."""

@@ -1,0 +1,1 @@
+"""From columns to serialized records, and from those to a file."""
