@@ -189,3 +189,19 @@ def or_zero(typing: Any, total: Any, keep: Any) -> Any:
         return builder.extract_element(builder.bitcast(kept, totals.type), cgutils.int32_t(0))
 
     return total(total, types.boolean), build
+
+
+@intrinsic
+def add_in_any_order(typing: Any, total: Any, term: Any) -> Any:
+    """``total + term``, real or complex. A loop of these may keep a total in each lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(total, types.Float):
+            return builder.fadd(*args, flags=["reassoc"])
+        result = args[0]
+        for part in 0, 1:
+            parts = (builder.extract_value(number, part) for number in args)
+            result = builder.insert_value(result, builder.fadd(*parts, flags=["reassoc"]), part)
+        return result
+
+    return total(total, total), build

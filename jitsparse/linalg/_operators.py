@@ -1,0 +1,94 @@
+"""What a solver multiplies by: a sparse matrix in compiled code, or anything else from Python."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.linalg import aslinearoperator
+
+from .._formats.scipy_read import borrow_compressed
+from .._kernels.base.arrays import Array
+from .._kernels.base.compressed import Compressed
+from .._kernels.csr import matvec, tocsc
+from .._kernels.vector import RowMatrix, Vector, as_diagonals
+
+# A copy in a faster form is made once the products so far have cost about as much as it will.
+_DIAGONALS_AFTER, _TRANSPOSE_AFTER = 8, 64
+
+
+class Called:
+    """A function of a vector. It gets a copy, which it may keep, change or return."""
+
+    rows = None
+
+    def __init__(self, function: Callable[[Array], Array], dtype: np.dtype[Any]) -> None:
+        self._function, self._dtype = function, dtype
+
+    def multiply(self, x: Vector, out: Vector) -> None:
+        out.load(self._function(x.values().astype(self._dtype)))
+
+
+class Sparse:
+    """One of SciPy's sparse matrices, which is copied to a faster form if the solve goes on."""
+
+    def __init__(self, m: Any, dtype: np.dtype[Any]) -> None:
+        self._dtype, self._products = dtype, 0
+        self._take(m.tocsr() if m.format in ("lil", "dok") else m)
+
+    def _take(self, m: Any) -> None:
+        self._given, self._compressed, self.rows = m, borrow_compressed(m), None
+        if self._compressed:
+            self._take_compressed(self._compressed.astype(self._type_of_values(m)))
+        elif m.format == "dia" and m.data.ndim == 2 and m.offsets.shape == m.data.shape[:1]:
+            offsets, data = m.offsets.copy(), m.data.astype(self._type_of_values(m), copy=False)
+            self.rows = RowMatrix(offsets[:0], offsets, data.ravel())
+
+    def _take_compressed(self, m: Compressed) -> None:
+        self._compressed = m
+        self.rows = None if m.major_axis else RowMatrix(m.indptr, m.indices, m.data)
+
+    def _type_of_values(self, m: Any) -> np.dtype[Any]:
+        return np.dtype(m.dtype.char) if m.dtype.char in "fdFD" else np.finfo(self._dtype).dtype
+
+    def _prepare(self) -> None:
+        if self._products == _DIAGONALS_AFTER:
+            if self._given.format in ("coo", "bsr"):
+                self._take(self._given.tocsr())
+            if self._compressed:
+                self.rows = as_diagonals(self._compressed) or self.rows
+        elif self._compressed and not self.rows:
+            self._take_compressed(tocsc(self._compressed.owned()))
+
+    def multiply(self, x: Vector, out: Vector) -> None:
+        """``out = self @ x``. Something must be asked of `out` before `x` is changed."""
+        self._products += 1
+        if self._products in (_DIAGONALS_AFTER, _TRANSPOSE_AFTER):
+            self._prepare()
+        if self.rows:
+            out.set_product(self.rows, x)
+        elif not self._compressed:
+            out.load(self._given @ x.values())
+        elif not matvec(self._compressed, 1, x.values(), out.values(), True):
+            self._compressed.owned().raise_outside()
+
+
+Operator = Sparse | Called
+
+
+def is_plain_sparse(m: Any) -> bool:
+    """A subclass may multiply in its own way."""
+    return scipy.sparse.issparse(m) and type(m) is getattr(scipy.sparse, type(m).__name__, None)
+
+
+def as_operator(m: Any, dtype: np.dtype[Any], given: np.dtype[Any] | None = None) -> Operator:
+    """For vectors of `dtype`. A function is called with them as `given`, if that differs."""
+    if is_plain_sparse(m):
+        return Sparse(m, dtype)
+    return Called(aslinearoperator(m).matvec, dtype if given is None else given)
+
+
+def as_adjoint(m: Any, dtype: np.dtype[Any], given: np.dtype[Any]) -> Operator:
+    if is_plain_sparse(m):
+        return Sparse(m.T.conj() if m.dtype.kind == "c" else m.T, dtype)
+    return Called(aslinearoperator(m).rmatvec, given)
