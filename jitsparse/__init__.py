@@ -150,11 +150,12 @@ __all__ = [
 _pickles.publish(globals(), __name__)
 
 # These are imported on first use: most programs need few of them, and some need an extra.
-_SUBMODULES = ("dask", "io", "plot", "torch")
+_SUBMODULES = ("dask", "io", "linalg", "plot", "torch")
 
 if _typing.TYPE_CHECKING:
     from . import dask as dask
     from . import io as io
+    from . import linalg as linalg
     from . import plot as plot
     from . import torch as torch
     from ._metrics import (

@@ -80,7 +80,9 @@ class _Flow:
         self._stride = self._gaps // steps
         self._matrix = Sparse(A, dtype)
         count = self._degree + 3 if self._stride > 1 else 4
-        self._y, self._between, *self._terms = new_vectors(count, A.shape[0], dtype, self._matrix.rows)
+        self._y, self._between, *self._terms = new_vectors(
+            count, A.shape[0], dtype, self._matrix.rows
+        )
 
     def states(self, initial: Array) -> Iterator[Array]:
         """Each is overwritten by the next."""

@@ -10,7 +10,9 @@ LEAST_SQUARES = "lsqr", "lsmr"
 def mesh(side, dtype=float):
     """Hermitian, positive definite, and on five diagonals."""
     hop = -np.exp(0.3j) if np.dtype(dtype).kind == "c" else -1
-    line = scipy.sparse.diags_array([hop, 2.05, np.conj(hop)], offsets=[-1, 0, 1], shape=(side,) * 2)
+    line = scipy.sparse.diags_array(
+        [hop, 2.05, np.conj(hop)], offsets=[-1, 0, 1], shape=(side,) * 2
+    )
     return scipy.sparse.csr_array(scipy.sparse.kronsum(line, line), dtype=dtype)
 
 
@@ -38,4 +40,4 @@ def system(name, kind="mesh", dtype=float, side=17):
         A = (A + scipy.sparse.triu(A, 1) / 4 - scipy.sparse.tril(A, -1) / 4).tocsr()
     elif name in LEAST_SQUARES:
         A = (A + 2 * scipy.sparse.eye_array(size, dtype=dtype)).tocsr()[:, :-side]
-    return A, vector(size, dtype)
+    return A.astype(dtype), vector(size, dtype)

@@ -41,7 +41,13 @@ def test_one_time(name, shape):
 @pytest.mark.parametrize("name", ["decay", "Schrödinger", "zero"])
 @pytest.mark.parametrize(
     "times",
-    [(0, 1, 2, True), (0.5, 2, 40, False), (0, 1, None, None), (3, 3.01, 5, True), (1, 0, 30, True)],
+    [
+        (0, 1, 2, True),
+        (0.5, 2, 40, False),
+        (0, 1, None, None),
+        (3, 3.01, 5, True),
+        (1, 0, 30, True),
+    ],
     ids=str,
 )
 def test_many_times(name, times):
@@ -55,7 +61,9 @@ def test_many_times(name, times):
 @pytest.mark.parametrize("times", [(), (0, 1, 3)], ids=str)
 def test_the_dtype_of_single_precision(trace, times):
     A, b = -mesh(7, np.float32), vector(49, np.float32)
-    ours, theirs = (x.expm_multiply(A, b, *times, traceA=trace) for x in (js.linalg, scipy.sparse.linalg))
+    ours, theirs = (
+        x.expm_multiply(A, b, *times, traceA=trace) for x in (js.linalg, scipy.sparse.linalg)
+    )
     assert ours.dtype == theirs.dtype
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
 

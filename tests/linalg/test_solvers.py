@@ -33,18 +33,23 @@ def solve(library, name, A, b, **options):
     return *getattr(library, name)(A, b, **options), seen
 
 
-def assert_as_in_scipy(name, A, b, rtol=1e-6, **options):
-    for ours, theirs in zip(*(solve(x, name, A, b, **options) for x in (js.linalg, scipys)), strict=True):
+def assert_as_in_scipy(name, A, b, within=1e-6, **options):
+    for ours, theirs in zip(
+        *(solve(x, name, A, b, **options) for x in (js.linalg, scipys)), strict=True
+    ):
         assert np.shape(ours) == np.shape(theirs)
         assert not isinstance(theirs, np.ndarray) or ours.dtype == theirs.dtype
         scale = np.abs(theirs).max(initial=0)
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=rtol * scale + 1e-11)
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=within * scale + 1e-11)
 
 
 @pytest.mark.parametrize("name", js.linalg.__all__)
 def test_the_signature_is_scipys(name):
     ours, theirs = (
-        [(p.name, p.kind, p.default) for p in inspect.signature(getattr(x, name)).parameters.values()]
+        [
+            (p.name, p.kind, p.default)
+            for p in inspect.signature(getattr(x, name)).parameters.values()
+        ]
         for x in (js.linalg, scipys)
     )
     assert ours == theirs
@@ -92,8 +97,8 @@ def test_any_form_of_matrix(name, form):
 
 def test_columns_become_rows_in_a_long_solve():
     A, b = system("gmres", "shuffled")
-    assert_as_in_scipy("gmres", A.tocsc(), b, restart=3)
-    assert len(solve(js.linalg, "gmres", A, b, restart=3)[-1]) > 64
+    assert_as_in_scipy("gmres", A.tocsc(), b, restart=3, rtol=1e-9)
+    assert len(solve(js.linalg, "gmres", A, b, restart=3, rtol=1e-9)[-1]) > 64
 
 
 def test_a_sparse_tensor():
@@ -173,7 +178,11 @@ SQUARE_CORNERS = {
 
 @pytest.mark.parametrize(
     ("name", "corner"),
-    [(n, c) for n in SQUARE + LEAST_SQUARES for c in CORNERS | (SQUARE_CORNERS if n in SQUARE else {})],
+    [
+        (n, c)
+        for n in SQUARE + LEAST_SQUARES
+        for c in CORNERS | (SQUARE_CORNERS if n in SQUARE else {})
+    ],
 )
 def test_a_corner_ends_as_in_scipy(name, corner):
     A, b, options = (CORNERS | SQUARE_CORNERS)[corner]
@@ -263,7 +272,11 @@ def multigrid(A):
     ("file", "name", "preconditioner"),
     [
         *(("bcsstk13", name, make) for name in ("cg", "minres") for make in (jacobi, multigrid)),
-        *(("young1c", name, make) for name in ("gmres", "bicgstab") for make in (jacobi, incomplete_lu)),
+        *(
+            ("young1c", name, make)
+            for name in ("gmres", "bicgstab")
+            for make in (jacobi, incomplete_lu)
+        ),
         ("bcsstk13", "gmres", incomplete_lu),
         *(("young1c", name, None) for name in LEAST_SQUARES),
     ],

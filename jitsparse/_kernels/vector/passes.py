@@ -8,7 +8,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba import float64, int64, uint64
+import numpy as np
+from numba import int64, uint64
 
 from ..._runtime import helper, kernel, routine, run_tasks
 from ..base.arrays import Array
@@ -57,9 +58,9 @@ def _largest_part(y: Array) -> float:
     """Floats without a sign are ordered as their bits are, and a maximum of integers vectorises."""
     bits = 0
     for i in range(len(y)):
-        bits = max(bits, float64(abs(y[i].real)).view(int64))
-        bits = max(bits, float64(abs(y[i].imag)).view(int64))
-    return int64(bits).view(float64)
+        bits = max(bits, np.float64(abs(y[i].real)).view(np.int64))
+        bits = max(bits, np.float64(abs(y[i].imag)).view(np.int64))
+    return np.int64(bits).view(np.float64)
 
 
 @helper
