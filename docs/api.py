@@ -28,7 +28,8 @@ SECTIONS = {
         serialize deserialize serialize_many deserialize_many TensorMap""",
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
-MODULES = {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
+MODULES = {"[Solvers](solvers.md)": js.linalg}
+MODULES |= {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
 MODULES["[Training](training.md)"] = js.torch
 NOT_CALLED = js.Report, js.Comparisons, js.Usage, js.io.RecordError  # Only the library makes these.
 

@@ -9,12 +9,12 @@ from scipy.sparse.linalg import aslinearoperator
 
 from .._formats.scipy_read import borrow_compressed
 from .._kernels.base.arrays import Array
-from .._kernels.base.compressed import Compressed
+from .._kernels.base.compressed import Borrowed
 from .._kernels.csr import matvec, tocsc
 from .._kernels.vector import RowMatrix, Vector, as_diagonals
 
 # A copy in a faster form is made once the products so far have cost about as much as it will.
-_DIAGONALS_AFTER, _TRANSPOSE_AFTER = 8, 64
+_DIAGONALS_AFTER, _TRANSPOSE_AFTER = 8, 32
 
 
 class Called:
@@ -44,7 +44,7 @@ class Sparse:
             offsets, data = m.offsets.copy(), m.data.astype(self._type_of_values(m), copy=False)
             self.rows = RowMatrix(offsets[:0], offsets, data.ravel())
 
-    def _take_compressed(self, m: Compressed) -> None:
+    def _take_compressed(self, m: Borrowed) -> None:
         self._compressed = m
         self.rows = None if m.major_axis else RowMatrix(m.indptr, m.indices, m.data)
 
@@ -70,7 +70,7 @@ class Sparse:
         elif not self._compressed:
             out.load(self._given @ x.values())
         elif not matvec(self._compressed, 1, x.values(), out.values(), True):
-            self._compressed.owned().raise_outside()
+            self._compressed.raise_outside()
 
 
 Operator = Sparse | Called

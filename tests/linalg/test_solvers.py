@@ -98,7 +98,7 @@ def test_any_form_of_matrix(name, form):
 def test_columns_become_rows_in_a_long_solve():
     A, b = system("gmres", "shuffled")
     assert_as_in_scipy("gmres", A.tocsc(), b, restart=3, rtol=1e-9)
-    assert len(solve(js.linalg, "gmres", A, b, restart=3, rtol=1e-9)[-1]) > 64
+    assert len(solve(js.linalg, "gmres", A, b, restart=3, rtol=1e-9)[-1]) > 40
 
 
 def test_a_sparse_tensor():
@@ -251,7 +251,7 @@ def test_ctrl_c():
 @pytest.mark.parametrize("format", ["csr", "csc"])
 def test_a_damaged_matrix_raises(format):
     (A := mesh(9).asformat(format)).indices[5] = 81
-    with pytest.raises(ValueError, match="bounds|outside"):
+    with pytest.raises(ValueError, match=r"bounds|outside"):
         js.linalg.cg(A, np.ones(81))
 
 

@@ -8,7 +8,7 @@ from numba import int64, uint64
 
 from ..._runtime import count_tasks, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array
-from ..base.compressed import Compressed
+from ..base.compressed import Borrowed
 from ..base.offsets import runs_of_task
 from .passes import RowMatrix
 
@@ -72,7 +72,7 @@ def _place(
     return run_tasks(_place_rows, tasks, threads, arguments)
 
 
-def as_diagonals(m: Compressed) -> RowMatrix | None:
+def as_diagonals(m: Borrowed) -> RowMatrix | None:
     """None if the diagonals are too many or too empty, or the matrix is damaged."""
     most, tasks = min(int(_PADDING * m.nnz / max(m.shape)), _MOST), count_tasks(m.nnz)
     slots = np.zeros(sum(m.shape), np.uint8)

@@ -46,7 +46,7 @@ def _multiply_diagonals(offsets: Array, data: Array, x: Array, first: int, out: 
     width = len(data) // max(len(offsets), 1)
     for k in range(len(offsets)):
         shift = first + offsets[k]
-        low, high = max(shift, 0), min(shift + len(out), min(width, len(x)))
+        low, high = max(shift, 0), min(shift + len(out), width, len(x))
         if low < high:
             sums, factors, values = out[low - shift :], x[low:high], data[k * width + low :]
             for i in range(len(factors)):
@@ -56,7 +56,7 @@ def _multiply_diagonals(offsets: Array, data: Array, x: Array, first: int, out: 
 @helper
 def _largest_part(y: Array) -> float:
     """Floats without a sign are ordered as their bits are, and a maximum of integers vectorises."""
-    bits = 0
+    bits: Any = 0
     for i in range(len(y)):
         bits = max(bits, np.float64(abs(y[i].real)).view(np.int64))
         bits = max(bits, np.float64(abs(y[i].imag)).view(np.int64))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._runtime import count_tasks, threads_for
-from ..base.arrays import Array, aligned_empty, total_type
+from ..base.arrays import Array, aligned_empty
 from .passes import (
     ALIGNMENT,
     ASSIGN,
@@ -36,8 +36,8 @@ class _Workspace:
         self._table = np.empty(_MOST_STEPS * STEP_SIZE, dtype)
         # Every pass is cut alike, so that a thread's rows stay in its cache.
         self._tasks = count_tasks(length + len(like.data) // 4)
-        self._sums = aligned_empty(self._tasks * _MOST_STEPS, total_type(dtype))
-        self._sums = self._sums.reshape(self._tasks, _MOST_STEPS)
+        sums = aligned_empty(self._tasks * _MOST_STEPS, np.promote_types(dtype, float))
+        self._sums = sums.reshape(self._tasks, _MOST_STEPS)
 
     def queue(self, *step: Any) -> None:
         if len(self.steps) > (_MOST_STEPS - 4) * STEP_SIZE:  # That leaves room to measure.
@@ -51,12 +51,12 @@ class _Workspace:
             return None
         self._table[:used], self.steps, self.target = self.steps, [], NO_PRODUCT
         indptr, indices, data = self.matrix
+        rows, x, sums, threads = self.rows, self.source, self._sums, threads_for(self._tasks)
         if not self._kernel(
-            *(self.rows, self._length, indptr, indices, data, self.source, target),
-            *(self._table, used, self._sums, threads_for(self._tasks)),
+            rows, self._length, indptr, indices, data, x, target, self._table, used, sums, threads
         ):
             raise ValueError("the matrix has an index out of bounds, or an indptr that falls")
-        return self._sums[0, used // STEP_SIZE - 1]
+        return sums[0, used // STEP_SIZE - 1]
 
     def measure(self, steps: list[tuple[int, int, int]]) -> Array:
         """The results of up to three steps, until the next pass."""
