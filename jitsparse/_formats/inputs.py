@@ -23,6 +23,7 @@ _LISTS = (list, tuple, deque)
 _PLAIN = (*_TEXT, int, float, complex, np.generic)
 _INTEGERS = re.compile(r"(array\()?u?int\d", re.IGNORECASE)
 _TIMES = re.compile("date|time|duration", re.IGNORECASE)
+_ZONED = re.compile(r"datetime64\[\w+, |tz=|time_zone='")  # As pandas, Arrow and Polars write it.
 _INDEX_DTYPES = {np.dtype(np.int32), np.dtype(np.int64)}
 
 
@@ -168,6 +169,11 @@ def as_times(x: Any) -> Array | None:
             return None
     elif not any(map(_TIMES.match, _column_types(first))):
         return None
+    elif any(map(_ZONED.search, _column_types(first))):
+        raise TypeError(
+            "data has a time zone, which NumPy's dates cannot hold; convert it to UTC and drop the "
+            "zone, as tz_convert(None) does in pandas"
+        )
     array = _convert(x, "data")
     return array.astype(native(array.dtype), copy=False) if array.dtype.kind in "Mm" else None
 

@@ -50,6 +50,13 @@ def canonical(x: Sparse, duplicates: str = "sum") -> Sparse:
     return Coo(*merge_repeats(x.coords, x.values, duplicates), x.shape, Order.CANONICAL)
 
 
+def check_sums_fit(x: Coo) -> Coo:
+    """Raise if repeats of narrow integers would wrap when another library adds them up."""
+    if is_narrow(x.dtype):
+        canonical(x)
+    return x
+
+
 def check_rule(x: Sparse, duplicates: str) -> None:
     check_choice(duplicates, "duplicates", RULES)
     # The default, a sum, is let through: values that cannot be added fail only if they repeat.

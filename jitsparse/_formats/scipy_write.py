@@ -25,7 +25,7 @@ from .convert import (
     to_coo,
 )
 from .inputs import MOST_AXES, check_choice
-from .order import canonical, in_order
+from .order import canonical, check_sums_fit, in_order
 from .read import read, read_to_keep
 
 OWN_CLASSES = frozenset(
@@ -56,7 +56,7 @@ def to_scipy(x: Any, format: str = "coo", *, matrix: bool = False) -> Any:
     source = read_to_keep(x) if format == "coo" else read(x)
     cls, storage = _class_for(source, format, matrix), _storable(source)
     if format == "coo":
-        return _write_coo(cls, to_coo(storage), np.ndarray.view)
+        return _write_coo(cls, check_sums_fit(to_coo(storage)), np.ndarray.view)
     if format in ("csr", "csc") and storage.ndim == 2 and has_row_kernels(storage.dtype):
         m = to_canonical(storage, int(format == "csc"))
         is_new = isinstance(storage, Compressed) and storage.major_axis != m.major_axis

@@ -158,3 +158,13 @@ def test_ids_keep_their_time_zone(library, zone):
         [0],
         [1],
     ]
+
+
+def test_a_time_zone_is_never_dropped():
+    times = pd.Series(pd.to_datetime([0, 5]).tz_localize("Asia/Tokyo"))
+    arrow = pytest.importorskip("pyarrow").array(times)
+    for column in times, arrow, pytest.importorskip("polars").from_arrow(arrow):
+        with pytest.raises(TypeError, match="data has a time zone"):
+            js.segment_max(column, [0, 0])
+    with pytest.raises(TypeError, match="Timestamp, Timestamp with a time zone"):
+        js.from_frames([pd.DataFrame({"t": t}) for t in (times, times.dt.tz_convert(None))], "t")

@@ -134,3 +134,13 @@ def test_accelerate_wraps_as_scipy_does(method):
     with js.accelerate(min_entries=0) as usage:
         np.testing.assert_array_equal(merged(), expected, strict=True)
     assert (usage.calls[method], expected.tolist()) == (1, [5, 44])
+
+
+def test_repeats_are_not_handed_to_a_library_that_would_wrap_them():
+    x = js.SparseTensor([[0, 0], [1, 1], [0, 0]], np.uint8([200, 3, 100]), [2, 2])
+    assert js.to_scipy(x.with_values(x.values // 2)).data.tolist() == [100, 1, 50]
+    with pytest.raises(ValueError, match=r"\(0, 0\) is 300.*astype"):
+        js.to_scipy(x)
+    pytest.importorskip("torch")
+    with pytest.raises(ValueError, match=r"\(0, 0\) is 300.*astype"):
+        js.to_torch(x)

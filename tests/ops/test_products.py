@@ -134,3 +134,10 @@ def test_shapes_that_do_not_fit():
         js.matmul(x, x.T, mask=x)
     with pytest.raises(TypeError, match="mask must be a sparse array"):
         js.matmul(x, x.T, mask=np.eye(2))
+
+
+@pytest.mark.parametrize("format", ["coo", "csr", "csc"])
+def test_a_stack_of_dense_matrices_on_the_left(format):
+    stack, matrix = np.arange(24.0).reshape(4, 3, 2), np.array([[1.0, 0, 2], [0, 3, 0]])
+    found = js.matmul(stack, js.from_dense(matrix).to_scipy(format))
+    np.testing.assert_array_equal(found, stack @ matrix, strict=True)

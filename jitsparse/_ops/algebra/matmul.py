@@ -1,5 +1,6 @@
 """Matrix products. With one dense operand, each row of the result is a sum of dense rows."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
         dense = as_numbers(b, "b")
         shape = _result_shape(x.shape, dense.shape)
     dtype = wide(promoted := np.promote_types(x.dtype, dense.dtype))
-    table = dense if dense.ndim == 2 else dense[:, None]
+    table = dense if dense.ndim == 2 else dense.reshape(len(dense), math.prod(dense.shape[1:]))
     if isinstance(x, Coo) or table.shape[1] == 0:
         out = allocate(shape, dtype)  # Even where it is not used, this refuses a result too large.
         if isinstance(x, Coo) and table.shape[1]:

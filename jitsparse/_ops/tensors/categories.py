@@ -51,7 +51,8 @@ def _sorted_union(seen: list[Any], name: Hashable) -> Any:
 
 
 def mixed_ids(ids: Iterable[Any], name: Hashable) -> TypeError:
-    kinds = ", ".join(sorted({type(item).__name__ for item in ids}))
+    names = {type(i).__name__ + " with a time zone" * bool(getattr(i, "tzinfo", 0)) for i in ids}
+    kinds = ", ".join(sorted(names))
     return TypeError(f"column {name!r} mixes ids of types {kinds}; convert them to one")
 
 

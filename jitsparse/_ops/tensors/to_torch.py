@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._formats.extras import import_extra
 from ..._formats.inputs import INT64_MAX, check_choice, check_computable
+from ..._formats.order import check_sums_fit
 from ..._formats.read import is_sparse, read, read_coo
 from ..._formats.scipy_write import to_scipy
 from ..._kernels.base.arrays import Array, Shape, native
@@ -72,7 +73,7 @@ def _check_size(shape: Shape, name: str) -> None:
 
 
 def _coo(x: Any, name: str) -> Any:
-    coo = read_coo(x, name).check()
+    coo = check_sums_fit(read_coo(x, name).check())
     check_computable(coo.dtype, name)
     _check_size(coo.shape, name)
     indices = np.stack(coo.coords, dtype=np.int64)
