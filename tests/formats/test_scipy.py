@@ -184,3 +184,16 @@ def test_real_tensor(data):
     order = np.lexsort(m.coords[::-1])
     np.testing.assert_array_equal(ours.coords, np.array(m.coords)[:, order])
     np.testing.assert_array_equal(ours.data, m.data[order])
+
+
+def test_the_class_is_that_of_the_first_parameter_however_it_is_passed():
+    first, second = scipy.sparse.csc_array(np.eye(2)), js.from_dense(np.eye(2))
+    assert type(js.add(y=second, x=first)) is type(js.matmul(b=second, a=first)) is type(first)
+    assert type(js.concat(axis=1, xs=iter([first, second]))) is type(first)
+
+
+def test_a_result_shares_no_memory_with_a_later_argument():
+    m, mask = (scipy.sparse.csr_array(np.eye(2, dtype=int)) for _ in range(2))
+    assert not np.shares_memory(js.matmul(m, np.eye(2), mask=mask).indices, mask.indices)
+    values = np.ones(2)
+    assert not np.shares_memory(js.merge(m, values, 2).data, values)

@@ -101,3 +101,9 @@ def test_bad_keys(key, error, message):
 def test_a_tensor_is_not_iterated_by_indexing():
     with pytest.raises(TypeError, match="not iterable"):
         list(X)
+
+
+@pytest.mark.parametrize("key", [np.s_[::-1], np.s_[:, ::-1], np.s_[1:, 2::-2], np.s_[0, ::-1]])
+def test_a_negative_step_forgets_that_the_entries_were_sorted(key):
+    dense = np.arange(1, 10).reshape(3, 3)
+    assert_dense(js.from_dense(dense)[key], dense[key])
