@@ -105,7 +105,28 @@ class Function(NamedTuple):
         return pkgutil.resolve_name(f"{__package__}.functions.{self.serve}")
 
 
+def _solver(name: str, parameters: str) -> Function:
+    def example(solve: Callable[..., Any], m: Any) -> Any:
+        found = solve(-m if name == "expm_multiply" else m, np.ones(m.shape[0], m.dtype))
+        return found[:2] if isinstance(found, tuple) else found
+
+    dtypes = "fd" if name == "minres" else "fdFD"
+    return Function("scipy.sparse.linalg", name, f"solvers:{name}", (parameters,), example, dtypes)
+
+
+_SYSTEM, _HOOKS = "A, b, x0=None, *, rtol=1e-05", "maxiter=None, M=None, callback=None"
+_FIT = "A, b, damp=0.0, atol=1e-06, btol=1e-06, conlim=100000000.0"
+_SOLVERS = {
+    "cg": f"({_SYSTEM}, atol=0.0, {_HOOKS})",
+    "bicgstab": f"({_SYSTEM}, atol=0.0, {_HOOKS})",
+    "minres": f"({_SYSTEM}, shift=0.0, {_HOOKS}, show=False, check=False)",
+    "gmres": f"({_SYSTEM}, atol=0.0, restart=None, {_HOOKS}, callback_type=None)",
+    "lsqr": f"({_FIT}, iter_lim=None, show=False, calc_var=False, x0=None)",
+    "lsmr": f"({_FIT}, maxiter=None, show=False, x0=None)",
+    "expm_multiply": "(A, B, start=None, stop=None, num=None, endpoint=None, traceA=None)",
+}
 FUNCTIONS = (
+    *(_solver(name, parameters) for name, parameters in _SOLVERS.items()),
     Function(
         "scipy.sparse",
         "vstack",

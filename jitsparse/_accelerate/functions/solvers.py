@@ -1,0 +1,36 @@
+"""The solvers of `scipy.sparse.linalg`, by their namesakes in `jitsparse.linalg`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ... import linalg
+from ..operands import require, require_size
+
+_LEAST = 5000  # Entries from which even a solve of a few iterations repays its setting up.
+_COLUMNS = 4  # How many times more it takes to beat SciPy's product with several columns at once.
+
+
+def _server(solver: Any) -> Callable[..., Any]:
+    signature = inspect.signature(solver)
+
+    def serve(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        require(solver.takes(given), "arguments")
+        A = given["A"]
+        work = A.nnz if scipy.sparse.issparse(A) else max(A.shape)
+        require_size(work, _LEAST * (_COLUMNS if np.ndim(given.get("B")) == 2 else 1))
+        if solver is linalg.minres:  # SciPy's takes a complex system to be symmetric.
+            require(not any(map(np.iscomplexobj, (A, given["b"]))), "dtype")
+        return solver.__wrapped__(**given)
+
+    return serve
+
+
+cg, bicgstab = _server(linalg.cg), _server(linalg.bicgstab)
+minres, gmres = _server(linalg.minres), _server(linalg.gmres)
+lsqr, lsmr = _server(linalg.lsqr), _server(linalg.lsmr)
+expm_multiply = _server(linalg.expm_multiply)
