@@ -107,7 +107,8 @@ class Function(NamedTuple):
 
 def _solver(name: str, parameters: str) -> Function:
     def example(solve: Callable[..., Any], m: Any) -> Any:
-        found = solve(-m if name == "expm_multiply" else m, np.ones(m.shape[0], m.dtype))
+        with np.errstate(over="ignore"):  # SciPy's own `lsmr` casts 1e100 to float32.
+            found = solve(-m if name == "expm_multiply" else m, np.ones(m.shape[0], m.dtype))
         return found[:2] if isinstance(found, tuple) else found
 
     dtypes = "fd" if name == "minres" else "fdFD"

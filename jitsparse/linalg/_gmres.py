@@ -67,8 +67,11 @@ def gmres(
                 callback(fit.residual / system.b_norm)
             if not left or fit.residual <= goal or has_broken_down:
                 break
-        for weight, vector in zip(fit.weights(), basis, strict=False):
-            x.add(weight, vector)
+        correction, weights = basis[0], fit.weights()
+        correction.scale(weights[0])
+        for weight, vector in zip(weights[1:], basis[1:], strict=False):
+            correction.add(weight, vector)
+        x.add(1, correction)
 
         system.residual(r, basis[0])
         r_norm = r.norm()

@@ -52,6 +52,7 @@ def minres(
     beta = first_beta = residual = square**0.5
     last_beta = delta_bar = epsilon = sine = a_square = most_gamma = 0.0
     cosine, least_gamma = -1.0, math.inf
+    double = np.promote_types(system.dtype, float)  # SciPy's iterates have this dtype.
     for iteration in range(1, maxiter + 1):
         # A step of Lanczos gives the tridiagonal matrix a column: last_beta, alpha, beta.
         v.set(1 / beta, z)
@@ -94,8 +95,8 @@ def minres(
             or most_gamma / least_gamma >= 0.1 / eps
         )
         if callback is not None:  # SciPy gives this one a new array each time.
-            callback(iterate := np.copy(x.values()))
+            callback(iterate := x.values().astype(double))
             x.load(iterate)
         if is_done or (iteration < maxiter and (1 + errors[0] <= 1 or 1 + errors[1] <= 1)):
-            return system.solution(0)
-    return system.solution(maxiter)
+            return x.values().astype(double), 0
+    return x.values().astype(double), maxiter

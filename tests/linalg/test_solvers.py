@@ -74,7 +74,9 @@ def test_every_iterate_is_scipys(name, kind, dtype):
 def test_single_precision(name, dtype):
     A, b = system(name, "long rows", dtype)
     x, *_ = getattr(js.linalg, name)(A, b)
-    assert x.dtype == (dtype if name in SQUARE else np.promote_types(dtype, float))
+    assert x.dtype == (
+        dtype if name in ("cg", "bicgstab", "gmres") else np.promote_types(dtype, float)
+    )
     expected = np.linalg.lstsq(A.toarray().astype(complex), b)[0]
     np.testing.assert_allclose(x, expected, atol=2e-3 * abs(expected).max())
 
