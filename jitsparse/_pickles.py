@@ -20,7 +20,7 @@ _FORMER_MODULES = {
         _ops.distributions _ops.embedding _ops.ids _ops.indexing _ops.join _ops.matmul _ops.ragged
         _ops.reduce _ops.rows _ops.scipy_out _ops.segments _ops.serialize _ops.sort _ops.split
         _ops.text _tensor.convert _tensor.frames""",
-    "jitsparse.io": "_batches _encode _infer _parse _records _write",
+    "jitsparse.io": "_encode _infer _parse _records _write",
 }
 # Fields that came later, each with the value that means what the releases without it did.
 _ADDED_FIELDS: dict[str, State] = {

@@ -105,6 +105,14 @@ def test_every_function_that_a_release_pickled_opens_in_a_new_process(release):
     subprocess.run([sys.executable, "-c", textwrap.dedent(code)], check=True)
 
 
+def test_no_former_module_hides_one_that_exists():
+    for package, names in js._pickles._FORMER_MODULES.items():
+        for name in names.split():
+            path = Path(js.__file__).parents[1].joinpath(*f"{package}.{name}".split("."))
+            assert not path.exists()
+            assert not path.with_suffix(".py").exists()
+
+
 def test_metrics_and_io_wait_for_their_first_use():
     code = """
         import sys, jitsparse as js
