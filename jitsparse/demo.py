@@ -1,4 +1,4 @@
-"""Evaluate a small recommender on a user-item matrix, and time SciPy and our kernels on it.
+"""Time some plain SciPy programs with `accelerate` and without, and then evaluate recommenders.
 
 Run ``python -m jitsparse.demo [MATRIX]``.
 """
@@ -8,9 +8,8 @@ import math
 import sys
 import timeit
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -19,18 +18,7 @@ import scipy.sparse.linalg
 
 import jitsparse as js
 
-_HELD_OUT, _FACTORS, _K = 0.2, 8, 10
-_NEAREST, _SHRINK, _HITS = 100, 100, 0.1
-_DENSE_CELLS = 50_000_000  # Steps that need a dense array take only as many rows as fit in this.
-
-
-class Race(NamedTuple):
-    name: str
-    ours: Callable[[], Any]
-    peer_name: str
-    peer: Callable[[], Any]
-    setting: Callable[[], AbstractContextManager[Any]] = nullcontext
-    """What holds while ours runs."""
+_HELD_OUT, _K, _RANKS = 0.2, 10, (4, 8, 16)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -43,32 +31,18 @@ def main(arguments: list[str] | None = None) -> None:
     )
     path = parser.parse_args(arguments).matrix
     try:
-        matrix = _generate() if path is None else _load(path)
-        train, test = _hold_out(matrix)
-        rows, columns = _fit(train)
+        pairs = _as_pairs(_generate() if path is None else _load(path))
     except Exception as error:  # SciPy's readers raise many kinds.
         sys.exit(f"jitsparse.demo: cannot use {path}: {' '.join(str(error).split())}")
+    users, items = pairs.shape
+    print(f"{path or 'Generated'}: {users:,} users x {items:,} items, {pairs.nnz:,} entries")
 
-    users, items = matrix.shape
-    print(f"{path or 'Generated'}: {users:,} users x {items:,} items, {matrix.nnz:,} entries")
-    print(f"{test.nnz:,} held out; threads: {js.get_num_threads()}\n")
-    popularity = np.bincount(train.indices, minlength=items).astype(np.float32)
-    print(f"{'model':<14}{f'precision@{_K}':>14}{f'recall@{_K}':>12}")
-    for name, scores in {
-        "neighbours": _neighbours(train, popularity),
-        f"SVD, rank {rows.shape[1]}": js.Factors(rows, columns),
-        "popularity": popularity,
-    }.items():
-        report = js.evaluate(test, scores, _K, metrics=["precision", "recall"], exclude=train)
-        precision, recall = report.values()
-        print(f"{name:<14}{precision:>14.4f}{recall:>12.4f}")
-
-    print(f"\n{'unchanged SciPy':<26}{'accelerate':>12}{'alone':>12}{'ratio':>8}  answers")
-    agreed = [_run(race) for race in _unchanged(matrix)]
-    print(f"\n{'kernel':<26}{'jitsparse':>12}{'peer':>12}{'ratio':>8}  answers")
-    agreed += [_run(race) for race in _races(matrix, rows, columns)]
+    print(f"\nPlain SciPy programs, then with js.accelerate() on {js.get_num_threads()} threads:")
+    print(f"{'':<34}{'alone':>10}{'with it':>10}{'gain':>7}  answers", flush=True)
+    agreed = [_race(name, program) for name, program in _programs(pairs)]
+    _evaluate(pairs)
     if not all(agreed):
-        sys.exit("jitsparse.demo: an answer differs from the peer's")
+        sys.exit("jitsparse.demo: an answer differs from SciPy's")
 
 
 def _load(path: Path) -> Any:
@@ -76,134 +50,122 @@ def _load(path: Path) -> Any:
         raise ValueError("no such file")
     if path.suffix.lower() == ".npz":
         try:
-            matrix = scipy.sparse.load_npz(path)
+            return scipy.sparse.load_npz(path)
         except ValueError as error:
             raise ValueError("it is not a matrix from scipy.sparse.save_npz") from error
-    elif ".mtx" in map(str.lower, path.suffixes):
-        matrix = scipy.io.mmread(path, spmatrix=False)
-    else:
-        raise ValueError("the name must end in .npz or .mtx")
-    tensor = js.as_sparse(matrix) if scipy.sparse.issparse(matrix) else js.from_dense(matrix)
-    if tensor.ndim != 2 or min(tensor.shape) < 2:
-        raise ValueError(f"it needs at least two users and two items, but has shape {tensor.shape}")
-    return tensor.to_scipy()
+    if ".mtx" in map(str.lower, path.suffixes):
+        return scipy.io.mmread(path, spmatrix=False)
+    raise ValueError("the name must end in .npz or .mtx")
 
 
-def _generate(users: int = 20_000, items: int = 2_500, entries: int = 1_000_000) -> Any:
-    """Users in groups, each with its own order of favourites, beside hits that all share."""
+def _generate(users: int = 20_000, items: int = 2_500, entries: int = 600_000) -> Any:
+    """Users in ten groups, each with its own order of favourites, beside hits that all share."""
     random = np.random.default_rng(0)
     user = random.integers(users, size=entries, dtype=np.int32)
     rank = (items * random.random(entries) ** 4).astype(np.int32)
-    item = (rank + (random.random(entries) < 0.8) * (user % _FACTORS) * (items // _FACTORS)) % items
-    ratings = random.integers(1, 6, entries).astype(np.float32)
-    return scipy.sparse.coo_array((ratings, (user, item.astype(np.int32))), (users, items))
+    item = (rank + (random.random(entries) < 0.8) * (user % 10) * (items // 10)) % items
+    return scipy.sparse.coo_array((np.ones(entries), (user, item.astype(np.int32))), (users, items))
 
 
-def _hold_out(matrix: Any) -> tuple[Any, Any]:
-    """Split the user-item pairs at random, as CSR. Any stored entry counts as an interaction."""
-    pairs = js.to_scipy(matrix, "csr")
-    if pairs.nnz < 2:
-        raise ValueError(f"it needs at least two entries, but has {pairs.nnz}")
-    pairs.data = np.ones(pairs.nnz, np.float32)
-    held = np.random.default_rng(0).permutation(pairs.nnz) < math.ceil(_HELD_OUT * pairs.nnz)
-    return js.retain(pairs, ~held), js.retain(pairs, held)
+def _as_pairs(matrix: Any) -> Any:
+    """CSR of ones: any stored entry counts as an interaction."""
+    if matrix.ndim != 2 or min(matrix.shape) < 2:
+        raise ValueError(f"it needs at least two users and two items, but has shape {matrix.shape}")
+    pairs = scipy.sparse.coo_array(matrix).tocsr()
+    if pairs.nnz < 3:
+        raise ValueError(f"it needs at least three entries, but has {pairs.nnz}")
+    pairs.check_format()
+    pairs.data = np.ones(pairs.nnz)
+    return pairs
 
 
-def _neighbours(train: Any, popularity: Any) -> js.Factors:
-    """Item-kNN: an item scores by its cosines with the user's items, of which each keeps its best.
+def _programs(pairs: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
+    """None of these knows of jitsparse."""
+    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(200, 200))
+    plate = scipy.sparse.kronsum(line, line, "csr")
+    graph = scipy.sparse.block_array([[None, pairs], [pairs.T, None]], format="csr")
+    degrees, activity = np.maximum(np.diff(graph.indptr), 1), np.log1p(np.diff(pairs.indptr))
 
-    Cosines of rare items rest on few users, so they are shrunk toward 0. Every user also gets
-    the hits, as if from one more item: they are all that is known for a user with no history.
-    """
-    items = train.T.tocsr()
-    items = js.multiply(items, 1 / np.sqrt(np.diff(items.indptr) + _SHRINK)[:, None])
-    itself = scipy.sparse.eye_array(train.shape[1])
-    nearest = js.keep_top_k(js.Factors(items, items), _NEAREST, exclude=itself)
-    hits = js.keep_top_k(_HITS * popularity[None] / popularity.max(), _NEAREST)
-    everyone = js.from_dense(np.ones((train.shape[0], 1)))
-    return js.Factors(js.concat([train, everyone], 1), js.concat([nearest, hits]).T)
+    def heat() -> Any:
+        return scipy.sparse.linalg.cg(plate, np.ones(plate.shape[0]), rtol=1e-8)[0]
 
+    def pagerank() -> Any:
+        rank = np.ones(len(degrees))
+        for _ in range(100):
+            rank = 0.15 + 0.85 * (graph @ (rank / degrees))
+        return rank
 
-def _fit(train: Any) -> tuple[Any, Any]:
-    rank = min(_FACTORS, min(train.shape) - 1)
-    left, strengths, right = scipy.sparse.linalg.svds(train, rank, rng=0)
-    return left * strengths, right.T
+    def regression() -> Any:
+        return scipy.sparse.linalg.lsqr(pairs, activity, damp=10, atol=1e-10, btol=1e-10)[0]
 
-
-def _unchanged(matrix: Any) -> Iterator[Race]:
-    """Lines of an ordinary SciPy program."""
-    a, random = matrix.tocsr(), np.random.default_rng(0)
-    a = a.astype(np.result_type(a.dtype, np.float32))
-    x, y = (random.random((side, 32)).astype(a.dtype) for side in a.shape[::-1])
-    a = abs(a)  # Terms that cancel would leave only their rounding to compare.
-    some = random.permutation(a.shape[1])[::4]
-    for line, call in {
-        "A @ X": lambda: [a @ x],
-        "A.T @ Y": lambda: [a.T @ y],
-        "A[:, columns]": lambda: [(part := a[:, some]).indptr, part.indices, part.data],
-        "A.argmax(axis=1)": lambda: [a.argmax(axis=1)],
-    }.items():
-        yield Race(line, call, "SciPy alone", call, js.accelerate)
+    yield "Heat in a plate, by cg", heat
+    yield "PageRank of users and items", pagerank
+    yield "Ridge regression, by lsqr", regression
+    yield "Singular values, by projection", lambda: _svd(pairs, 16)[1]
 
 
-def _races(matrix: Any, rows: Any, columns: Any) -> Iterator[Race]:
-    def arrays(m: Any) -> tuple[Any, ...]:
-        return m.indptr, m.indices, m.data
-
-    yield Race(
-        "sort: COO to CSR",
-        lambda: arrays(js.to_scipy(matrix, "csr")),
-        "SciPy tocsr",
-        lambda: arrays(matrix.tocsr()),
-    )
-
-    fit = min(max(_DENSE_CELLS // len(columns), 1), len(rows))
-    keep = matrix.row < fit
-    head = scipy.sparse.coo_array(
-        (matrix.data[keep], (matrix.row[keep], matrix.col[keep])), (fit, len(columns))
-    )
-    yield Race(
-        f"scatter: {fit:,} rows",
-        lambda: [js.to_dense(head)],
-        "SciPy toarray",
-        lambda: [head.toarray()],
-    )
-
-    sizes = np.abs(matrix.data).astype(np.float64)
-    yield Race(
-        "segments: sum by item",
-        lambda: [js.segment_sum(sizes, matrix.col, len(columns))],
-        "NumPy bincount",
-        lambda: [np.bincount(matrix.col, sizes, len(columns))],
-    )
-
-    scores, k = rows[:fit] @ columns.T, min(_K, len(columns))
-    yield Race(
-        f"ranking: {fit:,} rows",
-        lambda: [js.top_k(scores, k).values],
-        "NumPy partition",
-        lambda: [np.sort(np.partition(scores, -k)[:, -k:])[:, ::-1]],
-    )
+def _svd(m: Any, rank: int) -> tuple[Any, Any]:
+    """Right singular vectors and their values, by iterating on a random subspace."""
+    basis = np.random.default_rng(0).standard_normal((m.shape[1], min(2 * max(_RANKS), m.shape[1])))
+    for _ in range(8):
+        basis = np.linalg.qr(m.T @ (m @ basis)).Q
+    squares, turn = np.linalg.eigh((image := m @ basis).T @ image)
+    return basis @ turn[:, -rank:], abs(squares[-rank:]) ** 0.5
 
 
-def _run(race: Race) -> bool:
-    """Print one line of the table. The first calls, which compile, are compared but not timed."""
-    with race.setting():
-        answers = race.ours()
-    agree = all(
-        a.shape == b.shape and np.allclose(a, b, rtol=1e-4, atol=1e-6, equal_nan=True)
-        for a, b in zip(answers, race.peer(), strict=True)
-    )
+def _race(name: str, program: Callable[[], Any]) -> bool:
+    """Print one line of the table. The first runs, which compile, are compared but not timed."""
+    with js.accelerate():
+        answer = program()
+    expected = program()
+    agree = bool(np.allclose(answer, expected, rtol=0, atol=1e-5 * abs(expected).max()))
     rounds = []
-    for _ in range(5):
-        with race.setting():
-            seconds = timeit.timeit(race.ours, number=1)
-        rounds.append((seconds, timeit.timeit(race.peer, number=1)))
-    ours, peer = np.median(rounds, axis=0) * 1000
-    verdict = "agree with" if agree else "DIFFER from"
-    times = f"{ours:>9.2f} ms{peer:>9.2f} ms{peer / ours:>7.1f}x"
-    print(f"{race.name:<26}{times}  {verdict} {race.peer_name}")
+    for _ in range(3):
+        # Of two runs in a row, the second is clear of the other side's waiting threads.
+        alone = min(timeit.repeat(program, number=1, repeat=2))
+        with js.accelerate():
+            rounds.append((alone, min(timeit.repeat(program, number=1, repeat=2))))
+    alone, ours = np.median(rounds, axis=0) * 1000
+    times = f"{alone:>7.1f} ms{ours:>7.1f} ms{alone / ours:>6.1f}x"
+    print(f"{name:<34}{times}  {'agree' if agree else 'DIFFER'}", flush=True)
     return agree
+
+
+def _hold_out(pairs: Any) -> tuple[Any, Any]:
+    """The rest, and a random fifth."""
+    held = np.random.default_rng(0).permutation(pairs.nnz) < math.ceil(_HELD_OUT * pairs.nnz)
+    parts = pairs.copy(), pairs.copy()
+    for part, dropped in zip(parts, (held, ~held), strict=True):
+        part.data[dropped] = 0
+        part.eliminate_zeros()
+    return parts
+
+
+def _low_rank(train: Any, rank: int) -> js.Factors:
+    items, _ = _svd(train, rank)
+    return js.Factors(train @ items, items)
+
+
+def _evaluate(pairs: Any) -> None:
+    """The rank is chosen within the training part, and never on the test part."""
+    train, test = _hold_out(pairs)
+    rest, validation = _hold_out(train)
+
+    def measure(labels: Any, scores: Any, seen: Any) -> Any:
+        return js.evaluate(labels, scores, _K, metrics=["precision", "recall"], exclude=seen)
+
+    def show(name: str, scores: Any) -> None:
+        precision, recall = measure(test, scores, train).values()
+        print(f"{name:<34}{precision:>14.4f}{recall:>13.4f}", flush=True)
+
+    def validate(rank: int) -> float:
+        return measure(validation, _low_rank(rest, rank), rest)[f"recall@{_K}"]
+
+    print(f"\nRecommenders on {test.nnz:,} held-out entries, by js.evaluate():")
+    print(f"{'':<34}{f'precision@{_K}':>14}{f'recall@{_K}':>13}", flush=True)
+    show("Popularity", train.sum(axis=0))
+    rank = max(_RANKS, key=validate)
+    show(f"SVD, rank {rank} by validation", _low_rank(train, rank))
 
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ from scipy.sparse.linalg import aslinearoperator
 
 from .._formats.scipy_read import borrow_compressed
 from .._kernels.base.arrays import Array
-from .._kernels.base.compressed import Borrowed
-from .._kernels.csr import matvec, tocsc
+from .._kernels.csr import matvec
 from .._kernels.vector import RowMatrix, Vector, as_diagonals
 
 # A copy in a faster form is made once the products so far have cost about as much as it will.
-_DIAGONALS_AFTER, _TRANSPOSE_AFTER = 8, 32
+# CSC is not copied to CSR: that costs up to 25 products, and saves a quarter of one at best.
+_PREPARE_AFTER = 8
 
 
 class Called:
@@ -38,32 +38,24 @@ class Sparse:
 
     def _take(self, m: Any) -> None:
         self._given, self._compressed, self.rows = m, borrow_compressed(m), None
+        dtype = np.dtype(m.dtype.char) if m.dtype.char in "fdFD" else np.finfo(self._dtype).dtype
         if self._compressed:
-            self._take_compressed(self._compressed.astype(self._type_of_values(m)))
+            self._compressed = self._compressed.astype(dtype)
+            self.rows = RowMatrix(*self._compressed[:3]) if m.format == "csr" else None
         elif m.format == "dia" and m.data.ndim == 2 and m.offsets.shape == m.data.shape[:1]:
-            offsets, data = m.offsets.copy(), m.data.astype(self._type_of_values(m), copy=False)
-            self.rows = RowMatrix(offsets[:0], offsets, data.ravel())
-
-    def _take_compressed(self, m: Borrowed) -> None:
-        self._compressed = m
-        self.rows = None if m.major_axis else RowMatrix(m.indptr, m.indices, m.data)
-
-    def _type_of_values(self, m: Any) -> np.dtype[Any]:
-        return np.dtype(m.dtype.char) if m.dtype.char in "fdFD" else np.finfo(self._dtype).dtype
+            offsets = m.offsets.copy()
+            self.rows = RowMatrix(offsets[:0], offsets, m.data.astype(dtype, copy=False).ravel())
 
     def _prepare(self) -> None:
-        if self._products == _DIAGONALS_AFTER:
-            if self._given.format in ("coo", "bsr"):
-                self._take(self._given.tocsr())
-            if self._compressed:
-                self.rows = as_diagonals(self._compressed) or self.rows
-        elif self._compressed and not self.rows:
-            self._take_compressed(tocsc(self._compressed.owned()))
+        if self._given.format in ("coo", "bsr"):
+            self._take(self._given.tocsr())
+        if self._compressed:
+            self.rows = as_diagonals(self._compressed) or self.rows
 
     def multiply(self, x: Vector, out: Vector) -> None:
         """``out = self @ x``. Something must be asked of `out` before `x` is changed."""
         self._products += 1
-        if self._products in (_DIAGONALS_AFTER, _TRANSPOSE_AFTER):
+        if self._products == _PREPARE_AFTER:
             self._prepare()
         if self.rows:
             out.set_product(self.rows, x)
