@@ -265,14 +265,31 @@ def test_ranks_take_equal_steps_over_each_record_once(
 
 
 @pytest.mark.parametrize("sizes", [[10] * 4, [40]])
-def test_the_deal_changes_with_the_epoch_and_the_seed(tmp_path, act_as, sizes):
-    def data(seed):
-        return js.torch.RecordDataset(paths, N, 8, shuffle=50, seed=seed, split_ranks=True)
-
-    paths = write_numbered(tmp_path, sizes)
+def test_the_deal_changes_with_the_epoch_that_is_set(tmp_path, act_as, sizes):
+    data = js.torch.RecordDataset(
+        write_numbered(tmp_path, sizes), N, 8, shuffle=50, split_ranks=True
+    )
     act_as(0, 2)
-    for passes in [data(0)] * 8, map(data, range(8)):
-        assert len({frozenset(seen(each)) for each in passes}) > 2
+    deals = set()
+    for epoch in range(8):
+        data.set_epoch(epoch)
+        deals.add(frozenset(seen(data)))
+    assert len(deals) > 2
+
+
+@pytest.mark.parametrize("epoch", [None, 3])
+@pytest.mark.parametrize("sizes", [[10, 7, 12, 11], [40]])
+def test_ranks_with_their_own_seeds_and_extra_passes(tmp_path, act_as, sizes, epoch):
+    paths, everything = write_numbered(tmp_path, sizes), []
+    for rank in range(3):
+        act_as(rank, 3)
+        data = js.torch.RecordDataset(paths, N, 4, shuffle=50, seed=rank, split_ranks=True)
+        if epoch is not None:
+            data.set_epoch(epoch)
+        passes = [tuple(seen(data)) for _ in range(rank + 1)]
+        assert len(set(passes)) == (len(passes) if epoch is None else 1)
+        everything += passes[-1]
+    assert sorted(everything) == list(range(40))
 
 
 def test_several_ranks_must_say_who_reads_what(tmp_path, act_as):
@@ -389,7 +406,11 @@ def test_distributed_training_on_unequal_files(tmp_path):
             timeout=datetime.timedelta(seconds=120),
         )
         features = dict(n=js.io.FixedLenFeature((), np.int64))
-        data = js.torch.RecordDataset("part-*", features, 8, shuffle=20, split_ranks=True)
+        data = js.torch.RecordDataset(
+            "part-*", features, 8, shuffle=20, seed={rank}, split_ranks=True
+        )
+        if {rank} == 0:
+            next(iter(data))  # A look at one batch is a pass that the other rank does not make.
         loader = torch.utils.data.DataLoader(data, None, num_workers=2 * {rank})
         model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1))
         optimizer, epochs = torch.optim.SGD(model.parameters(), 1e-4), [[], [], []]

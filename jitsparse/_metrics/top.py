@@ -48,13 +48,16 @@ def top_k(scores: Any, k: int, *, exclude: Any = None) -> TopK:
     skipped, _ = read_exclude(exclude, source.extent)
     has_scores = isinstance(source, Scored)
     values = allocate((source.n_rows, k), source.dtype if has_scores else np.float64)
-    ids, depth = allocate(values.shape, np.int64), min(k, source.longest)
-    for lo, hi in batch_ranges(source, k) if depth else ():
-        ranking = source.rank(lo, hi, k, skipped)
-        values[lo:hi, :depth] = ranking.scores if has_scores else np.nan
-        ids[lo:hi, :depth] = np.maximum(ranking.ids, -1)
-    values[:, depth:] = lowest(comparable(source.dtype)) if has_scores else np.nan
-    ids[:, depth:] = -1
+    ids, padding = allocate(values.shape, np.int64), lowest(comparable(source.dtype))
+    for lo, hi in batch_ranges(source, k) if k else ():
+        depth = 0
+        if source.longest:
+            ranking = source.rank(lo, hi, k, skipped)
+            depth = ranking.ids.shape[1]
+            values[lo:hi, :depth], ids[lo:hi, :depth] = ranking.scores, np.maximum(ranking.ids, -1)
+        values[lo:hi, depth:], ids[lo:hi, depth:] = padding, -1
+    if not has_scores:
+        values[:] = np.nan
     return TopK(values.reshape(*source.rows, k), ids.reshape(*source.rows, k))
 
 

@@ -50,6 +50,7 @@ def read_batches(
     progress: bool = False,
     shuffle: int = 0,
     seed: int | None = None,
+    epoch: int | None = None,
     shard: tuple[int, int] | None = None,
     drop_remainder: bool = False,
 ) -> Iterator[Any]:
@@ -77,10 +78,11 @@ def read_batches(
         order, eight at a time, and each record replaces a random one in the buffer.
     seed : int, optional
         It fixes the shuffled order, for any batch size and number of threads.
+    epoch : int, optional
+        With `shuffle`, each epoch has its own order, and its own deal of files to the shards.
     shard : (index, count), optional
-        Read only one of `count` shares of the records, each record being in exactly one. Files are
-        dealt out whole, and those left over record by record. With `shuffle`, the deal follows
-        `seed`, so all shards must be given the same one.
+        Read only one of `count` shares of the records, each record being in exactly one, whatever
+        the shards' seeds. Files are dealt out whole, and those left over record by record.
     drop_remainder : bool
         Leave out a last batch that is short.
 
@@ -97,8 +99,8 @@ def read_batches(
     """
     files, size, skips = expand(paths), as_int(batch_size, "batch_size", 1), Skips(on_error)
     index, count = as_shard(shard)
-    deal = None if seed is None else (as_int(seed, "seed"),)
-    seeds = None if deal is None else (*deal, index)
+    deal = None if epoch is None else (as_int(epoch, "epoch"),)
+    seeds = None if seed is None else (as_int(seed, "seed"), index, *(deal or ()))
     batching = Batching(size, as_buffer_size(shuffle), seeds, bool(drop_remainder))
     is_inferred = features is None
     if features is None:

@@ -17,7 +17,7 @@ from ..io.files.shuffle import as_buffer_size
 from ..io.parse.missing_keys import MissingKeys
 from ..io.parse.plan import example_plan
 from ._epochs import Epochs
-from ._steps import count_records, equal_share
+from ._steps import count_records, count_steps, rank_share, worker_share
 
 _torch: Any = import_extra("torch", "torch")
 
@@ -39,11 +39,12 @@ class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]
     shuffle : int
         The records in each worker's shuffle buffer; 0 keeps the order of the files.
     seed : int
-        With the epoch, it fixes the order for given numbers of ranks and workers.
+        With the epoch, it fixes the order for given numbers of ranks and workers. Ranks may
+        have different seeds.
     split_ranks : bool, optional
         If true, the ranks of ``torch.distributed`` share the records, and all get the same number
-        of batches. For that the records are counted now, and every rank needs the same `seed` and
-        `batch_size`. If false, each rank reads all records. Under several ranks it must be given.
+        of batches. For that the records are counted now, and all ranks need one `batch_size`.
+        If false, each rank reads all records. Under several ranks it must be given.
 
     Examples
     --------
@@ -81,24 +82,30 @@ class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]
     def set_epoch(self, epoch: int) -> None:
         """Give the passes that start from now on the order of `epoch`, until the next call.
 
-        If this is never called, the passes are epochs 0, 1, 2 and so on.
+        If this is never called, the passes are epochs 0, 1, 2 and so on, and each rank shuffles
+        one share of the records. If all ranks call it, each epoch also has new shares.
         """
         self._epochs.fix(as_int(epoch, "epoch"))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         # First of all: for persistent workers, the loop that may call `set_epoch` is not waiting.
-        epoch = self._epochs.start_pass()
+        epoch, is_fixed = self._epochs.start_pass()
         rank, info = self._sharing_rank(), _torch.utils.data.get_worker_info()
         worker = (info.id, info.num_workers) if info else (0, 1)
-        deal = (self._seed, epoch) if self._shuffle else None
+        seed = (self._seed, epoch) if self._shuffle else None
         batching = Batching(
             self._batch_size, self._shuffle, (self._seed, epoch, rank[0], worker[0])
         )
         if self._split_ranks:
-            parts, sizes = equal_share(self._files, self._counts, batching.size, rank, worker, deal)
+            # Ranks may differ in their seeds and in how many passes they have made, so only an
+            # epoch that the program sets has a say in which rank gets what.
+            deal = (epoch if is_fixed else 0,) if self._shuffle else None
+            own = rank_share(self._files, self._counts, rank, deal)
+            steps = count_steps(sum(self._counts), batching.size, rank[1])
+            parts, sizes = worker_share(own, steps, batching.size, worker, seed)
             batching = batching._replace(first_sizes=sizes)
         else:
-            parts = share(self._files, worker[0], worker[1], deal)
+            parts = share(self._files, worker[0], worker[1], seed)
         plan = example_plan(self._features)
         missing = MissingKeys(plan.features, None)
         return map(to_torch, batches_of(parts, plan, batching, Skips("raise"), missing))

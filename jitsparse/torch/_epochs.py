@@ -20,7 +20,7 @@ _torch: Any = import_extra("torch", "torch")
 _ROWS = 4096  # The log keeps this many: one for each worker of a pass, and for each `fix`.
 # The owner is the process that runs the loop, since ranks with one parent inherit one log.
 # The next three tell its passes apart: PyTorch draws a seed whenever it starts workers.
-_OWNER, _SEED, _WORKERS, _EARLIER_PASSES, _WORKER, _EPOCH = range(6)
+_OWNER, _SEED, _WORKERS, _EARLIER_PASSES, _WORKER, _IS_FIXED, _EPOCH = range(7)
 _FIXED = -1  # In place of a worker: the row is from `fix`.
 
 
@@ -48,27 +48,27 @@ class Epochs:
 
     def fix(self, epoch: int) -> None:
         with self._lock:
-            self._write(0, 0, 0, _FIXED, epoch)
+            self._write(0, 0, 0, _FIXED, True, epoch)
         self._fixed = epoch
 
-    def start_pass(self) -> int:
-        """The epoch of the pass that this process is beginning."""
+    def start_pass(self) -> tuple[int, bool]:
+        """The epoch of the pass that this process is beginning, and whether it was fixed."""
         with self._lock:
             info = _torch.utils.data.get_worker_info()
             if info is not None:
                 return self._start_in_worker(info.seed - info.id, info.num_workers, info.id)
             if self._fixed is not None:
-                return self._fixed
-            self._write(0, 0, 0, 0, epoch := self._next(self._own_rows()))
-            return epoch
+                return self._fixed, True
+            self._write(0, 0, 0, 0, False, epoch := self._next(self._own_rows()))
+            return epoch, False
 
-    def _start_in_worker(self, seed: int, workers: int, worker: int) -> int:
+    def _start_in_worker(self, seed: int, workers: int, worker: int) -> tuple[int, bool]:
         this_pass = seed, workers, self._earlier_passes
         is_new = self._earlier_passes == 0
         self._earlier_passes += 1
         # A new worker's copy dates from the start of the pass, and so has missed any later `fix`.
         if is_new and self._fixed is not None:
-            return self._fixed
+            return self._fixed, True
         rows = self._own_rows()
         if not is_new and len(fixed := rows[rows[:, _WORKER] == _FIXED, _EPOCH]):
             self._fixed = int(fixed[-1])
@@ -76,11 +76,12 @@ class Epochs:
         others = others[others[:, _EPOCH] == others[-1, _EPOCH]] if len(others) else others
         # If this worker is among them, that was an earlier pass, for which the seed was the same.
         if len(others) and worker not in others[:, _WORKER]:
-            epoch = int(others[-1, _EPOCH])
+            epoch, is_fixed = int(others[-1, _EPOCH]), bool(others[-1, _IS_FIXED])
         else:
             epoch = self._next(rows) if self._fixed is None else self._fixed
-        self._write(*this_pass, worker, epoch)
-        return epoch
+            is_fixed = self._fixed is not None
+        self._write(*this_pass, worker, is_fixed, epoch)
+        return epoch, is_fixed
 
     def _next(self, rows: Array) -> int:
         return int(rows[rows[:, _WORKER] != _FIXED, _EPOCH].max(initial=self._first - 1)) + 1

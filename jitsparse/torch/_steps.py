@@ -5,7 +5,6 @@ batches, and each of its workers takes a run of those. So the number of workers 
 rank's records nor its steps, and no process has to talk to another.
 """
 
-import itertools
 import os
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +15,8 @@ from ..io.files.random_access import RecordFile
 from ..io.files.records import read_blocks
 from ..io.files.shards import Part, dealer
 from ..io.files.streams import compression_of
+
+Seed = tuple[int, ...] | None
 
 _RECORDS_AT_ONCE = 1 << 16
 
@@ -31,44 +32,49 @@ def count_records(path: str) -> int:
     return sum(len(block.starts) for block in read_blocks([path], _RECORDS_AT_ONCE, Skips("raise")))
 
 
-def equal_share(
-    files: Sequence[str],
-    counts: Sequence[int],
-    batch_size: int,
-    rank: tuple[int, int],
-    worker: tuple[int, int],
-    seed: tuple[int, ...] | None,
-) -> tuple[list[Part], Iterator[int]]:
-    """The records of one worker of one rank, each an (index, count), and the sizes of its batches.
-
-    Without a seed, the files lie in their order.
-    """
-    total, ranks = sum(counts), rank[1]
-    steps = -(-total // (ranks * batch_size))
-    if total < steps * ranks:
-        remedy = "a batch_size of 2 or more" if total > ranks else "fewer ranks"
+def count_steps(records: int, batch_size: int, ranks: int) -> int:
+    """The batches that each rank takes."""
+    steps = -(-records // (ranks * batch_size))
+    if records < steps * ranks:
+        remedy = "a batch_size of 2 or more" if records > ranks else "fewer ranks"
         raise ValueError(
-            f"{total} records in batches of {batch_size} cannot give {ranks} ranks the same number "
-            f"of steps, unless a batch is empty or a record is repeated or dropped; use {remedy}"
+            f"{records} records in batches of {batch_size} cannot give {ranks} ranks the same "
+            f"number of steps, unless a batch is empty or a record is repeated or dropped; "
+            f"use {remedy}"
         )
-    order, shift = list(range(len(files))), 0
+    return steps
+
+
+def rank_share(
+    files: Sequence[str], counts: Sequence[int], rank: tuple[int, int], seed: Seed
+) -> list[Part]:
+    """The records of a rank, which is an (index, count). Without a seed, files keep their order."""
+    whole = [Part(path, stop=n, counted=n) for path, n in zip(files, counts, strict=True)]
+    total, shift = sum(counts), 0
     if seed is not None:
         random = dealer(seed)
-        random.shuffle(order)
-        if len(files) < ranks and total:  # So few files have too few orders to change the deal.
+        whole = [whole[i] for i in random.permutation(len(whole))]
+        if len(files) < rank[1] and total:  # So few files have too few orders to change the deal.
             shift = int(random.integers(total))
     start, stop = _stretch(total, *rank)
+    # Twice over, because a shifted stretch may run past the end and on from the start.
+    return list(_between(whole * 2, shift + start, shift + stop))
+
+
+def worker_share(
+    parts: Sequence[Part], steps: int, batch_size: int, worker: tuple[int, int], seed: Seed
+) -> tuple[list[Part], Iterator[int]]:
+    """What one worker reads of its rank's `parts`, and the sizes of its batches."""
+    if seed is not None:
+        parts = [parts[i] for i in dealer(seed).permutation(len(parts))]
+    total, (first, last) = sum(part.stop - part.start for part in parts), _stretch(steps, *worker)
 
     def start_of(step: int) -> int:
         """Batches are full, as long as that leaves a record for each later one."""
-        return shift + min(start + step * batch_size, stop - (steps - step))
+        return min(step * batch_size, total - (steps - step))
 
-    first, last = _stretch(steps, *worker)
-    # Twice over, because a shifted stretch may run past the end and on from the start.
-    parts = _between([(files[i], counts[i]) for i in order] * 2, start_of(first), start_of(last))
-    return list(parts), (
-        b - a for a, b in itertools.pairwise(map(start_of, range(first, last + 1)))
-    )
+    sizes = (start_of(step + 1) - start_of(step) for step in range(first, last))
+    return list(_between(parts, start_of(first), start_of(last))), sizes
 
 
 def _stretch(total: int, index: int, count: int) -> tuple[int, int]:
@@ -76,9 +82,10 @@ def _stretch(total: int, index: int, count: int) -> tuple[int, int]:
     return total * index // count, total * (index + 1) // count
 
 
-def _between(files: Sequence[tuple[str, int]], start: int, stop: int) -> Iterator[Part]:
-    """The records from `start` to `stop`, counted through files of so many records each."""
-    for path, count in files:
-        if max(start, 0) < min(stop, count):
-            yield Part(path, start=max(start, 0), stop=min(stop, count), counted=count)
-        start, stop = start - count, stop - count
+def _between(parts: Sequence[Part], start: int, stop: int) -> Iterator[Part]:
+    """The records from `start` to `stop`, counted through all the parts."""
+    for part in parts:
+        size = part.stop - part.start
+        if (first := max(start, 0)) < (last := min(stop, size)):
+            yield part._replace(start=part.start + first, stop=part.start + last)
+        start, stop = start - size, stop - size

@@ -61,6 +61,7 @@ def test_the_order_follows_from_the_seed_alone(tmp_path, threads, buffer):
 def test_other_seeds_give_other_orders(tmp_path):
     paths = write_numbered(tmp_path, [100])
     orders = {tuple(order(paths, shuffle=50, seed=seed)) for seed in (0, 1, None, None)}
+    assert order(paths, shuffle=50, seed=0, epoch=1) != order(paths, shuffle=50, seed=0, epoch=2)
     assert len(orders) == 4
     assert order(paths, seed=1) == list(range(100))
 
@@ -102,16 +103,18 @@ def test_shards_are_disjoint_and_complete(tmp_path, sizes, count):
     paths = write_numbered(tmp_path, sizes)
     shards = [order(paths, shard=(i, count)) for i in range(count)]
     assert sorted(itertools.chain(*shards)) == list(range(sum(sizes)))
-    for seed in None, 0, 1:
-        shuffled = [order(paths, shard=(i, count), shuffle=4, seed=seed) for i in range(count)]
+    for epoch in None, 0, 1:  # Each shard has a seed of its own, as seed=rank gives it.
+        shuffled = [
+            order(paths, shard=(i, count), shuffle=4, seed=i, epoch=epoch) for i in range(count)
+        ]
         assert sorted(itertools.chain(*shuffled)) == list(range(sum(sizes)))
     if len(set(sizes)) == 1:
         assert max(map(len, shards)) - min(map(len, shards)) <= 2
 
 
-def test_the_deal_changes_with_the_seed(tmp_path):
+def test_the_deal_changes_with_the_epoch(tmp_path):
     def deals(paths):
-        return {frozenset(order(paths, shard=(0, 2), shuffle=50, seed=seed)) for seed in range(40)}
+        return {frozenset(order(paths, shard=(0, 2), shuffle=50, epoch=e)) for e in range(40)}
 
     pairs = set(map(frozenset, itertools.combinations(range(4), 2)))
     assert deals(write_numbered(tmp_path, [1] * 4)) == pairs
@@ -160,6 +163,7 @@ def test_damage_is_raised_or_skipped_while_shuffling(tmp_path):
         ({"shuffle": -1}, ValueError, "shuffle must be at least 0, got -1"),
         ({"shuffle": True}, TypeError, "shuffle is the number of records in a buffer"),
         ({"seed": -1}, ValueError, "seed must be at least 0"),
+        ({"epoch": -1}, ValueError, "epoch must be at least 0"),
         ({"seed": 0.5}, TypeError, "seed must be an integer"),
         ({"shard": (2, 2)}, ValueError, "from 0 to 1 for a count of 2, got 2"),
         ({"shard": (-1, 2)}, ValueError, "from 0 to 1 for a count of 2, got -1"),

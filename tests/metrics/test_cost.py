@@ -57,10 +57,56 @@ def test_short_rows_are_not_padded_to_the_longest(kind, k):
     if kind == "Ids":
         scores, least = js.Ids([row.tolist() for row in np.split(x.indices, x.indptr[1:-1])]), 0
         x.data[:] = np.r_[1 / np.arange(1, 5001), np.ones(4999)]
-    with mock.patch.object(Ranking, "empty", wraps=Ranking.empty) as empty:
-        found = js.keep_top_k(scores, k, threshold=least)
+    found, cells = cells_ranked(lambda: js.keep_top_k(scores, k, threshold=least))
     assert entries(found) == best_entries(x, k, least=least)
-    assert sum(call.args[0] * call.args[1] for call in empty.call_args_list) <= 4 * x.nnz
+    assert cells <= 4 * x.nnz
+
+
+def cells_ranked(call):
+    with mock.patch.object(Ranking, "empty", wraps=Ranking.empty) as empty:
+        return call(), sum(each.args[0] * each.args[1] for each in empty.call_args_list)
+
+
+@pytest.mark.parametrize("kind", ["matrix", "Factors", "Ids", "candidates", "labels"])
+def test_metrics_at_a_huge_k_pad_no_row_to_the_longest(kind):
+    x = one_full_row(5000)[np.r_[1:2000, 0, 2000:5000]]
+    labels, scores, options = js.Ids(np.arange(5000)), x, {"metrics": ["ndcg", "map", "recall"]}
+    if kind == "Factors":
+        scores = js.Factors(x, scipy.sparse.eye_array(5000, format="csr"))
+    if kind == "Ids":
+        scores = js.Ids([row.tolist() for row in np.split(x.indices, x.indptr[1:-1])])
+    if kind == "candidates":
+        scores, options["candidates"] = np.arange(5000.0), x
+    if kind == "labels":
+        labels, scores = x, scipy.sparse.eye_array(5000, format="csr")
+    report, cells = cells_ranked(lambda: js.evaluate(labels, scores, [10**9, None], **options))
+    assert cells <= 40 * x.nnz
+    for name in options["metrics"]:  # The full depth is counted, and ranks nothing.
+        np.testing.assert_allclose(report.per_row[f"{name}@{10**9}"], report.per_row[name])
+
+
+def test_top_k_of_rows_that_differ_widely_in_length():
+    x = one_full_row(600)[np.r_[1:600, 0, 1:600]]
+    values, ids = js.top_k(x, 700)
+    np.testing.assert_array_equal((ids >= 0).sum(axis=1), np.diff(x.indptr))
+    assert values[599, :600].tolist() == sorted(x[[599]].data, reverse=True)
+    assert (values[ids < 0] == -np.inf).all()
+
+
+@pytest.mark.parametrize("kind", ["array", "Factors", "one row for all"])
+def test_dense_scores_are_ranked_only_about_as_deep_as_the_threshold(kind):
+    random = np.random.default_rng(0)
+    rows, items = np.ones((200, 1)), random.permutation(np.arange(4000.0))[:, None]
+    if kind != "one row for all":
+        rows[[7, 150], 0] = 1.1, 9
+    dense, exclude = rows @ items.T, scipy.sparse.csr_array(random.random((200, 4000)) < 0.01)
+    scores = {"array": dense, "Factors": js.Factors(rows, items)}.get(kind, items[:, 0])
+    found, cells = cells_ranked(
+        lambda: js.keep_top_k(scores, 3000, exclude=exclude, threshold=3990)
+    )
+    reaching = js.from_dense(dense * (dense >= 3990))
+    assert entries(found) == best_entries(reaching, 3000, dict(entries(exclude)))
+    assert cells < 200 * 3000 / 2
 
 
 @pytest.mark.parametrize("k", [1, 40, 129, 250, 10**12])

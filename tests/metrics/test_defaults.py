@@ -151,6 +151,8 @@ def test_tensorflow_counts_an_unknown_label_as_a_miss():
 def test_a_label_with_no_score_ranks_below_every_candidate():
     scores = scipy.sparse.csr_array([[0.9, 0, 0.5, 0.2]])
     assert js.evaluate([[1, 1, 0, 0]], scores, None, metrics=["auc"])["auc"] == 0.5
+    silent = scipy.sparse.csr_array([[0.9, 0.1], [0, 0]])  # Scoring nothing must not pay.
+    assert js.evaluate([[1, 0], [1, 0]], silent, None, metrics="auc")["auc"] == 0.5
     random = np.random.default_rng(0)
     labels, scores = random.random((30, 12)) < 0.3, random.integers(4, size=(30, 12))
     labels[:, :2], scores[:, 1] = (True, False), 2

@@ -140,14 +140,14 @@ class FullDepth(Rows):
     def auc(self) -> tuple[Array, Array]:
         """By the Mann-Whitney statistic. A label that is no candidate loses all of its pairs.
 
-        The denominator says whether the row has any pair.
+        The denominator says whether the row has a value: it has a pair, or no label was scored.
         """
         ranks, hits = mean_ranks(*groups(self._standings, "average")), self._total(self._is_hit)
         ranks -= self._standings.gaps
         others = self._standings.candidates - hits
         wrong = self._total(ranks[self._order] * self._is_hit) - hits * (hits + 1) / 2
-        pairs = self.relevant * others
-        return (hits * others - wrong) / np.maximum(pairs, 1), pairs > 0
+        pairs, is_missed = self.relevant * others, (self.relevant > 0) & (hits == 0)
+        return (hits * others - wrong) / np.maximum(pairs, 1), (pairs > 0) | is_missed
 
     def mean_rank(self) -> tuple[Array, Array]:
         """The denominator says whether the row has any label."""

@@ -36,6 +36,8 @@ from ..scores.top_k_result import TopK
 
 # What a batch holds at most, and so the bound on memory.
 _ROWS, _RANKED = 1 << 15, 1 << 20
+# A batch's rows are padded to its longest: by at most this factor, unless it has few cells anyway.
+_PADDED, _FEW = 16, 1 << 16
 _IF_UNKNOWN = (
     ". To count items that the model does not know as misses, "
     'pass convention=Convention(unknown_labels="miss") to evaluate'
@@ -121,8 +123,16 @@ def _read_source(scores: Any, repeats: str) -> Source:
 
 
 def batch_ranges(source: Source, k: int, labels: Labels | None = None) -> Iterator[tuple[int, int]]:
-    """Cut the rows into batches whose rankings and labels are small."""
-    most_labels = np.diff(labels.lists.indptr).max(initial=1) if labels else 1
-    lo, step = 0, min(_ROWS, _RANKED // int(min(k, max(source.longest, most_labels))) + 1)
+    """Cut the rows into batches whose rankings and labels are small, and not mostly padding."""
+    lo = 0
     while lo < source.n_rows:
-        yield lo, (lo := min(lo + step, labels.block_end(lo) if labels else source.n_rows))
+        hi = min(lo + _ROWS, labels.block_end(lo) if labels else source.n_rows)
+        if k * (hi - lo) > _FEW:
+            lengths = source.longest if source.lengths is None else source.lengths[lo:hi]
+            n_labels = np.diff(labels.lists.indptr[lo : hi + 1]) if labels else np.zeros(hi - lo)
+            depths = np.minimum(np.maximum(lengths, n_labels, dtype=float), k)
+            cells = np.maximum.accumulate(depths) * np.arange(1, len(depths) + 1)
+            fits = cells <= np.clip(_PADDED * (depths + _PADDED).cumsum(), _FEW, _RANKED)
+            hi = lo + 1 + int(np.flatnonzero(fits).max(initial=0))
+        yield lo, hi
+        lo = hi

@@ -22,8 +22,9 @@ from ..._kernels.topk import (
 from ..inputs.items import RowLists, block_of
 from ..scores.ranked import Ranked
 from ..scores.sources import Listed, Scored, Source, comparable
-from ..scores.sparse_factors import BothSparse
+from ..scores.ties import spans
 
+_DEEPER = 8  # Each ranking of a row is so many times as deep as the one before.
 _SAMPLE = 16  # Rows that are ranked to estimate the size of a result that may not fit.
 
 
@@ -74,7 +75,9 @@ class Keeper:
         """The length to which a short row may be padded."""
         if isinstance(self._source, Listed):
             return min(self._k, DEEPEST)
-        return 1 if isinstance(self._source, Ranked) else self._k
+        if isinstance(self._source, Ranked):
+            return 1
+        return self._k if self._least is None else min(self._k, DEEPEST)
 
     def _check_size(self) -> None:
         """Refuse at once a result that is far too large. Any other is refused as it grows."""
@@ -85,7 +88,7 @@ class Keeper:
             if (entries := source.n_rows * self._k - int(self._exclude.indptr[-1])) > most:
                 self._refuse("about", entries)
             return
-        bounds = source.products if isinstance(source, BothSparse) else source.longest
+        bounds = source.longest if source.lengths is None else source.lengths
         room = np.broadcast_to(np.minimum(bounds, self._k), source.n_rows)
         ends = room.cumsum(dtype=float)
         if ends[-1] <= most:
@@ -105,19 +108,36 @@ class Keeper:
         )
 
     def _block(self, lo: int, hi: int) -> _Kept:
-        source, skipped = self._source, block_of(self._exclude, lo, hi)
+        source = self._source
+        if not isinstance(source, Listed | Ranked):
+            return self._deepening(lo, hi, self._padding())
+        lists, skipped = source._block(lo, hi), block_of(self._exclude, lo, hi)
         if isinstance(source, Ranked):
-            return self._first_ids(source._block(lo, hi), skipped)
-        if isinstance(source, Listed):
-            lists = source._block(lo, hi)
-            # A ranking would be mostly padding, or a deep heap of scores that are then dropped.
-            if (hi - lo) * self._k >= lists.nnz or (self._k > DEEPEST and self._least is not None):
-                return _cut_long_rows(self._eligible(lists, skipped, lo), self._k)
-            ranking = Ranking.empty(hi - lo, self._k, self._computed)
-            source.check(lo, rank_lists(lists, skipped, False, ranking))
-        else:
-            ranking = Ranking.empty(hi - lo, self._k, self._computed)
-            source.fill(lo, hi, skipped, ranking, "first")
+            return self._first_ids(lists, skipped)
+        # A ranking would be mostly padding, or a deep heap of scores that are then dropped.
+        if (hi - lo) * self._k >= lists.nnz or (self._k > DEEPEST and self._least is not None):
+            return _cut_long_rows(self._eligible(lists, skipped, lo), self._k)
+        ranking = Ranking.empty(hi - lo, self._k, self._computed)
+        source.check(lo, rank_lists(lists, skipped, False, ranking))
+        return self._kept_of(ranking)
+
+    def _deepening(self, lo: int, hi: int, depth: int) -> _Kept:
+        """Rank to `depth`, and then deeper only where the last score reaches the threshold."""
+        ranking = Ranking.empty(hi - lo, depth, self._computed)
+        self._source.fill(lo, hi, block_of(self._exclude, lo, hi), ranking, "first")
+        kept, deeper = self._kept_of(ranking), min(_DEEPER * depth, self._k)
+        if depth == self._k or kept.lengths.max() < depth:
+            return kept
+        parts, done, step = [], 0, self._source.block_size(deeper)
+        for start, stop in spans(kept.lengths == depth):
+            parts.append(self._kept_of(ranking.block(done, start)))
+            for at in range(lo + start, lo + stop, step):
+                parts.append(self._deepening(at, min(at + step, lo + stop), deeper))
+            done = stop
+        parts.append(self._kept_of(ranking.block(done, hi - lo)))
+        return _Kept(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _kept_of(self, ranking: Ranking) -> _Kept:
         is_kept = self._reaching(ranking.ids >= 0, ranking.scores)
         entries = compress(is_kept.ravel(), ranking.ids.ravel(), ranking.scores.ravel())
         return _Kept(is_kept.sum(axis=1), *entries)

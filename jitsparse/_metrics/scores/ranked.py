@@ -33,7 +33,8 @@ class Ranked(Source):
             )
         self.items, self.dtype = None, np.dtype(np.uint8)
         self.greatest_id = min_max(self._lists.indices)[1]
-        self.longest = int(self._lists.lengths().max(initial=0))
+        self.lengths = self._lists.lengths()
+        self.longest = int(self.lengths.max(initial=0))
         self.rows_per_task = rows_holding(self._lists, 1 << 20)
 
     def fill(self, lo: int, hi: int, exclude: Compressed, ranking: Ranking, ties: str) -> None:

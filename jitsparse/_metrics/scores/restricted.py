@@ -17,7 +17,8 @@ class Restricted(Listed):
     def __init__(self, source: Scored, allowed: RowLists) -> None:
         self._source, self._allowed = source, allowed
         self.rows, self.items, self.dtype = source.rows, source.items, source.dtype
-        self.longest = min(int(np.diff(allowed.indptr).max(initial=0)), source.longest)
+        self.lengths = np.minimum(np.diff(allowed.indptr), source.longest, dtype=np.int64)
+        self.longest = int(self.lengths.max(initial=0))
         self.rows_per_task = CHUNK // max(self.longest, 1)
 
     @property

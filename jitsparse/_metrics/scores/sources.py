@@ -54,6 +54,8 @@ class Source(abc.ABC):
     """The greatest that is ranked, if the source holds only ids."""
     longest: int
     """No row has more candidates."""
+    lengths: Array | None = None
+    """If rows differ, the most candidates that each can have."""
     scores_all = False
     """Whether every row has a score for every item."""
     dtype: np.dtype[Any]
@@ -84,8 +86,9 @@ class Source(abc.ABC):
         ties: str = "first",
         watch: Watch | None = None,
     ) -> Ranking:
-        """The top `k` of rows ``lo:hi``, cut to the most that a row can have, or to 1."""
-        ranking = Ranking.empty(hi - lo, max(min(k, self.longest), 1), comparable(self.dtype))
+        """The top `k` of rows ``lo:hi``, cut to the most that one of them can have, or to 1."""
+        longest = self.longest if self.lengths is None else int(self.lengths[lo:hi].max(initial=0))
+        ranking = Ranking.empty(hi - lo, max(min(k, longest), 1), comparable(self.dtype))
 
         def task(start: int, stop: int) -> None:
             block, skipped = ranking.block(start - lo, stop - lo), block_of(exclude, start, stop)
@@ -288,7 +291,8 @@ class Candidates(Listed):
     def __init__(self, lists: Compressed, shape: Shape, n_merged: int = 0) -> None:
         self._lists, self.rows, self.items = lists, shape[:-1], shape[-1]
         self._n_merged, self._repeats = n_merged, np.zeros(lists.n_major, np.int64)
-        self.dtype, self.longest = lists.data.dtype, int(lists.lengths().max(initial=0))
+        self.dtype, self.lengths = lists.data.dtype, lists.lengths()
+        self.longest = int(self.lengths.max(initial=0))
         self.rows_per_task = rows_holding(lists, CHUNK)
 
     @property

@@ -64,8 +64,7 @@ class BothSparse(Listed):
             items = as_matrix(right, self._items, depth, (0, 1))
         self._product = SparseProduct(to_rows(rows), to_rows(transpose(items)), dtype)
         self.longest, self.rows_per_task = self._product.longest, CHUNK
-        self.products = self._product.products
-        """For each row, the multiplications that it takes. It has no more candidates."""
+        self.lengths = np.minimum(self._product.products, self.longest)
 
     def _block(self, lo: int, hi: int) -> Compressed:
         block = self._product.block(lo, hi)

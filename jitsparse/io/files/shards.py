@@ -44,7 +44,7 @@ def dealer(seed: tuple[int, ...]) -> np.random.Generator:
 def share(files: Sequence[str], index: int, count: int, seed: tuple[int, ...] | None) -> list[Part]:
     """What one of `count` readers gets: as many whole files as each other, and some of the rest.
 
-    Without a seed, the files are dealt in their order.
+    All readers must have the same seed. Without one, the files are dealt in their order.
     """
     if seed is not None and count > 1:
         random = dealer(seed)
