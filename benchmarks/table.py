@@ -1,6 +1,7 @@
 """Every workload, by its title in the docs. The tests run the same table at a small scale."""
 
 from functools import partial
+from importlib.util import find_spec
 
 from . import accelerated, retrieval, sparse_algebra
 from .algebra import Add, Embedding, Matmul, Reduce, Softmax
@@ -21,6 +22,7 @@ from .ranking import Recommender, ScoreMatrix, SearchRun, TrainedRecommender
 from .records import ParseExample, ParseToArrow, ReadBatches, ShuffledBatches, clicks, text, wide
 from .segments import Segments
 from .structure import Concat, FillEmptyRows, Transpose
+from .training import ProductGradient, SegmentGradient
 
 _MATRIX, _CUBE, _DENSE = (200_000, 100_000), (2000, 3000, 4000), (10_000, 5000)
 _scalars = partial(Segments, rows=20_000_000, size=100_000)
@@ -132,7 +134,12 @@ COO = {
     "read_batches, 100k records of 350 bytes, shuffle 10k": partial(ShuffledBatches, **_clicks),
     "parse_example and to_arrow, text, 20k records": partial(ParseToArrow, **_text),
 }
+TRAINING = {
+    "forward and backward of `matmul`, Amazon-book by 64 columns": ProductGradient,
+    "forward and backward of `segment_sum`, 64 wide, by Amazon-book's users": SegmentGradient,
+}
 WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | RETRIEVAL | COO
+WORKLOADS |= TRAINING if find_spec("torch") else {}
 
 JOBS = {
     "Sort": "reorder, COO with 5M entries, 200k x 100k",

@@ -26,6 +26,10 @@ METRICS = {
     *("ndcg_at_k", "num_relevant", "precision_at_k", "ranks", "recall_at_k", "top_k"),
     *("dask.evaluate", "plot.metrics_at_k"),
 }
+DIFFERENTIABLE = {
+    *("matmul", "embedding_lookup", "segment_sum", "segment_mean", "segment_max", "segment_min"),
+    "segment_softmax",
+}
 CELL_BY_CELL = {
     *("add", "add dense", "multiply", "multiply dense", "multiply left"),
     *("SparseTensor minus", "SparseTensor times"),
@@ -149,7 +153,10 @@ def test_no_gradient_is_lost_unasked(name, key, kind):
         given = WITH_GRADIENT[kind][2](torch, x)
     # One call transposes the tensor before the metric sees it.
     is_taken = name.split()[0] in METRICS and name != "Factors sparse"
-    if not is_taken:
+    is_dense_tensor = isinstance(x, np.ndarray) and kind == "tensor"
+    if name.split()[0] in DIFFERENTIABLE and "masked" not in name and is_dense_tensor:
+        assert result(name, **{key: given}).requires_grad
+    elif not is_taken:
         with pytest.raises(TypeError, match=r"requires a gradient.*\.detach\(\)"):
             result(name, **{key: given})
     with contextlib.nullcontext() if is_taken else torch.no_grad():

@@ -195,9 +195,10 @@ def test_pytorch_tensors(x):
 
 def test_operators_lose_no_gradient(x):
     weight = pytest.importorskip("torch").nn.Embedding(3, 2).weight
-    for call in lambda: x @ weight, lambda: weight @ x, lambda: x * weight[0, 0]:
-        with pytest.raises(TypeError, match=r"\.detach\(\)"):
-            call()
+    assert (x @ weight).requires_grad
+    assert (weight @ x).requires_grad
+    with pytest.raises(TypeError, match=r"\.detach\(\)"):
+        x * weight[0, 0]
 
 
 @pytest.mark.parametrize("compare", [operator.eq, operator.ne])

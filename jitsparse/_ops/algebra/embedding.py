@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._formats.inputs import as_array, as_int, as_integers, as_numbers, check_choice
-from ..._formats.read import is_sparse, read_coo
-from ..._kernels.base.arrays import Array, allocate, frozen, index_dtype
-from ..._kernels.base.coo import Coo
+from ..._formats.inputs import as_int, as_integers, as_numbers, check_choice
+from ..._formats.read import is_sparse
+from ..._kernels.base.arrays import Array, allocate, frozen
 from ..._kernels.base.coords import flat_ids, min_max
 from ..._kernels.base.move import compress
 from ..._kernels.csr import gathered
 from ..._kernels.reduce import REDUCTIONS, as_factors, group, inexact, reduce
 from ..._runtime import CHUNK, over_chunks
-from ..arguments import as_real, paired_values
-from ..tensors.ragged import holds_lists, read_ragged
+from ..arguments import as_real
+from ..bags import as_bags, weights_of
+from ..gradients.graph import wants_gradient
+from ..gradients.lookup import lookup_with_gradient
 
 
 def embedding_lookup(
@@ -27,7 +28,7 @@ def embedding_lookup(
     combiner: str = "mean",
     max_norm: float | None = None,
     default_id: int | None = None,
-) -> Array:
+) -> Any:
     """Combine the vectors of the ids in each row. The last axis of `ids` gives way to the vector.
 
     Parameters
@@ -54,17 +55,19 @@ def embedding_lookup(
     """
     op = "sqrt_n" if isinstance(combiner, str) and combiner == "sqrtn" else combiner
     check_choice(op, "combiner", ("sum", "mean", "sqrt_n"))
+    if wants_gradient(table, weights):
+        return lookup_with_gradient(embedding_lookup, table, ids, weights, op, max_norm, default_id)
     vectors = as_numbers(table, "table")
     if vectors.ndim == 0:
         raise ValueError(f"table must have at least one axis, got the scalar {vectors}")
     limit = None if max_norm is None else as_real(max_norm, "max_norm")
-    bags = _as_bags(ids, "ids").check()
+    bags = as_bags(ids, "ids").check()
     if bags.ndim == 1 and not is_sparse(ids):
         raise ValueError("ids must be rows of ids, got a flat list; table[ids] gives one per id")
     columns = [as_integers(bags.values, "ids")]
     dtype = vectors.dtype.newbyteorder("=") if limit is None else inexact(vectors.dtype)
     if weights is not None:
-        columns.append(_as_weights(weights, bags))
+        columns.append(weights_of(bags, weights))
         dtype = dtype if dtype.kind in "fc" else np.result_type(dtype, columns[1])
     dtype = REDUCTIONS[op].dtype(dtype).newbyteorder("=")
     shape = bags.shape[:-1] + vectors.shape[1:]
@@ -87,23 +90,6 @@ def embedding_lookup(
     fill = None if default_id is None else _clipped(_default(vectors, default_id), limit)
     segments = group(owners, math.prod(bags.shape[:-1]), rows.width)
     return reduce(op, rows, segments, dtype, fill).reshape(shape)
-
-
-def _as_bags(x: Any, name: str) -> Coo:
-    if is_sparse(x):
-        return read_coo(x, name)
-    if holds_lists(x):
-        return read_ragged(x, name)
-    array = np.atleast_1d(as_array(x, name))
-    coords = np.indices(array.shape, index_dtype(max(array.shape))).reshape(array.ndim, array.size)
-    return Coo(coords, array.ravel(), array.shape)
-
-
-def _as_weights(weights: Any, bags: Coo) -> Array:
-    if not is_sparse(weights):
-        weights = _as_bags(weights, "weights")
-        weights = weights.values if weights.ndim == 1 else weights
-    return as_numbers(paired_values(bags, weights, "weights"), "weights", "biuf")
 
 
 def _default(vectors: Array, default_id: Any) -> Array:

@@ -18,6 +18,8 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.coo import coo_times_dense
 from ..._kernels.csr import SparseProduct, times_dense
 from ..arguments import as_operand
+from ..gradients.graph import wants_gradient
+from ..gradients.product import matmul_with_gradient
 from ..numbering import are_plain_matrices
 from ..structure.axes import transpose
 from .sparse_product import dense_product_at, merged, sparse_product
@@ -49,6 +51,8 @@ def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
     """
     if type(b) is np.ndarray and mask is None and (out := times_vector(a, b, False)) is not None:
         return out
+    if mask is None and wants_gradient(a, b):
+        return matmul_with_gradient(matmul, a, b)
     if mask is None and is_sparse(a) != (on_right := is_sparse(b)):
         return _dense_result(a, b, on_right)
     if mask is None and not on_right:

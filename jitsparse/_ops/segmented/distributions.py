@@ -1,15 +1,19 @@
 """Each segment as a distribution: its softmax and its quantiles."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._formats.inputs import as_int, as_integers, as_numbers, as_vector, as_weights
 from ..._kernels.base.arrays import Array
 from ..._kernels.reduce import inexact, quantiles, softmax_within, without_overflow
+from ..gradients.graph import wants_gradient
+from ..gradients.segments import softmax_with_gradient
 from .dense_rows import as_table
 
 
-def segment_softmax(data: ArrayLike, segment_ids: ArrayLike) -> Array:
+def segment_softmax(data: ArrayLike, segment_ids: ArrayLike) -> Any:
     """Return ``exp(data)`` over its total in each segment, in the shape of `data`.
 
     Ids may come in any order and be of any size. Rows with a negative id come out as 0.
@@ -19,6 +23,8 @@ def segment_softmax(data: ArrayLike, segment_ids: ArrayLike) -> Array:
     >>> js.segment_softmax([1.0, 9.0, 1.0], [0, 2**60, 0]).tolist()
     [0.5, 1.0, 0.5]
     """
+    if wants_gradient(data):
+        return softmax_with_gradient(segment_softmax, data, segment_ids)
     array, ids = as_numbers(data, "data", "biuf"), as_integers(segment_ids, "segment_ids")
     table, _ = as_table(array, ids)
     return softmax_within(table, ids.ravel()).reshape(array.shape)

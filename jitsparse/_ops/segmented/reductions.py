@@ -5,6 +5,8 @@ from typing import Any, TypedDict, Unpack
 from numpy.typing import ArrayLike
 
 from ..._formats.read import is_sparse
+from ..gradients.graph import wants_gradient
+from ..gradients.segments import DIFFERENTIABLE, reduce_with_gradient
 from .dense_rows import reduce_dense_rows, sum_if_small
 from .sparse_rows import reduce_sparse_rows
 
@@ -64,6 +66,8 @@ def segment_reduce(
     options = op, offsets, indices, weights, fill_value, ddof
     if is_sparse(data):
         return reduce_sparse_rows(data, segment_ids, num_segments, *options)
+    if wants_gradient(data, weights) and op in DIFFERENTIABLE:
+        return reduce_with_gradient(data, segment_ids, num_segments, *options)
     return reduce_dense_rows(data, segment_ids, num_segments, *options)
 
 
