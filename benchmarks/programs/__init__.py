@@ -1,0 +1,1 @@
+"""Whole programs that never import jitsparse, run with and without it."""
