@@ -1,64 +1,70 @@
 """Numba kernels for sparse tensors, segment reductions and ranking metrics."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
-from . import _pickles
-from ._accelerate.ipython import load_ipython_extension as load_ipython_extension
-from ._accelerate.ipython import unload_ipython_extension as unload_ipython_extension
-from ._accelerate.precompile import precompile
-from ._accelerate.switch import accelerate
-from ._accelerate.usage import Usage
-from ._formats.scipy_write import to_scipy
-from ._ops.algebra.embedding import embedding_lookup
-from ._ops.algebra.pattern import Pattern
-from ._ops.segmented.distributions import segment_quantile, segment_softmax
-from ._ops.serialization.serialize import serialize, serialize_many
-from ._ops.structure.ids import to_indicator
-from ._ops.tensors.dense import sparse_to_dense, to_dense
-from ._ops.tensors.ragged import to_ragged
-from ._ops.tensors.to_torch import to_torch
-from ._runtime import get_num_threads, num_threads, set_num_threads
-from ._tensor.batches import batch, get_single_element
-from ._tensor.functions import (
-    add,
-    coalesce,
-    concat,
-    deserialize,
-    deserialize_many,
-    expand_dims,
-    fill_empty_rows,
-    from_dense,
-    from_dicts,
-    from_frames,
-    from_ragged,
-    hash_bucket,
-    matmul,
-    maximum,
-    merge,
-    minimum,
-    multiply,
-    normalize,
-    reduce,
-    reorder,
-    reshape,
-    resize,
-    retain,
-    segment_max,
-    segment_mean,
-    segment_min,
-    segment_prod,
-    segment_reduce,
-    segment_sum,
-    softmax,
-    split,
-    stack,
-    string_split,
-    transpose,
-    unstack,
-)
-from ._tensor.tensor import SparseTensor, SparseTensorValue, as_sparse, from_scipy
-from ._tensor.tensor_map import TensorMap
+# ``python -m jitsparse`` runs this file before the user's program, whose first lines may set what
+# NumPy reads as it loads. So nothing is loaded then, and `__main__` imports the package anew later.
+_IS_COMMAND = _sys.argv[:1] == ["-m"] and _sys.orig_argv[-len(_sys.argv)] == __name__
+
+if not _IS_COMMAND:
+    from . import _pickles
+    from ._accelerate.ipython import load_ipython_extension as load_ipython_extension
+    from ._accelerate.ipython import unload_ipython_extension as unload_ipython_extension
+    from ._accelerate.precompile import precompile
+    from ._accelerate.switch import accelerate
+    from ._accelerate.usage import Usage
+    from ._formats.scipy_write import to_scipy
+    from ._ops.algebra.embedding import embedding_lookup
+    from ._ops.algebra.pattern import Pattern
+    from ._ops.segmented.distributions import segment_quantile, segment_softmax
+    from ._ops.serialization.serialize import serialize, serialize_many
+    from ._ops.structure.ids import to_indicator
+    from ._ops.tensors.dense import sparse_to_dense, to_dense
+    from ._ops.tensors.ragged import to_ragged
+    from ._ops.tensors.to_torch import to_torch
+    from ._runtime import get_num_threads, num_threads, set_num_threads
+    from ._tensor.batches import batch, get_single_element
+    from ._tensor.functions import (
+        add,
+        coalesce,
+        concat,
+        deserialize,
+        deserialize_many,
+        expand_dims,
+        fill_empty_rows,
+        from_dense,
+        from_dicts,
+        from_frames,
+        from_ragged,
+        hash_bucket,
+        matmul,
+        maximum,
+        merge,
+        minimum,
+        multiply,
+        normalize,
+        reduce,
+        reorder,
+        reshape,
+        resize,
+        retain,
+        segment_max,
+        segment_mean,
+        segment_min,
+        segment_prod,
+        segment_reduce,
+        segment_sum,
+        softmax,
+        split,
+        stack,
+        string_split,
+        transpose,
+        unstack,
+    )
+    from ._tensor.tensor import SparseTensor, SparseTensorValue, as_sparse, from_scipy
+    from ._tensor.tensor_map import TensorMap
 
 __version__ = "0.1.0"
 
@@ -147,7 +153,8 @@ __all__ = [
     "unstack",
 ]
 
-_pickles.publish(globals(), __name__)
+if not _IS_COMMAND:
+    _pickles.publish(globals(), __name__)
 
 # These are imported on first use: most programs need few of them, and some need an extra.
 _SUBMODULES = ("dask", "io", "linalg", "plot", "torch")

@@ -1,5 +1,6 @@
 """Run a script or a module with `jitsparse.accelerate` on."""
 
+import atexit
 import builtins
 import importlib.util
 import os
@@ -9,30 +10,68 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any, NoReturn
 
-from ._accelerate.switch import accelerate
+from . import _IS_COMMAND
+from ._accelerate.imports import ImportWatcher
 
+_WATCHED = {"jitsparse", "scipy.sparse"}
 _USAGE = """\
-usage: python -m jitsparse SCRIPT [ARGUMENTS]
-       python -m jitsparse -m MODULE [ARGUMENTS]
+usage: python -m jitsparse [--report] SCRIPT [ARGUMENTS]
+       python -m jitsparse [--report] -m MODULE [ARGUMENTS]
 
-Run a program as python would, with SciPy's sparse arrays accelerated."""
+Run a program as python would, with SciPy's sparse arrays accelerated.
+
+  --report  at the end, print to stderr what was served and how long it took"""
 
 
 def main(arguments: list[str]) -> None:
-    match arguments:
+    wants_report = arguments[:1] == ["--report"]
+    match arguments[wants_report:]:
         case ["-h" | "--help", *_]:
             print(_USAGE)
         case ["-m", module, *rest]:
-            accelerate()
+            sys.argv[:] = "-m", *rest
+            _Acceleration(wants_report)
             spec = _find(module)
-            sys.argv[:] = str(spec.origin), *rest
+            sys.argv[0] = str(spec.origin)
             _run(spec)
-        case [script, *_] if not script.startswith("-"):
-            sys.argv[:] = arguments
-            accelerate()
+        case [script, *rest] if not script.startswith("-"):
+            sys.argv[:] = script, *rest
+            _Acceleration(wants_report)
             _run_script(os.path.abspath(script))
         case _:
             _refuse(_USAGE)
+
+
+class _Acceleration:
+    """Starts once the program imports `scipy.sparse`."""
+
+    def __init__(self, wants_report: bool) -> None:
+        self._usage: object = None
+        self._process, self._spec = os.getpid(), sys.modules["jitsparse"].__spec__
+        if wants_report:
+            atexit.register(self._report)
+        if not _IS_COMMAND:  # Another program runs us, as a profiler does.
+            self._imported("jitsparse")
+            return
+        for name in [name for name in sys.modules if name.partition(".")[0] == "jitsparse"]:
+            del sys.modules[name]
+        sys.meta_path.insert(0, ImportWatcher(_WATCHED, self._imported))
+        sys.meta_path.append(self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        """The package may have been found in the current folder, which the script's replaces."""
+        return self._spec if name == "jitsparse" else None
+
+    def _imported(self, name: str) -> None:
+        package = sys.modules.get("jitsparse")
+        if package is None:
+            importlib.import_module("jitsparse")  # That brings us here again.
+        elif name == "jitsparse" and self._usage is None:
+            self._usage = package.accelerate()
+
+    def _report(self) -> None:
+        if os.getpid() == self._process:
+            print(self._usage or "jitsparse: the program never used scipy.sparse", file=sys.stderr)
 
 
 def _find(module: str) -> ModuleSpec:

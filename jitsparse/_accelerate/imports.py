@@ -1,5 +1,6 @@
 """Being told when a module has been imported, without importing it."""
 
+import itertools
 import sys
 from collections.abc import Callable, Collection
 from importlib.machinery import ModuleSpec
@@ -15,7 +16,8 @@ class ImportWatcher:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self._names:
             return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+        from_here = itertools.dropwhile(lambda finder: finder is not self, list(sys.meta_path))
+        for finder in itertools.islice(from_here, 1, None):
             if (spec := finder.find_spec(name, path, target)) is not None:
                 spec.loader = _Loader(spec.loader, self._imported)  # type: ignore[assignment]
                 return spec

@@ -1,7 +1,7 @@
 """What a replacement takes from SciPy's objects, and how it answers as SciPy would."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -40,17 +40,19 @@ def require(condition: object, reason: str) -> None:
         raise Declined(reason)
 
 
-class Sizes:
-    """The work from which calls are served."""
+MEASURED, OFF = -1, sys.maxsize
 
-    min_entries: int | None = sys.maxsize
-    """What the latest `accelerate` was given. While none is on, no call is large enough."""
+
+class Setting:
+    size: Sequence[int] = (OFF,)
+    """First in it is the `min_entries` of the latest `accelerate`, or `MEASURED`, or `OFF`. A
+    worker has its parent's, in shared memory."""
 
 
 def require_size(work: int, least: int) -> None:
     """`least` is the measured work from which we are the faster."""
-    if work < (Sizes.min_entries or least) and not is_forced.get():
-        raise Declined("small input")
+    size = Setting.size[0]
+    require(work >= (least if size == MEASURED else size) or is_forced.get(), "small input")
 
 
 is_forced = ContextVar("is_forced", default=False)

@@ -23,9 +23,12 @@ def _require_own(function: Any, library: str) -> None:
 
 def patch_method(cls: Any, method: Method) -> Undo:
     """Set it on the class itself, so that other formats which inherit the same are untouched."""
-    name = method.name
-    _require_own(original := getattr(cls, name, None), "scipy")
-    ours, own = method_replacement(cls, method, original), vars(cls).get(name)
+    _require_own(original := getattr(cls, method.name, None), "scipy")
+    return set_on_class(cls, method.name, method_replacement(cls, method, original))
+
+
+def set_on_class(cls: Any, name: str, ours: Any) -> Undo:
+    own = vars(cls).get(name)
     setattr(cls, name, ours)
 
     def undo() -> None:

@@ -1,25 +1,26 @@
-"""The function that stands in for one of SciPy's methods, and decides who answers a call."""
+"""The functions that stand in for a library's own, and decide who answers a call."""
 
 import functools
 import inspect
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 from .._runtime import get_num_threads
-from .operands import Arguments, Declined, Sizes, forced, require
+from .ledger import SERVED, count, this_thread
+from .operands import OFF, Arguments, Declined, Setting, forced, require
+from .subclasses import is_harmless, serve_subclass
 from .table import Function, Method
-from .usage import SERVED, outcomes
 
 
 def _acceptor(*functions: Callable[..., Any]) -> Callable[[int, tuple[str, ...]], bool]:
     """Tells whether all of them take so many positional arguments, and these keywords."""
-    signatures = [inspect.signature(function) for function in functions]
 
     @functools.cache
     def accepts(positional: int, keywords: tuple[str, ...]) -> bool:
         try:
-            for signature in signatures:
-                signature.bind(*[None] * positional, **dict.fromkeys(keywords))
+            for function in functions:
+                inspect.signature(function).bind(*[None] * positional, **dict.fromkeys(keywords))
         except TypeError:
             return False
         return True
@@ -28,26 +29,24 @@ def _acceptor(*functions: Callable[..., Any]) -> Callable[[int, tuple[str, ...]]
 
 
 def function_replacement(row: Function, original: Callable[..., Any]) -> Callable[..., Any]:
-    counts = outcomes[row.name]
-
     @functools.cache
     def load() -> tuple[Any, Any]:
         return row.server(), _acceptor(row.server(), original)
 
     def replacement(args: Arguments, kwargs: dict[str, Any]) -> Any:
-        serve, accepts = load()
+        counted, size, outcome = this_thread.counted, Setting.size[0], SERVED
+        start = perf_counter() - counted[0]
         try:
-            require(accepts(len(args), tuple(kwargs)), "arguments")
-            if Sizes.min_entries == 0:
-                result = forced(serve, *args, **kwargs)
-            else:
-                result = serve(*args, **kwargs)
-        except Declined as reason:
-            counts[reason.args[0]] += 1
-        else:
-            counts[SERVED] += 1
-            return result
-        return original(*args, **kwargs)
+            try:
+                require(size != OFF, "stopped")
+                serve, accepts = load()
+                require(accepts(len(args), tuple(kwargs)), "arguments")
+                return serve(*args, **kwargs) if size else forced(serve, *args, **kwargs)
+            except Declined as reason:
+                outcome = reason.args[0]
+            return original(*args, **kwargs)
+        finally:
+            count(row.name, outcome, counted, start)
 
     return replacement
 
@@ -55,50 +54,52 @@ def function_replacement(row: Function, original: Callable[..., Any]) -> Callabl
 @functools.cache
 def method_replacement(cls: Any, method: Method, original: Callable[..., Any]) -> Any:
     name, serve, least, work = method.name, method.serve, method.least, method.work
-    counts, is_inherited, accepts = outcomes[name], name not in vars(cls), _acceptor(serve)
-    needs_threads, usual = method.needs_threads, {n for n in range(5) if accepts(n + 1, ())}
+    is_inherited, accepts = name not in vars(cls), _acceptor(serve, original)
+    needs_threads, serve_other = method.needs_threads, functools.partial(serve_subclass, serve, cls)
 
     def replacement(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        size = Sizes.min_entries
-        if type(self) is not cls:
-            counts["a subclass"] += 1
-            if is_inherited and isinstance(self, cls):  # Another of its bases may come first.
-                return getattr(super(cls, self), name)(*args, **kwargs)
-        elif size != 0 and work(self, args) < (size or least):
-            counts["small input"] += 1
-        elif not (accepts(len(args) + 1, tuple(kwargs)) if kwargs else len(args) in usual):
-            counts["arguments"] += 1
-        elif needs_threads and size != 0 and get_num_threads() == 1:
-            counts["one thread"] += 1
-        else:
-            try:
-                if size == 0:
-                    result = forced(serve, self, *args, **kwargs)
-                else:
-                    result = serve(self, *args, **kwargs)
-            except Declined as reason:
-                counts[reason.args[0]] += 1
+        counted, size, is_plain = this_thread.counted, Setting.size[0], type(self) is cls
+        start, outcome = perf_counter() - counted[0], SERVED
+        try:
+            if not (is_plain or is_harmless(self, cls, name, args)):
+                outcome = "a subclass"
+                if is_inherited and isinstance(self, cls):  # Another of its bases may come first.
+                    return getattr(super(cls, self), name)(*args, **kwargs)
+            elif size and work(self, args) < (least if size < 0 else size):
+                outcome = "small input"
+            elif not accepts(len(args) + 1, tuple(kwargs)):
+                outcome = "arguments"
+            elif needs_threads and size and get_num_threads() == 1:
+                outcome = "one thread"
             else:
-                counts[SERVED] += 1
-                return result
-        return original(self, *args, **kwargs)
+                own = serve if is_plain else serve_other
+                try:
+                    return (
+                        own(self, *args, **kwargs) if size else forced(own, self, *args, **kwargs)
+                    )
+                except Declined as reason:
+                    outcome = reason.args[0]
+            return original(self, *args, **kwargs)
+        finally:
+            count(name, outcome, counted, start)
 
     def operator(self: Any, other: Any, /) -> Any:
         """The usual cases of `replacement`, without the cost of packing any arguments."""
-        size = Sizes.min_entries
-        if type(self) is not cls or size == 0:
+        size = Setting.size[0]
+        if type(self) is not cls or not size:
             return replacement(self, other)
-        if work(self, (other,)) < (size or least):
-            counts["small input"] += 1
-            return original(self, other)
+        counted, outcome = this_thread.counted, "small input"
+        start = perf_counter() - counted[0]
         try:
-            result = serve(self, other)
-        except Declined as reason:
-            counts[reason.args[0]] += 1
-        else:
-            counts[SERVED] += 1
-            return result
-        return original(self, other)
+            if work(self, (other,)) >= (least if size < 0 else size):
+                try:
+                    outcome = SERVED
+                    return serve(self, other)
+                except Declined as reason:
+                    outcome = reason.args[0]
+            return original(self, other)
+        finally:
+            count(name, outcome, counted, start)
 
     function: Callable[..., Any] = operator if name.startswith("__") else replacement
     return _pickling_as_scipys(functools.wraps(original)(function), cls, name)

@@ -9,7 +9,7 @@ from .limits import usable_memory
 from .pool import CHUNK, each, over_chunks
 from .progress import progress_bar
 from .tasks import TASK, count_tasks, run_tasks, threads_for
-from .threads import get_num_threads, num_threads, set_num_threads
+from .threads import get_num_threads, num_threads, set_num_threads, set_worker_share
 
 __all__ = [
     "CHUNK",
@@ -30,6 +30,7 @@ __all__ = [
     "run_tasks",
     "serial_blas",
     "set_num_threads",
+    "set_worker_share",
     "threads_for",
     "usable_memory",
 ]

@@ -13,6 +13,7 @@ from .limits import usable_cpus
 _VARIABLES = ("JITSPARSE_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 
 _process_count: int | None = None
+_is_chosen = False
 _block_count: ContextVar[tuple[threading.Thread, int] | None] = ContextVar(
     "jitsparse_num_threads", default=None
 )
@@ -35,9 +36,20 @@ def get_num_threads() -> int:
 
 def set_num_threads(n: int) -> None:
     """Set the number of threads for the whole process. No result depends on it."""
-    global _process_count  # noqa: PLW0603
-    _process_count = _checked(n)
+    _set(_checked(n), is_chosen=True)
+
+
+def _set(n: int, is_chosen: bool) -> None:
+    global _process_count, _is_chosen
+    _process_count, _is_chosen = n, is_chosen
     _block_count.set(None)
+
+
+def set_worker_share(n: int) -> None:
+    """Use `n` threads from now on, unless the user or the pool has chosen a number."""
+    global _process_count  # noqa: PLW0603
+    if not _is_chosen:
+        _process_count = _from_environment() or n
 
 
 @contextlib.contextmanager
@@ -84,4 +96,4 @@ def is_worker() -> bool:
 
 if hasattr(os, "register_at_fork"):
     # Forked workers usually come one to a core.
-    os.register_at_fork(after_in_child=lambda: set_num_threads(1))
+    os.register_at_fork(after_in_child=lambda: _set(1, is_chosen=False))

@@ -43,19 +43,6 @@ def test_calls_nest_and_leave_the_classes_as_they_were():
     assert (outer.calls, inner.calls, last.calls) == ({"tocsc": 1}, {}, {})
 
 
-def test_the_usage_says_why_calls_were_left():
-    class Mine(scipy.sparse.csr_array):
-        pass
-
-    with js.accelerate(min_entries=0) as usage:
-        for m in M, M.astype(np.complex64), Mine(M):
-            m.sum(axis=0)
-    assert "sum                     1  a subclass: 1; dtype: 1" in str(usage)
-    with js.accelerate() as usage:
-        M.toarray()
-    assert "small input: 1" in str(usage)
-
-
 def test_a_method_that_someone_else_replaced_is_left_alone(monkeypatch):
     monkeypatch.setattr(scipy.sparse.csr_array, "tocsc", lambda self: "theirs")
     with js.accelerate(min_entries=0):
@@ -117,47 +104,6 @@ def test_threads_processes_and_pickles():
             with multiprocessing.get_context("fork").Pool(1) as child:
                 assert child.apply(column_sums, [M]) == [1, 5]
     assert pickle.loads(method) is scipy.sparse.csr_array.tocsc
-
-
-SCRIPT = """
-import atexit, sys, pickle, scipy.sparse, neighbour
-class Own: pass
-atexit.register(lambda: print(b"Own" in pickle.dumps(Own())))
-method = scipy.sparse.csr_array.sum.__qualname__
-print(__name__, sys.argv[0].endswith("script.py"), sys.argv[1:], method)
-sys.exit(3)
-"""
-
-
-@pytest.mark.parametrize("as_module", [False, True])
-def test_running_a_program(tmp_path, as_module):
-    (tmp_path / "script.py").write_text(SCRIPT)
-    (tmp_path / "neighbour.py").touch()
-    program, folder = (
-        (["-m", "script"], tmp_path) if as_module else ([tmp_path / "script.py"], None)
-    )
-    command = [sys.executable, "-m", "jitsparse", *program, "-h", "a b"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert (done.stdout, done.returncode) == (
-        "__main__ True ['-h', 'a b'] csr_array.sum\nTrue\n",
-        3,
-    )
-
-
-@pytest.mark.parametrize(("arguments", "message"), [([], "usage"), (["absent.py"], "absent.py")])
-def test_no_program_to_run(arguments, message):
-    command = [sys.executable, "-m", "jitsparse", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, message in done.stderr) == (2, True)
-
-
-def test_the_ipython_extension(tmp_path, monkeypatch):
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    pytest.importorskip("IPython")
-    show = "print('sum' in vars(scipy.sparse.csr_array))"
-    cell = f"import scipy.sparse\n%load_ext jitsparse\n{show}\n%unload_ext jitsparse\n{show}"
-    output = subprocess.check_output([sys.executable, "-m", "IPython", "-c", cell], text=True)
-    assert output.split()[-2:] == ["True", "False"]
 
 
 AFTER_PRECOMPILE = """

@@ -8,7 +8,9 @@ X, y = common.large_counts()
 
 
 def work():
-    return [m.fit(X, y).score(X, y) for m in (LogisticRegression(C=0.01, max_iter=10), MultinomialNB())]
+    return [
+        m.fit(X, y).score(X, y) for m in (LogisticRegression(C=0.01, max_iter=10), MultinomialNB())
+    ]
 
 
 common.run(work)

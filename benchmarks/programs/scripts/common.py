@@ -36,7 +36,9 @@ def counts(rows, columns, per_row, groups=10, dtype=np.float64):
     is_own = random.random(len(row)) < 0.1 + 0.02 * labels[row]
     ranks = (ranks + is_own * (labels[row] + 1) * (columns // (groups + 1))) % columns
     column = random.permutation(columns).astype(np.int32)[ranks]
-    return scipy.sparse.csr_matrix((np.ones(len(row), dtype), (row, column)), (rows, columns)), labels
+    return scipy.sparse.csr_matrix(
+        (np.ones(len(row), dtype), (row, column)), (rows, columns)
+    ), labels
 
 
 def documents():
@@ -46,7 +48,9 @@ def documents():
 
 def large_counts():
     """10M entries in float32, and 10 groups."""
-    return counts(round(12_000 * SCALE**0.5), round(20_000 * SCALE**0.5), 1200 * SCALE**0.5, 10, "f")
+    return counts(
+        round(12_000 * SCALE**0.5), round(20_000 * SCALE**0.5), 1200 * SCALE**0.5, 10, "f"
+    )
 
 
 def books():

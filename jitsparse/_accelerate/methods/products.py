@@ -37,7 +37,7 @@ from ..operands import (
 
 LEAST = 20_000
 """The work from which a product is served."""
-_FLOAT_PAIRS = frozenset(itertools.product(map(np.dtype, "fd"), repeat=2))
+_FLOAT_PAIRS = frozenset(itertools.product(map(np.dtype, "fdFD"), repeat=2))
 _SETUP = 3  # How many times more work it takes to repay the planning, if no operand is a vector.
 _REUSE = 11  # Entries for each row of the result, below which scattering gains nothing.
 _FEW_LINES = 100
@@ -96,7 +96,8 @@ def rmatmul(m: Any, other: Any, /) -> Any:
 
 
 def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
-    dtype = require_arithmetic(m.data, dense)
+    is_float = (m.dtype, dense.dtype) in _FLOAT_PAIRS
+    dtype = np.result_type(m.dtype, dense.dtype) if is_float else require_arithmetic(m.data, dense)
     if m.format in ("coo", "dia"):
         return _coo_times_dense(m, dense, transposed, dtype)
     record = borrowed(m).T if transposed else borrowed(m)

@@ -15,7 +15,7 @@ from ..._kernels.base.arrays import Array
 from ..._kernels.csr import csc_matvec, csr_matvec
 
 _LONGEST_SIDE = 1 << 28  # A longer result may not fit, which the general way finds out.
-_INDICES, _FLOATS = (tuple(map(np.dtype, names)) for names in (("i4", "i8"), ("f4", "f8")))
+_INDICES, _FLOATS = (tuple(map(np.dtype, names)) for names in (("i4", "i8"), "fdFD"))
 _MAJOR_AXES = {
     cls: axis for cls in OWN_CLASSES for axis in (0, 1) if cls.__name__[:3] == ("csr", "csc")[axis]
 }
