@@ -1,5 +1,6 @@
 """Which calls our solvers take. Any other goes to SciPy's, and so ends just as it does there."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Mapping
@@ -11,7 +12,7 @@ import scipy.sparse.linalg
 
 from .._formats.read import is_sparse
 from .._formats.scipy_write import to_scipy
-from ._operators import is_plain_sparse
+from ._operators import MixedProduct, is_plain_sparse
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -38,7 +39,8 @@ _USUAL: dict[str, Callable[[Any], bool]] = {
 
 
 def _are_numbers(x: Any) -> bool:
-    return x.dtype is not None and x.dtype.char in "?bBhHiIlLqQfdFD"
+    dtype = getattr(x, "dtype", None)  # A subclass of `LinearOperator` may have any, or none.
+    return isinstance(dtype, np.dtype) and dtype.char in "?bBhHiIlLqQfdFD"
 
 
 def _is_matrix(m: Any) -> bool:
@@ -103,6 +105,7 @@ def solver(
 
     def decorate(ours: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         signature = inspect.signature(ours)
+        by_name: Callable[..., Result] = ours
 
         @functools.wraps(ours)
         def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
@@ -110,8 +113,10 @@ def solver(
             for name in given.keys() & {"A", "M"}:
                 if not scipy.sparse.issparse(given[name]) and is_sparse(given[name]):
                     given[name] = to_scipy(given[name], "csr")
-            chosen: Any = ours if takes(given) else getattr(scipy.sparse.linalg, ours.__name__)
-            return chosen(**given)
+            if takes(given):
+                with contextlib.suppress(MixedProduct):
+                    return by_name(**given)
+            return getattr(scipy.sparse.linalg, ours.__name__)(**given)
 
         vars(checked)["takes"] = takes
         return checked

@@ -79,7 +79,8 @@ class _Flow:
         self._degree, steps = self._plan(self._gap * self._gaps)
         self._stride = self._gaps // steps
         self._matrix = Sparse(A, dtype)
-        count = self._degree + 3 if self._stride > 1 else 4
+        # A product needs two terms, since it cannot overwrite its own input.
+        count = 2 + max(self._degree + 1 if self._stride > 1 else 0, 2)
         self._y, self._between, *self._terms = new_vectors(
             count, A.shape[0], dtype, self._matrix.rows
         )

@@ -39,7 +39,10 @@ def minres(
     system = System(A, b, x0, M, 7)
     x, r, last_r, next_r, v, w, last_w = system.vectors
     eps, maxiter = system.eps, maxiter or 5 * system.size
-    system.first_residual(r, v)
+    if x0 is None:
+        r.load(system.b)
+    else:
+        system.residual(r, v)
     z = system.precondition(r, v)
     if (square := r.dot(z).real) < 0:
         raise ValueError("indefinite preconditioner")

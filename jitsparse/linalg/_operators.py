@@ -1,5 +1,6 @@
 """What a solver multiplies by: a sparse matrix in compiled code, or anything else from Python."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,10 @@ from .._kernels.vector import RowMatrix, Vector, as_diagonals
 _PREPARE_AFTER = 8
 
 
+class MixedProduct(Exception):
+    """An operator maps real vectors to complex ones, or back. Only SciPy's solvers follow that."""
+
+
 class Called:
     """A function of a vector. It gets a copy, which it may keep, change or return."""
 
@@ -24,16 +29,20 @@ class Called:
 
     def __init__(self, function: Callable[[Array], Array], dtype: np.dtype[Any]) -> None:
         self._function, self._dtype = function, dtype
+        self._kinds = "c" if dtype.kind == "c" else "fiub"
 
     def multiply(self, x: Vector, out: Vector) -> None:
-        out.load(self._function(x.values().astype(self._dtype)))
+        product = np.asarray(self._function(x.values().astype(self._dtype)))
+        if product.dtype.kind not in self._kinds:
+            raise MixedProduct
+        out.load(product)
 
 
 class Sparse:
     """One of SciPy's sparse matrices, which is copied to a faster form if the solve goes on."""
 
     def __init__(self, m: Any, dtype: np.dtype[Any]) -> None:
-        self._dtype, self._products = dtype, 0
+        self._dtype, self._shape, self._products = dtype, m.shape, 0
         self._take(m.tocsr() if m.format in ("lil", "dok") else m)
 
     def _take(self, m: Any) -> None:
@@ -47,8 +56,16 @@ class Sparse:
             self.rows = RowMatrix(offsets[:0], offsets, m.data.astype(dtype, copy=False).ravel())
 
     def _prepare(self) -> None:
-        if self._given.format in ("coo", "bsr"):
-            self._take(self._given.tocsr())
+        m = copy.copy(self._given)
+        if m.format == "dia" or m.shape != self._shape:  # A callback may have resized it.
+            return
+        # A copy adds up repeated entries, which must not round or overflow more than a product.
+        wide = np.promote_types(m.dtype, np.finfo(self._dtype).dtype)
+        if m.dtype != wide and not m.has_canonical_format:
+            m.data = m.data.astype(wide)
+            self._take(m)
+        if m.format in ("coo", "bsr"):
+            self._take(m.tocsr())
         if self._compressed:
             self.rows = as_diagonals(self._compressed) or self.rows
 

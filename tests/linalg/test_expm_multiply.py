@@ -47,6 +47,7 @@ def test_one_time(name, shape):
         (0, 1, None, None),
         (3, 3.01, 5, True),
         (1, 0, 30, True),
+        (1, 1, 4, True),
     ],
     ids=str,
 )

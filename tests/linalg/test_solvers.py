@@ -220,6 +220,75 @@ def test_an_operator_gets_its_own_precision(name):
 
 
 @every_solver
+@pytest.mark.parametrize("x0", [None, np.zeros(81)], ids=["none", "zeros"])
+def test_an_operator_is_called_as_often_as_in_scipy(name, x0):
+    A, counts = mesh(9), []
+
+    def multiply(x):
+        counts[-1] += 1
+        return A @ x
+
+    operator = scipys.LinearOperator(A.shape, multiply, multiply, dtype=float)
+    for library in js.linalg, scipys:
+        counts.append(0)
+        limit = {"iter_lim" if name == "lsqr" else "maxiter": 1}
+        getattr(library, name)(operator, vector(81), x0=x0, **limit)
+    assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize("dtype", [None, float, "float64"])
+def test_an_operator_that_sets_its_own_attributes(dtype):
+    class Half(scipys.LinearOperator):
+        def __init__(self):
+            vars(self).update({"shape": (3, 3)} | ({"dtype": dtype} if dtype else {}))
+
+        def _matvec(self, x):
+            return x / 2
+
+    np.testing.assert_allclose(js.linalg.cg(EYE, np.ones(3), M=Half())[0], 1)
+
+
+@every_solver
+def test_a_real_operator_with_complex_products(name):
+    A = scipys.LinearOperator((3, 3), lambda x: x + 0j, lambda x: x + 0j, dtype=float)
+    expected = ending(scipys, name, A, np.ones(3))
+    assert ending(js.linalg, name, A, np.ones(3)) == expected
+    with js.accelerate(min_entries=0):
+        assert ending(scipys, name, A, np.ones(3)) == expected
+
+
+def test_real_unknowns_of_complex_measurements():
+    def adjoint(y):
+        return np.fft.ifft(y, 8, norm="forward").real
+
+    A, x = scipys.LinearOperator((5, 8), np.fft.rfft, adjoint, dtype=complex), vector(8)
+    found = js.linalg.lsqr(A, A @ x)[0]
+    assert found.dtype == float
+    np.testing.assert_allclose(found, x)
+
+
+@pytest.mark.parametrize(
+    ("format", "dtype"), [("coo", bool), ("coo", np.int8), ("coo", np.float32), ("csr", np.float32)]
+)
+def test_repeats_add_up_in_the_precision_of_the_solve(format, dtype):
+    rows = np.repeat(np.arange(40, dtype=np.int32), np.arange(1, 41))
+    values = np.full(len(rows), 99.9).astype(dtype)
+    A = scipy.sparse.coo_array((values, (rows, rows)))
+    if format == "csr":
+        A = scipy.sparse.csr_array((values, rows, np.arange(41).cumsum().astype(np.int32)))
+    x, info = js.linalg.cg(A, np.ones(40), rtol=1e-13)
+    assert (info, A.nnz, A.dtype) == (0, len(rows), dtype)
+    np.testing.assert_allclose(x, 1 / np.bincount(rows, values), rtol=1e-11)
+
+
+@pytest.mark.parametrize("when", [6, 7])
+def test_a_matrix_that_a_callback_resizes(when):
+    A, steps = mesh(9).tocoo(), iter(range(1, 999))
+    with pytest.raises(ValueError, match="mismatch"):
+        js.linalg.cg(A, vector(81), callback=lambda _: next(steps) == when and A.resize(9, 9))
+
+
+@every_solver
 def test_same_bits_for_any_thread_count(name):
     A, b = system(name, "mesh", side=130)
     answers = set()

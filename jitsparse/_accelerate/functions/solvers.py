@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse
 
 from ... import linalg
-from ..operands import require, require_size
+from ...linalg._operators import MixedProduct
+from ..operands import Declined, require, require_size
 
 _LEAST = 5000  # Entries from which even a solve of a few iterations repays its setting up.
 _COLUMNS = 4  # How many times more it takes to beat SciPy's product with several columns at once.
@@ -25,7 +26,10 @@ def _server(solver: Any) -> Callable[..., Any]:
         require_size(work, _LEAST * (_COLUMNS if np.ndim(given.get("B")) == 2 else 1))
         if solver is linalg.minres:  # SciPy's takes a complex system to be symmetric.
             require(not any(map(np.iscomplexobj, (A, given["b"]))), "dtype")
-        return solver.__wrapped__(**given)
+        try:
+            return solver.__wrapped__(**given)
+        except MixedProduct:
+            raise Declined("dtype") from None
 
     return serve
 
