@@ -53,8 +53,10 @@ def test_one_time(name, shape):
 )
 def test_many_times(name, times):
     (A, B), (start, stop, num, endpoint) = (MATRICES[name], vector(98).reshape(49, 2)), times
-    moments = np.linspace(start, stop, num or 50, endpoint is not False)
-    expected = [exponential(A, time) @ B for time in moments]
+    moments, gap = np.linspace(start, stop, num or 50, endpoint is not False, retstep=True)
+    step, expected = exponential(A, gap), [exponential(A, start) @ B]
+    for _ in moments[1:]:
+        expected.append(step @ expected[-1])
     np.testing.assert_allclose(js.linalg.expm_multiply(A, B, *times), expected, atol=1e-10)
 
 
