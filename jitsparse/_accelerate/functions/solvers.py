@@ -23,7 +23,7 @@ def _server(solver: Any) -> Callable[..., Any]:
         require(solver.takes(given), "arguments")
         A = given["A"]
         work = A.nnz if scipy.sparse.issparse(A) else max(A.shape)
-        require_size(work, _LEAST * (_COLUMNS if np.ndim(given.get("B")) == 2 else 1))
+        require_size(work, _LEAST * (_COLUMNS if np.ndim(given.get("B", 0)) == 2 else 1))
         if solver is linalg.minres:  # SciPy's takes a complex system to be symmetric.
             require(not any(map(np.iscomplexobj, (A, given["b"]))), "dtype")
         try:
