@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .._kernels.base.arrays import Array
 from ._arguments import is_square_system, solver
 from ._system import Solution, System
@@ -36,7 +34,7 @@ def minres(
     >>> js.linalg.minres(A, [2.0, 1.0])
     (array([1., 2.]), 0)
     """
-    system = System(A, b, x0, M, 7)
+    system = System(A, b, x0, M, 7, double=True)  # As SciPy's iterates are.
     x, r, last_r, next_r, v, w, last_w = system.vectors
     eps, maxiter = system.eps, maxiter or 5 * system.size
     if x0 is None:
@@ -47,7 +45,7 @@ def minres(
     if (square := r.dot(z).real) < 0:
         raise ValueError("indefinite preconditioner")
     if square == 0:
-        return system.solution(0)
+        return x.values().astype(system.dtype), 0
     if system.b_norm == 0:
         return system.b.copy(), 0
     w.load(0)
@@ -55,7 +53,6 @@ def minres(
     beta = first_beta = residual = square**0.5
     last_beta = delta_bar = epsilon = sine = a_square = most_gamma = 0.0
     cosine, least_gamma = -1.0, math.inf
-    double = np.promote_types(system.dtype, float)  # SciPy's iterates have this dtype.
     for iteration in range(1, maxiter + 1):
         # A step of Lanczos gives the tridiagonal matrix a column: last_beta, alpha, beta.
         v.set(1 / beta, z)
@@ -98,8 +95,8 @@ def minres(
             or most_gamma / least_gamma >= 0.1 / eps
         )
         if callback is not None:  # SciPy gives this one a new array each time.
-            callback(iterate := x.values().astype(double))
+            callback(iterate := x.values().copy())
             x.load(iterate)
         if is_done or (iteration < maxiter and (1 + errors[0] <= 1 or 1 + errors[1] <= 1)):
-            return x.values().astype(double), 0
-    return x.values().astype(double), maxiter
+            return system.solution(0)
+    return system.solution(maxiter)

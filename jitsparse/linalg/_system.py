@@ -12,16 +12,20 @@ Solution = tuple[Array, int]
 
 
 class System:
-    """The operators, and `count` vectors, of which the first is `x` and holds its start."""
+    """The operators, and `count` vectors, of which the first is `x` and holds its start.
 
-    def __init__(self, A: Any, b: Any, x0: Any, M: Any, count: int) -> None:
+    With `double`, the vectors have double precision even if the system has single.
+    """
+
+    def __init__(self, A: Any, b: Any, x0: Any, M: Any, count: int, double: bool = False) -> None:
         b = np.asarray(b)
         self.dtype = np.result_type(*(x.dtype if x.dtype.kind in "fc" else float for x in (A, b)))
         self.b = b.astype(self.dtype, copy=False).ravel()
         self.size, self.eps = len(self.b), float(np.finfo(self.dtype).eps)
-        self.A = as_operator(A, self.dtype)
-        self.M = None if M is None else as_operator(M, self.dtype)
-        self.vectors = x, spare, *_ = new_vectors(count, self.size, self.dtype, self.A.rows)
+        held = np.promote_types(self.dtype, float) if double else self.dtype
+        self.A = as_operator(A, held, self.dtype)
+        self.M = None if M is None else as_operator(M, held, self.dtype)
+        self.vectors = x, spare, *_ = new_vectors(count, self.size, held, self.A.rows)
         spare.load(self.b)
         self.b_norm = spare.norm()
         if isinstance(x0, str):

@@ -81,6 +81,15 @@ def test_single_precision(name, dtype):
     np.testing.assert_allclose(x, expected, atol=2e-3 * abs(expected).max())
 
 
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_minres_where_squares_leave_single_precision(scale):
+    A, b = system("minres", dtype=np.float32)
+    x, info = js.linalg.minres(A, b * scale)
+    expected, expected_info = scipys.minres(A, b.astype(float) * scale)
+    assert info == expected_info
+    np.testing.assert_allclose(x / scale, expected / scale, atol=0.01)
+
+
 FORMS = {
     **{f: lambda m, f=f: m.asformat(f) for f in ("csc", "coo", "bsr", "dia", "lil", "dok")},
     "matrix": scipy.sparse.csr_matrix,
