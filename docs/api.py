@@ -16,7 +16,7 @@ SECTIONS = {
     "[Faster SciPy](accelerate.md)": "accelerate Usage precompile",
     "[Tensors](tensors.md)": """SparseTensor SparseTensorValue as_sparse from_scipy to_scipy
         from_dense to_dense sparse_to_dense from_ragged to_ragged from_frames from_dicts reorder
-        coalesce Pattern to_torch""",
+        coalesce Pattern to_torch save load""",
     "[Segments](segments.md)": """segment_reduce segment_sum segment_mean segment_max segment_min
         segment_prod segment_softmax segment_quantile""",
     "[Metrics](metrics.md)": """evaluate Evaluator Report compare Comparison Comparisons Difference
@@ -24,8 +24,8 @@ SECTIONS = {
         average_precision_at_k ndcg_at_k num_relevant inverse_propensity sample_negatives""",
     "[Operations](operations.md)": """reshape transpose expand_dims resize concat split retain
         fill_empty_rows merge to_indicator add multiply maximum minimum reduce normalize softmax
-        matmul embedding_lookup string_split hash_bucket stack unstack batch get_single_element
-        serialize deserialize serialize_many deserialize_many TensorMap""",
+        matmul einsum embedding_lookup string_split hash_bucket stack unstack batch
+        get_single_element serialize deserialize serialize_many deserialize_many TensorMap""",
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
 MODULES = {"[Solvers](solvers.md)": js.linalg}

@@ -32,6 +32,7 @@ if not _IS_COMMAND:
         concat,
         deserialize,
         deserialize_many,
+        einsum,
         expand_dims,
         fill_empty_rows,
         from_dense,
@@ -93,6 +94,7 @@ __all__ = [
     "concat",
     "deserialize",
     "deserialize_many",
+    "einsum",
     "embedding_lookup",
     "evaluate",
     "expand_dims",
@@ -108,6 +110,7 @@ __all__ = [
     "in_top_k",
     "inverse_propensity",
     "keep_top_k",
+    "load",
     "matmul",
     "maximum",
     "merge",
@@ -127,6 +130,7 @@ __all__ = [
     "resize",
     "retain",
     "sample_negatives",
+    "save",
     "segment_max",
     "segment_mean",
     "segment_min",
@@ -189,13 +193,15 @@ if _typing.TYPE_CHECKING:
         sample_negatives,
         top_k,
     )
+    from ._npz import load, save
 else:
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _importlib.import_module(f"{__name__}.{name}")
         if name in __all__:
-            globals()[name] = getattr(_importlib.import_module(f"{__name__}._metrics"), name)
+            home = "_npz" if name in ("load", "save") else "_metrics"
+            globals()[name] = getattr(_importlib.import_module(f"{__name__}.{home}"), name)
             return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

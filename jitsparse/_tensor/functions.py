@@ -3,6 +3,7 @@
 from .._formats import order
 from .._ops import strings
 from .._ops.algebra import arithmetic, statistics
+from .._ops.algebra import einsum as notation
 from .._ops.algebra import matmul as products
 from .._ops.algebra import reduce as reductions
 from .._ops.segmented import reductions as segments
@@ -37,6 +38,7 @@ multiply = varies(arithmetic.multiply)
 maximum = varies(arithmetic.maximum)
 minimum = varies(arithmetic.minimum)
 matmul = adapt(products.matmul, sort=False)
+einsum = varies(notation.einsum)
 reduce = varies(reductions.reduce)
 softmax = keeps_class(reductions.softmax)
 normalize = keeps_class(statistics.normalize)

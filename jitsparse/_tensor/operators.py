@@ -1,21 +1,26 @@
-"""The tensor's indexing and arithmetic, each a call of an operation on its storage."""
+"""The tensor's operators and NumPy's protocols, each a call of an operation."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+import scipy.sparse
+from numpy.typing import ArrayLike
 
 from .._formats.convert import Sparse
-from .._formats.narrow import narrowed
-from .._formats.order import canonical
+from .._formats.order import in_order
 from .._formats.read import read_coo
+from .._formats.scipy_write import write_in_class_of
 from .._kernels.base.arrays import Array
 from .._kernels.base.coo import Coo
 from .._ops.algebra import arithmetic
-from .._ops.algebra.matmul import adjoint_matmul, matmul
-from .._ops.algebra.reduce import reduce
-from .._ops.structure import axes, indexing
+from .._ops.algebra.arithmetic import elementwise
+from .._ops.algebra.matmul import matmul
+from .._ops.structure import indexing
+from .._ops.tensors.dense import to_dense
+from .numpy_hooks import FUNCTIONS, call_ufunc, is_scipy_operator
 
 if TYPE_CHECKING:
     from types import EllipsisType
@@ -23,14 +28,20 @@ if TYPE_CHECKING:
     _Key = SupportsIndex | slice | EllipsisType | Sequence[int] | Array | None
 
 
+def _operator(ufunc: np.ufunc) -> Callable[["Operators", Any], Any]:
+    return lambda self, other: self._ufunc(ufunc, other)
+
+
+def _reflected(ufunc: np.ufunc) -> Callable[["Operators", Any], Any]:
+    return lambda self, other: self._adapt(elementwise(ufunc, other, self), other)
+
+
 class Operators:
     __slots__ = ()
 
-    # NumPy then leaves `ndarray @ x`, `ndarray * x` and `ndarray + x` to the methods below.
-    __array_ufunc__ = None
-    __pandas_priority__ = 5000  # The same for `Series * x` and `DataFrame + x`.
-    # Python would otherwise iterate by indexing, at the cost of the axis and not of the entries.
-    __iter__ = None
+    # Masked arrays and pandas then leave `masked * x` and `Series * x` to the methods below.
+    __array_priority__ = 20
+    __pandas_priority__ = 5000
 
     def __coo__(self) -> Coo:
         raise NotImplementedError
@@ -39,39 +50,58 @@ class Operators:
     def __from_coo__(cls, coo: Coo) -> Self:
         raise NotImplementedError
 
-    def _adapt(self, result: Any) -> Any:
-        """A sparse result as a tensor; a dense one as it is."""
-        return self.__from_coo__(read_coo(result)) if isinstance(result, Sparse) else result
+    def _adapt(self, result: Any, left: Any = None) -> Any:
+        """A sparse result as a tensor, or in the class of a SciPy operand on the `left`."""
+        if not isinstance(result, Sparse):
+            return result
+        if scipy.sparse.issparse(left):
+            return write_in_class_of(left, result, sort=True)
+        return self.__from_coo__(read_coo(result))
+
+    def _ufunc(self, ufunc: np.ufunc, *others: Any) -> Any:
+        if len(others) != ufunc.nin - 1:
+            raise TypeError(f"{ufunc.__name__} takes {ufunc.nin - 1} arguments, got {len(others)}")
+        return self._adapt(elementwise(ufunc, self, *others))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return self._adapt(call_ufunc(ufunc, method, *inputs, **options))
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function in FUNCTIONS:
+            return self._adapt(FUNCTIONS[function](*args, **kwargs))
+        # NumPy's own code, which calls a method or else meets the refusal of `__array__`.
+        return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Array:
+        # In `csr @ x`, SciPy leaves the operator to `x` only if NumPy sees it as one object.
+        if is_scipy_operator(sys._getframe().f_back):
+            return np.empty((), object)
+        raise TypeError(
+            'a SparseTensor is never made dense implicitly; call .to_scipy("csr") for a library '
+            "that takes SciPy's arrays, as scikit-learn does, or else .to_dense()"
+        )
+
+    def __bool__(self) -> bool:
+        if math.prod(shape := self.__coo__().shape) != 1:
+            raise ValueError(
+                f"the truth value of a tensor of shape {shape} is ambiguous; "
+                "use .any(), .all(), .nnz or `is None`"
+            )
+        return bool(to_dense(self).item())
+
+    def __iter__(self) -> Iterator[Any]:
+        rows = self._adapt(in_order(self.__coo__()))  # Each row is then found by a search.
+        return (rows[i] for i in range(rows.shape[0]))
 
     @overload
-    def __getitem__(self, key: int | tuple[int | Sequence[int] | Array, ...]) -> Any: ...
+    def __getitem__(
+        self, key: "int | Operators | tuple[int | Sequence[int] | Array, ...]"
+    ) -> Any: ...
     @overload
     def __getitem__(self, key: "_Key | tuple[_Key, ...]") -> Self: ...
     def __getitem__(self, key: Any) -> Any:
         """Index as NumPy does, with one array of ids or bools; or with ids for every axis."""
         return self._adapt(indexing.index(self.__coo__(), key))
-
-    @property
-    def T(self) -> Self:
-        """The tensor with its axes reversed. See `jitsparse.transpose`."""
-        return self._adapt(axes.transpose(self.__coo__()))
-
-    def sum(
-        self,
-        axis: int | Sequence[int] | None = None,
-        *,
-        keepdims: bool = False,
-        dtype: DTypeLike | None = None,
-        out: None = None,
-    ) -> Any:
-        """The dense sum over `axis`. See `jitsparse.reduce`; the rest is as in `numpy.sum`."""
-        if out is not None:
-            raise TypeError("out must be None: the sum of a SparseTensor is a new array")
-        if dtype is None:
-            return reduce(self.__coo__(), "sum", axis, keepdims=keepdims)
-        cells = canonical(self.__coo__())  # Repeats add up before they are converted.
-        sums = reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims=keepdims)
-        return narrowed(sums, np.dtype(dtype)).astype(dtype, copy=False)
 
     @overload
     def __add__(self, other: Self) -> Self: ...
@@ -85,7 +115,7 @@ class Operators:
     def __radd__(self, other: Any) -> Any:
         if type(other) is int and other == 0:  # The built-in sum starts from it.
             return self
-        return self._adapt(arithmetic.add(other, self))
+        return self._adapt(arithmetic.add(other, self), other)
 
     @overload
     def __sub__(self, other: Self) -> Self: ...
@@ -96,30 +126,16 @@ class Operators:
     def __sub__(self, other: Any) -> Any:
         return self._adapt(arithmetic.subtract(self, other))
 
-    def __rsub__(self, other: Any) -> Any:
-        return self._adapt(arithmetic.subtract(other, self))
-
-    def __eq__(self, other: object) -> NoReturn:
-        """Python would compare identity, where a user of arrays expects cells."""
-        raise TypeError(
-            "== and != do not compare a SparseTensor; compare its cells through "
-            '.to_scipy("csr") or .to_dense(), its stored entries through .values, '
-            "or its identity with `is`"
-        )
-
-    __hash__ = object.__hash__  # Defining __eq__ would take it away.
-
     def __neg__(self) -> Self:
         return self._adapt(arithmetic.negative(self.__coo__()))
 
     def __mul__(self, other: object) -> Self:
         return self._adapt(arithmetic.multiply(self, other))
 
-    def __rmul__(self, other: object) -> Self:
-        return self._adapt(arithmetic.multiply(other, self))
-
-    def __truediv__(self, other: ArrayLike) -> Self:
-        return self._adapt(arithmetic.divide(self.__coo__(), other))
+    def __rmul__(self, other: object) -> Any:
+        is_matrix = scipy.sparse.issparse(other) and not isinstance(other, scipy.sparse.sparray)
+        product = matmul if is_matrix else arithmetic.multiply  # As SciPy's matrix classes mean it.
+        return self._adapt(product(other, self), other)
 
     @overload
     def __matmul__(self, other: "Operators") -> Any: ...
@@ -130,19 +146,33 @@ class Operators:
     def __matmul__(self, other: Any) -> Any:
         return self._adapt(matmul(self, other))
 
-    def __rmatmul__(self, other: ArrayLike) -> Array:
-        return self._adapt(matmul(other, self))
+    def __rmatmul__(self, other: Any) -> Any:
+        return self._adapt(matmul(other, self), other)
 
-    # `scipy.sparse.linalg.aslinearoperator` looks for these three.
+    def __abs__(self) -> Self:
+        return self._ufunc(np.absolute)
 
-    def matvec(self, vector: ArrayLike) -> Array:
-        """``self @ vector``"""
-        return matmul(self, vector)
+    def __pos__(self) -> Self:
+        return self
 
-    def rmatvec(self, vector: ArrayLike) -> Array:
-        """The conjugate transpose times `vector`."""
-        return adjoint_matmul(self.__coo__(), vector)
+    def __invert__(self) -> Any:
+        return self._ufunc(np.invert)
 
-    def rmatmat(self, matrix: ArrayLike) -> Array:
-        """The conjugate transpose times `matrix`."""
-        return adjoint_matmul(self.__coo__(), matrix)
+    __rsub__ = _reflected(np.subtract)
+    __truediv__, __rtruediv__ = _operator(np.divide), _reflected(np.divide)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _reflected(np.floor_divide)
+    __mod__, __rmod__ = _operator(np.remainder), _reflected(np.remainder)
+    __pow__, __rpow__ = _operator(np.power), _reflected(np.power)
+    __and__, __rand__ = _operator(np.bitwise_and), _reflected(np.bitwise_and)
+    __or__, __ror__ = _operator(np.bitwise_or), _reflected(np.bitwise_or)
+    __xor__, __rxor__ = _operator(np.bitwise_xor), _reflected(np.bitwise_xor)
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+
+    def __eq__(self, other: object) -> Any:
+        return NotImplemented if other is None else self._ufunc(np.equal, other)
+
+    def __ne__(self, other: object) -> Any:
+        return NotImplemented if other is None else self._ufunc(np.not_equal, other)
+
+    __hash__ = object.__hash__  # Defining __eq__ would take it away.

@@ -42,7 +42,7 @@ class _Splits(Protocol[P]):
 
 class _Segments(Protocol[P]):
     @overload
-    def __call__(self, data: Same, *args: P.args, **kwargs: P.kwargs) -> Same: ...  # type: ignore[overload-overlap]
+    def __call__(self, data: Same, *args: P.args, **kwargs: P.kwargs) -> Same: ...
     @overload
     def __call__(self, data: ArrayLike, *args: P.args, **kwargs: P.kwargs) -> Array: ...
 

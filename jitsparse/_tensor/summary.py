@@ -1,4 +1,4 @@
-"""A tensor at a glance, as HTML. It reads a sample of the entries, and compiles nothing."""
+"""A tensor as text and as HTML. It reads a sample of the entries, and compiles nothing."""
 
 import base64
 import html
@@ -9,6 +9,7 @@ import numpy as np
 from .._kernels.base.arrays import Array, Coords, Shape
 from .._kernels.base.coords import Order
 
+_SHOWN = 3  # Entries.
 _SAMPLE = 50_000
 _BINS, _PIXELS = 40, 160  # On a side of the thumbnail.
 _SHADES = 0.35, 0.55, 0.75, 1.0
@@ -27,6 +28,12 @@ def as_plane(coords: Coords, shape: Shape) -> tuple[Coords, Shape]:
     return (rows, coords[-1]), (max(shape[0], 1) if len(shape) > 1 else 1, max(shape[-1], 1))
 
 
+def first_entries(coords: Coords, values: Array) -> str:
+    indices = zip(*(axis[:_SHOWN].tolist() for axis in coords), strict=True)
+    pairs = [f"{index}: {_short(value)}" for index, value in zip(indices, values, strict=False)]
+    return "{" + ", ".join([*pairs, *["..."] * (len(values) > _SHOWN)]) + "}"
+
+
 def summary(coords: Coords, values: Array, shape: Shape, order: Order | None) -> str:
     n, size = len(values), math.prod(shape)
     memory = values.nbytes + sum(axis.nbytes for axis in coords)
@@ -42,7 +49,7 @@ def summary(coords: Coords, values: Array, shape: Shape, order: Order | None) ->
         "density": f"{100 * n / size:.3g}%" if size else "no cells",
         "memory": _in_units(memory) + (", and the strings" if values.dtype.kind == "O" else ""),
         "order": _ORDERS[order],
-        "values": ", ".join([*map(_short, values[:3]), *["…"] * (n > 3)]),
+        "values": ", ".join([*map(_short, values[:_SHOWN]), *["…"] * (n > _SHOWN)]),
     }
     picture = f'<td rowspan="{len(facts) + 1}">{_thumbnail(*as_plane(coords, shape))}</td>'
     cell = 'style="text-align: left"'

@@ -1,8 +1,8 @@
 """The container."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple, NoReturn, Self
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse
@@ -17,20 +17,30 @@ from .._kernels.base.arrays import Array, Coords, Shape, frozen
 from .._kernels.base.coo import Coo
 from .._kernels.base.coords import Order
 from .._ops.tensors.dense import to_dense
-from .operators import Operators
-from .summary import summary
+from .._ops.tensors.frames import to_frame
+from .methods import Methods
+from .summary import first_entries, summary
 
 
 class SparseTensorValue(NamedTuple):
-    """A tensor's three arrays, in TensorFlow's order: ``tf.SparseTensor(*value)`` takes them."""
+    """A tensor's three arrays, in TensorFlow's order: ``tf.SparseTensor(*value)`` takes them.
+
+    Examples
+    --------
+    >>> js.to_dense(js.SparseTensorValue([[1]], [7], [3])).tolist()
+    [0, 7, 0]
+    """
 
     indices: Array
     values: Array
     dense_shape: Array
 
 
-class SparseTensor(Operators):
+class SparseTensor(Methods):
     """An immutable sparse array of any rank, as a list of entries in any order.
+
+    It has the operators and the methods of SciPy's arrays, but for those that change one in place.
+    In them, repeats add up and absent cells count as 0.
 
     Parameters
     ----------
@@ -47,9 +57,11 @@ class SparseTensor(Operators):
     --------
     >>> x = js.SparseTensor([[1, 0], [0, 1]], [5, 7], [2, 2])
     >>> x
-    SparseTensor(shape=(2, 2), nnz=2, dtype=int64)
+    SparseTensor(shape=(2, 2), nnz=2, dtype=int64, entries={(1, 0): 5, (0, 1): 7})
     >>> x.to_dense().tolist()
     [[0, 7], [5, 0]]
+    >>> (x > 5).nnz, (x**2).sum().item(), x.mean(axis=0).tolist()
+    (1, 74, [2.5, 3.5])
     """
 
     __slots__ = ("__weakref__", "_coo", "_indices")
@@ -109,6 +121,21 @@ class SparseTensor(Operators):
     def values(self) -> Array:
         """The entries' values, of shape (nnz,). Strings are held in an object array."""
         return self._coo.values
+
+    @property
+    def data(self) -> Array:
+        """SciPy's name for `values`."""
+        return self._coo.values
+
+    @property
+    def row(self) -> Array:
+        """The entries' indices on the last axis but one. Those of a vector are 0."""
+        return self.coords[-2] if self.ndim > 1 else frozen(np.zeros_like(self.coords[0]))
+
+    @property
+    def col(self) -> Array:
+        """The entries' indices on the last axis."""
+        return self.coords[-1]
 
     @property
     def dense_shape(self) -> Array:
@@ -173,11 +200,19 @@ class SparseTensor(Operators):
         """See `jitsparse.to_scipy`."""
         return to_scipy(self._coo, format, matrix=matrix)
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(
-            'a SparseTensor is never made dense implicitly; call .to_scipy("csr") for a library '
-            "that takes SciPy's arrays, as scikit-learn does, or else .to_dense()"
-        )
+    def to_frame(self, axes: Sequence[Any] | None = None, values: Hashable = "value") -> Any:
+        """A pandas table with a row for each entry: a column for each axis, and the `values`.
+
+        Each of `axes` is the name of a column, or the ids of an axis as `from_frames` returns them.
+
+        Examples
+        --------
+        >>> js.from_dense([[0, 4], [5, 0]]).to_frame(["user", ["tea", "jam"]], "rating")
+           user axis_1  rating
+        0     0    jam       4
+        1     1    tea       5
+        """
+        return to_frame(self._coo, axes, values)
 
     def __getstate__(self) -> tuple[Coords, Array, Shape]:
         return self.coords, self.values, self.shape
@@ -186,7 +221,8 @@ class SparseTensor(Operators):
         self._coo, self._indices = coo_from_coords(*state), None
 
     def __repr__(self) -> str:
-        return f"SparseTensor(shape={self._coo.shape}, nnz={self.nnz}, dtype={self.dtype})"
+        facts = f"shape={self.shape}, nnz={self.nnz}, dtype={self.dtype}"
+        return f"SparseTensor({facts}, entries={first_entries(self.coords, self.values)})"
 
     def _repr_html_(self) -> str:
         return summary(self._coo.coords, self._coo.values, self._coo.shape, self._coo.order)
@@ -205,14 +241,20 @@ def as_sparse(x: Any) -> SparseTensor:
 
     Examples
     --------
-    >>> js.as_sparse(scipy.sparse.eye_array(3, format="csr"))
-    SparseTensor(shape=(3, 3), nnz=3, dtype=float64)
+    >>> js.as_sparse(scipy.sparse.eye_array(2, format="csr"))
+    SparseTensor(shape=(2, 2), nnz=2, dtype=float64, entries={(0, 0): 1, (1, 1): 1})
     """
     return x if isinstance(x, SparseTensor) else as_tensor(read_to_keep(x))
 
 
 def from_scipy(m: Any) -> SparseTensor:
-    """Return a SciPy array or matrix as a `SparseTensor`. COO is shared, not copied."""
+    """Return a SciPy array or matrix as a `SparseTensor`. COO is shared, not copied.
+
+    Examples
+    --------
+    >>> js.from_scipy(scipy.sparse.csr_array([[0, 7]])).indices.tolist()
+    [[0, 1]]
+    """
     if not scipy.sparse.issparse(m):
         raise TypeError(f"m must be a SciPy sparse array or matrix, got {type(m).__name__}")
     return as_sparse(m)

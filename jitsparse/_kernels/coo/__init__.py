@@ -2,6 +2,7 @@
 
 from .assemble import Assembly
 from .coalesce import RepeatedIndex, merge_repeats, merged_dtype
+from .contract import Factor, contract_entries
 from .dense import densify, filled, stored_entries
 from .gaps import fill_gaps, find_empty
 from .product import coo_times_dense, sum_into
@@ -12,9 +13,11 @@ from .union import Entries, add_canonical
 __all__ = [
     "Assembly",
     "Entries",
+    "Factor",
     "RepeatedIndex",
     "add_canonical",
     "add_up",
+    "contract_entries",
     "coo_times_dense",
     "densify",
     "fill_gaps",

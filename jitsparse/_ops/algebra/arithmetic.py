@@ -1,5 +1,6 @@
 """Arithmetic on tensors, cell by cell."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -12,25 +13,26 @@ from ..._formats.convert import (
     to_coo,
     values_of,
 )
-from ..._formats.inputs import as_fill, as_numbers, check_computable
-from ..._formats.narrow import is_narrow
+from ..._formats.inputs import as_numbers, check_computable
+from ..._formats.narrow import is_narrow, wide
 from ..._formats.order import canonical
-from ..._formats.read import is_sparse, read
-from ..._kernels.base.arrays import Array, frozen
+from ..._formats.read import is_sparse, read, read_coo
+from ..._kernels.base.arrays import Array
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order, check_bounds
-from ..._kernels.base.move import compress, take
-from ..._kernels.coo import Entries, add_canonical
+from ..._kernels.base.move import take
 from ..._kernels.csr import merge_if_canonical, merge_rows
 from ..arguments import Operand, as_operand, as_real
 from ..numbering import Numbering, are_plain_matrices, as_matrix, major_axis_of, restored
+from ..structure.axes import broadcast_to, joint_shape
 from ..structure.indexing import retain
-from ..tensors.dense import to_dense
+from .contraction import contract
+from .ufuncs import add_entries, apply_ufunc
 
 
 def add(x: Any, y: Any, *, threshold: float = 0) -> Operand:
-    """Return ``x + y``, for operands of one shape. It is dense if either of them is.
+    """Return ``x + y``, for shapes that broadcast. It is dense if either operand is.
 
     A sparse sum is sorted and has no repeats. Where both operands have an entry, a sum whose
     magnitude is below `threshold` is dropped; by default even a sum of 0 stays stored.
@@ -42,63 +44,54 @@ def add(x: Any, y: Any, *, threshold: float = 0) -> Operand:
     ([0, 5, 4], [5, 4])
     """
     least = 0 if type(threshold) is int and threshold == 0 else as_real(threshold, "threshold")
-    return _add(*_operands(x, y), least)
+    a, b = _operands(x, y)
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return apply_ufunc(np.add, x, y)
+    return _add(a, b, least)
 
 
-def subtract(x: Any, y: Any) -> Any:
+def subtract(x: Any, y: Any) -> Operand:
     """``x - y``"""
     a, b = _operands(x, y)
     if (dtype := np.result_type(a.dtype, b.dtype)) == np.bool_:
         raise TypeError("bools cannot be subtracted; convert them with astype first")
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return apply_ufunc(np.subtract, x, y)
     # Repeats add up in their own dtype, where bools are or-ed.
-    negated = (
-        -b.astype(dtype)
-        if isinstance(b, np.ndarray)
-        else negative(to_coo(canonical(b)).astype(dtype))
-    )
-    return _add(a, negated, 0)
+    return _add(a, negative(to_coo(canonical(b)).astype(dtype)), 0)
 
 
 def _operands(x: Any, y: Any) -> tuple[Operand, Operand]:
     if not (is_sparse(x) or is_sparse(y)):
         raise TypeError(f"x or y must be sparse, got {type(x).__name__} and {type(y).__name__}")
-    a, b = as_operand(x, "x"), as_operand(y, "y")
-    if a.shape != b.shape:
-        hint = "" if a.shape and b.shape else "; with_values changes the stored values"
-        raise ValueError(f"x and y must have one shape, got {a.shape} and {b.shape}{hint}")
-    return a, b
+    return as_operand(x, "x"), as_operand(y, "y")
 
 
-def _add(a: Operand, b: Operand, least: float) -> Any:
-    dtype = np.result_type(a.dtype, b.dtype)
-    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-        sparse, dense = (b, a) if isinstance(a, np.ndarray) else (a, b)
-        out = to_dense(sparse).astype(dtype, copy=False)
-        return np.add(out, cast("Array", dense), out=out)
+def _broadcast(a: Sparse, b: Sparse) -> tuple[Sparse, Sparse]:
+    if a.shape == b.shape:
+        return a, b
+    shape = joint_shape(a.shape, b.shape)
+    return broadcast_to(to_coo(canonical(a)), shape), broadcast_to(to_coo(canonical(b)), shape)
+
+
+def _add(a: Sparse, b: Sparse, least: float) -> Sparse:
+    (a, b), dtype = _broadcast(a, b), np.result_type(a.dtype, b.dtype)
     if isinstance(a, Compressed) and not least and has_row_kernels(b.dtype):
         if merged := _merge_as_they_are(np.add, a, b, keeps_zeros=True):
             return merged
         # Repeats add up in their own dtype first.
         a, b = (to_canonical(x, a.major_axis).astype(dtype) for x in (a, b))
         return merge_rows(np.add, a, b, keeps_zeros=True)
-    a, b = to_coo(a).check(), to_coo(b).check()
-    indices = np.promote_types(a.coords[0].dtype, b.coords[0].dtype)
-    numbers = np.float32 if dtype == np.float16 else dtype  # Kernels do not read float16.
-    (coords, sums), in_both = add_canonical(
-        *(
-            Entries(tuple(frozen(axis, indices) for axis in x.coords), frozen(x.values, numbers))
-            for x in (canonical(a), canonical(b))
-        )
-    )
-    axes, sums = list(coords), sums.astype(dtype, copy=False)
-    if least:
-        magnitudes = np.abs(sums.astype(np.result_type(dtype, np.float32), copy=False))
-        *axes, sums = compress(~(in_both & (magnitudes < least)), *axes, sums)
-    return Coo(axes, sums, a.shape, Order.CANONICAL)
+    sums, in_both = add_entries(canonical(to_coo(a).check()), canonical(to_coo(b).check()), dtype)
+    if not least:
+        return sums
+    magnitudes = np.abs(sums.values.astype(np.result_type(dtype, np.float32), copy=False))
+    return retain(sums, ~(in_both & (magnitudes < least)))
 
 
-def negative(x: Coo) -> Coo:
+def negative(x: Any) -> Coo:
     """``-x``"""
+    x = read_coo(x)
     check_computable(x.dtype, "x", "iufc")
     return x.with_values(-x.values)
 
@@ -106,9 +99,8 @@ def negative(x: Coo) -> Coo:
 def multiply(x: Any, y: Any) -> Sparse:
     """Return ``x * y``, cell by cell, as a sparse array.
 
-    Of two sparse operands, which must have one shape, repeats add up first and absent cells are 0.
-    The result is sorted and stores no zeros. A dense operand, or a scalar, must broadcast to the
-    shape of the sparse one, whose entries it scales.
+    The shapes broadcast. Of two sparse operands, repeats add up first and absent cells are 0, and
+    the result is sorted and stores no zeros. A dense operand, or a scalar, scales each entry.
 
     Examples
     --------
@@ -116,10 +108,20 @@ def multiply(x: Any, y: Any) -> Sparse:
     >>> js.multiply(x, y).values.tolist(), js.multiply(x, [10, 100]).values.tolist()
     ([8], [10, 20, 300])
     """
-    if is_sparse(x) == is_sparse(y):
-        return _merge(np.multiply, *cast("tuple[Sparse, Sparse]", _operands(x, y)))
-    sparse, factor = (read(x), y) if is_sparse(x) else (read(y, "y"), x)
-    return _scale(np.multiply, sparse, factor, "the factor")
+    if is_sparse(x) != is_sparse(y):
+        sparse, factor = (read(x), y) if is_sparse(x) else (read(y, "y"), x)
+        return _scale(np.multiply, sparse, factor, "the factor")
+    a, b = cast("tuple[Sparse, Sparse]", _operands(x, y))
+    if a.shape == b.shape:
+        return _merge(np.multiply, a, b)
+    shape, (a, b) = joint_shape(a.shape, b.shape), (canonical(a), canonical(b))
+    if not all(np.isfinite(values_of(z)).all() for z in (a, b)):
+        return _merge(np.multiply, *_broadcast(a, b))  # Times an absent cell, these give NaN.
+    # Only pairs of entries count, so none is repeated along an axis. Narrow integers wrap.
+    dtype, labels = np.result_type(a.dtype, b.dtype), [range(-z.ndim, 0) for z in (a, b)]
+    pair = [z.astype(wide(dtype)) for z in (a, b)]
+    product = contract(pair, labels, range(-len(shape), 0), sparse=True).astype(dtype)
+    return retain(product, product.values != 0)
 
 
 def maximum(x: Any, y: Any) -> Operand:
@@ -137,27 +139,23 @@ def maximum(x: Any, y: Any) -> Operand:
 
 
 def minimum(x: Any, y: Any) -> Operand:
-    """Return the lesser of `x` and `y` in each cell. See `maximum`."""
+    """Return the lesser of `x` and `y` in each cell. See `maximum`.
+
+    Examples
+    --------
+    >>> js.minimum(js.from_dense([-1, 0, 7]), 5).to_dense().tolist()
+    [-1, 0, 5]
+    """
     return _extreme(np.minimum, x, y)
 
 
 def _extreme(ufunc: np.ufunc, x: Any, y: Any) -> Operand:
     """``np.maximum`` or ``np.minimum``. It is dense unless absent cells stay 0."""
-    sparse, other = (x, y) if is_sparse(x) else (y, x)
-    if is_sparse(sparse) and not is_sparse(other) and as_numbers(other, "y").ndim == 0:
-        storage = cast("Sparse", as_operand(sparse, "x"))
-        if ufunc(0, other) != 0:
-            if type(other) is int and storage.dtype.kind in "iu":
-                as_fill(
-                    other, "the bound", storage.dtype, values_of(storage)
-                )  # This checks its range.
-            return ufunc(to_dense(storage), other)
-        result = _scale(ufunc, canonical(storage), other, "the bound")
-        return retain(result, values_of(result) != 0)
     a, b = _operands(x, y)
-    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-        return ufunc(*(z if isinstance(z, np.ndarray) else to_dense(z) for z in (a, b)))
-    return _merge(ufunc, a, b)
+    if isinstance(a, Sparse) and isinstance(b, Sparse):
+        return _merge(ufunc, *_broadcast(a, b))
+    result = apply_ufunc(ufunc, x, y)
+    return retain(result, values_of(result) != 0) if isinstance(result, Sparse) else result
 
 
 def _merge_as_they_are(
@@ -192,32 +190,58 @@ def _merge(ufunc: np.ufunc, a: Sparse, b: Sparse) -> Sparse:
     return restored(_merge(ufunc, *matrices), leading, last)
 
 
-def divide(x: Coo, divisor: Any) -> Sparse:
-    """``x / divisor``"""
-    return _scale(np.divide, x, divisor, "the divisor")
+def divide(x: Any, y: Any) -> Operand:
+    """``x / y``. A dense divisor scales the entries, as in SciPy, even where it is 0."""
+    if is_sparse(y):
+        return apply_ufunc(np.divide, x, y)
+    return _scale(np.divide, read(x), y, "the divisor")
+
+
+def power(x: Any, y: Any) -> Operand:
+    """``x ** y``. A negative scalar power leaves absent cells 0, as in SciPy."""
+    if is_sparse(y) or (exponent := as_numbers(y, "y")).ndim or not exponent.real < 0:
+        return apply_ufunc(np.power, x, y)
+    return _scale(np.power, canonical(read(x)), y, "the exponent")
 
 
 def _scale(ufunc: np.ufunc, x: Sparse, other: Any, name: str) -> Sparse:
     check_computable(x.dtype, "x")
     dense = as_numbers(other, name)
+    if dense.ndim and (shape := joint_shape(x.shape, dense.shape)) != x.shape:
+        x = broadcast_to(to_coo(x).check(), shape)
     # As in NumPy, Python's own numbers do not widen the dtype.
-    is_weak = type(other) in (int, float, complex)
-    factors = other if is_weak else _at_entries(dense, to_coo(x), name)
+    factors = other if type(other) in (int, float, complex) else _at_entries(dense, to_coo(x))
     try:
         return x.with_values(ufunc(values_of(x), factors))
     except OverflowError:
         raise ValueError(f"{name} is {other}, which dtype {x.dtype} cannot hold") from None
 
 
-def _at_entries(dense: Array, x: Coo, name: str) -> Array:
+def _at_entries(dense: Array, x: Coo) -> Array:
     """The element of `dense`, broadcast to the shape of `x`, at each entry."""
-    sides = list(zip(dense.shape[::-1], x.shape[::-1], x.coords[::-1], strict=False))[::-1]
-    if dense.ndim > x.ndim or any(ours not in (1, theirs) for ours, theirs, _ in sides):
-        raise ValueError(f"{name} of shape {dense.shape} does not broadcast to shape {x.shape}")
-    coords, dense = tuple(axis for size, _, axis in sides if size != 1), dense.squeeze()
+    axes = zip(dense.shape, x.coords[x.ndim - dense.ndim :], strict=True)
+    coords, dense = tuple(axis for size, axis in axes if size != 1), dense.squeeze()
     if not coords:
         return dense
     check_bounds(x.coords, x.shape)
     if len(coords) == 1 and dense.flags.c_contiguous and dense.dtype.isnative:
         return take(dense, coords[0])
     return dense[coords]
+
+
+_OPERATIONS: dict[np.ufunc, Callable[..., Operand]] = {
+    np.add: add,
+    np.subtract: subtract,
+    np.multiply: multiply,
+    np.divide: divide,
+    np.power: power,
+    np.maximum: maximum,
+    np.minimum: minimum,
+    np.negative: negative,
+}
+
+
+def elementwise(ufunc: np.ufunc, *operands: Any) -> Operand:
+    """``ufunc(*operands)``, by the operation that is made for it if there is one."""
+    operation = _OPERATIONS.get(ufunc)
+    return operation(*operands) if operation else apply_ufunc(ufunc, *operands)

@@ -17,11 +17,12 @@ from ..._kernels.base.compressed import Borrowed, Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.coo import coo_times_dense
 from ..._kernels.csr import SparseProduct, times_dense
-from ..arguments import as_operand
 from ..gradients.graph import wants_gradient
 from ..gradients.product import matmul_with_gradient
+from ..arguments import Operand, as_operand
 from ..numbering import are_plain_matrices
-from ..structure.axes import transpose
+from ..structure.axes import joint_shape, transpose
+from .contraction import contract
 from .sparse_product import dense_product_at, merged, sparse_product
 from .vector_product import times_vector
 
@@ -29,7 +30,7 @@ from .vector_product import times_vector
 def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
     """Return ``a @ b``: dense if one operand is dense, and sparse if both are sparse.
 
-    `b` is a vector or a matrix, and `a` has any rank. The dtype is NumPy's, and floats add up in
+    Shapes follow NumPy: axes before the last two are a batch, and broadcast. Floats add up in
     float64. Cells with no entry are skipped, so they do not make NaN of an infinity. As in SciPy,
     a product of two sparse operands drops sums of 0, and its rows may be unsorted. A sum that a
     result of 8-bit or 16-bit integers cannot hold raises.
@@ -39,7 +40,8 @@ def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
     a, b : sparse or dense
     mask : sparse, optional
         Compute only its stored positions, whatever their values; the result is sparse and sorted.
-        Both operands may then be dense. If either is, a sum of 0 stays stored.
+        Both operands may then be dense. If either is, a sum of 0 stays stored. `b` must be a
+        vector or a matrix.
 
     Examples
     --------
@@ -64,7 +66,8 @@ def matmul(a: Any, b: Any, *, mask: Any = None) -> Any:
         _result_shape(left.shape, rows.shape)
         dtype = np.promote_types(left.dtype, rows.dtype)
         return SparseProduct(to_rows(merged(left, dtype)), rows, dtype).whole()
-    right = as_operand(b, "b")
+    if (right := as_operand(b, "b")).ndim > 2 and mask is None:
+        return _batched(left, right)
     shape, dtype = _result_shape(left.shape, right.shape), np.promote_types(left.dtype, right.dtype)
     if mask is not None and (mask := read(mask, "mask")).shape != shape:
         raise ValueError(f"mask must have the shape of the product, {shape}, got {mask.shape}")
@@ -86,11 +89,12 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
     given, name = (b, "b") if on_right else (a, "a")
     x = (scipy.sparse.issparse(given) and borrow_compressed(given)) or read(given, name)
     check_computable(x.dtype, name)
+    dense = as_numbers(a, "a") if on_right else as_numbers(b, "b")
+    if (x if on_right else dense).ndim > 2:
+        return _batched(*((dense, read(b, name)) if on_right else (read(a, name), dense)))
     if on_right:
-        dense = as_numbers(a, "a")
         shape, dense = _result_shape(dense.shape, x.shape)[::-1], dense.T
     else:
-        dense = as_numbers(b, "b")
         shape = _result_shape(x.shape, dense.shape)
     dtype = wide(promoted := np.promote_types(x.dtype, dense.dtype))
     table = dense if dense.ndim == 2 else dense.reshape(len(dense), math.prod(dense.shape[1:]))
@@ -105,6 +109,18 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
             read(given, name).check()  # This words the error for the matrix as the user gave it.
             raise
     return narrowed(out.T if on_right else out, promoted)[()]
+
+
+def _batched(a: Operand, b: Operand) -> Any:
+    """``a @ b``, where `b` is a stack of matrices."""
+    if a.shape[-1:] != b.shape[-2:-1]:
+        raise ValueError(
+            f"the last axis of a must match the last but one of b, got {a.shape} and {b.shape}"
+        )
+    batch, rows = range(-len(joint_shape(a.shape[:-2], b.shape[:-2])), 0), ["i"][: a.ndim - 1]
+    inputs = [*range(2 - a.ndim, 0), *rows, "j"], [*range(2 - b.ndim, 0), "j", "k"]
+    both_sparse = not (isinstance(a, np.ndarray) or isinstance(b, np.ndarray))
+    return contract([a, b], inputs, [*batch, *rows, "k"], both_sparse)
 
 
 def adjoint_matmul(x: Coo, dense: Any) -> Array:

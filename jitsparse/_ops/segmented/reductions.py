@@ -102,7 +102,13 @@ def segment_mean(
     num_segments: int | None = None,
     **options: Unpack[_Options],
 ) -> Any:
-    """The mean of each segment, or 0. The arguments are those of `segment_reduce`."""
+    """The mean of each segment, or 0. The arguments are those of `segment_reduce`.
+
+    Examples
+    --------
+    >>> js.segment_mean([1, 2, 4], [1, 0, 1]).tolist()
+    [2.0, 2.5]
+    """
     return segment_reduce(data, segment_ids, num_segments, op="mean", **options)
 
 
@@ -112,7 +118,13 @@ def segment_max(
     num_segments: int | None = None,
     **options: Unpack[_Options],
 ) -> Any:
-    """The greatest value of each segment, or 0. The arguments are those of `segment_reduce`."""
+    """The greatest value of each segment, or 0. The arguments are those of `segment_reduce`.
+
+    Examples
+    --------
+    >>> js.segment_max([1, 2, 4], [1, 0, 1]).tolist()
+    [2, 4]
+    """
     return segment_reduce(data, segment_ids, num_segments, op="max", **options)
 
 
@@ -122,7 +134,13 @@ def segment_min(
     num_segments: int | None = None,
     **options: Unpack[_Options],
 ) -> Any:
-    """The least value of each segment, or 0. The arguments are those of `segment_reduce`."""
+    """The least value of each segment, or 0. The arguments are those of `segment_reduce`.
+
+    Examples
+    --------
+    >>> js.segment_min([1, 2, 4], [1, 0, 1]).tolist()
+    [2, 1]
+    """
     return segment_reduce(data, segment_ids, num_segments, op="min", **options)
 
 
@@ -132,5 +150,11 @@ def segment_prod(
     num_segments: int | None = None,
     **options: Unpack[_Options],
 ) -> Any:
-    """The product of each segment, or 1. The arguments are those of `segment_reduce`."""
+    """The product of each segment, or 1. The arguments are those of `segment_reduce`.
+
+    Examples
+    --------
+    >>> js.segment_prod([1, 2, 4], [1, 0, 1]).tolist()
+    [2, 4]
+    """
     return segment_reduce(data, segment_ids, num_segments, op="prod", **options)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._formats.convert import Sparse
-from ..._formats.inputs import INT64_MAX, as_shape
+from ..._formats.inputs import INT64_MAX, as_int, as_shape
 from ..._formats.read import read, read_coo
-from ..._kernels.base.arrays import Array, Coords, Shape, index_dtype
+from ..._kernels.base.arrays import Array, Coords, Shape, allocate, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
-from ..._kernels.base.coords import flat_ids, min_max, raise_outside
+from ..._kernels.base.coords import Order, flat_ids, min_max, raise_outside
+from ..._kernels.base.move import compress
 from ..arguments import as_axes, as_axis, check_rank
 from .indexing import subset_order, within
 
@@ -138,3 +139,47 @@ def resize(x: Any, shape: ArrayLike | None = None) -> Coo:
         raise ValueError(f"shape must have the {x.ndim} axes of x, got {sizes}")
     coords, values = within(x, [range(min(pair)) for pair in zip(sizes, x.shape, strict=True)])
     return Coo(coords, values, sizes, subset_order(x))
+
+
+def joint_shape(*shapes: Shape) -> Shape:
+    """`numpy.broadcast_shapes`, with no limit on the number of cells."""
+    axes = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
+    sides = [set(sizes) - {1} or {1} for sizes in axes]
+    if any(len(sizes) > 1 for sizes in sides):
+        raise ValueError(f"shapes {' and '.join(map(str, shapes))} do not broadcast together")
+    return tuple(sizes.pop() for sizes in reversed(sides))
+
+
+def broadcast_to(x: Coo, shape: Shape) -> Coo:
+    """Repeat each entry along the axes on which `x` has size 1, or that it lacks."""
+    if x.shape == shape:
+        return x
+    while x.ndim < len(shape):
+        x = expand_dims(x, 0)
+    grown = [size if own != size else 1 for own, size in zip(x.shape, shape, strict=True)]
+    copies, dtype = math.prod(grown) if x.nnz else 0, index_dtype(max(shape))
+    try:
+        allocate((x.nnz * copies, x.ndim + 2), dtype)
+    except MemoryError:
+        raise MemoryError(
+            f"broadcasting shape {x.shape} to {shape} makes {x.nnz * copies:,} entries, "
+            "which would not fit"
+        ) from None
+    if copies == 0:
+        return Coo([np.empty(0, dtype)] * x.ndim, x.values[:0], shape, Order.CANONICAL)
+    shifts = np.indices(grown, dtype).reshape(x.ndim, copies)
+    coords = ((a[:, None] + shift).ravel() for a, shift in zip(x.coords, shifts, strict=True))
+    return Coo(coords, x.values.repeat(copies), shape, in_bounds=False)
+
+
+def diagonal(x: Coo, offset: int, axis1: int, axis2: int) -> Coo:
+    """As `numpy.diagonal`: the two axes give way to a last one."""
+    if x.check().ndim < 2:
+        raise ValueError(f"a diagonal needs two axes, got shape {x.shape}")
+    k, (down, across) = as_int(offset, "offset", None), as_axes((axis1, axis2), x.ndim, "axes")
+    length = max(min(x.shape[down] + min(k, 0), x.shape[across] - max(k, 0)), 0)
+    others = [axis for axis in range(x.ndim) if axis not in (down, across)]
+    is_on = x.coords[across].astype(np.int64) - x.coords[down] == k
+    coords = (x.coords[axis] for axis in (*others, across if k < 0 else down))
+    *coords_on, values = compress(is_on, *coords, x.values)
+    return Coo(coords_on, values, (*(x.shape[axis] for axis in others), length), in_bounds=False)

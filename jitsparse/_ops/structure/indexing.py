@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._formats.convert import Sparse
+from ..._formats.convert import Sparse, to_coo
 from ..._formats.inputs import as_array, as_fill, as_int, as_integers, as_vector
 from ..._formats.narrow import is_narrow
 from ..._formats.order import canonical, in_order
-from ..._formats.read import read
+from ..._formats.read import is_sparse, read, read_coo
 from ..._kernels.base.arrays import Array, frozen, index_dtype
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.coo import Coo
@@ -20,7 +20,7 @@ from ..._kernels.base.offsets import expand_runs, offsets_of_lengths, offsets_of
 from ..._kernels.csr import keep_entries, look_up
 from ..._kernels.sort import positions, sort_entries
 from ..arguments import check_rank
-from ..tensors.dense import to_dense
+from ..tensors.dense import from_dense, to_dense
 
 _SEARCH = 128  # Entries that one pass reads in the time of the two binary searches for an id.
 
@@ -78,6 +78,8 @@ def within(x: Coo, ranges: Sequence[range]) -> tuple[list[Array], Array]:
 
 def index(x: Coo, key: Any) -> Any:
     """``x[key]``"""
+    if is_sparse(key) or (isinstance(key, np.ndarray) and key.dtype == bool and key.ndim > 1):
+        return _where(x, read_coo(key, "the mask") if is_sparse(key) else from_dense(key))
     keys = key if isinstance(key, tuple) else (key,)
     if len(keys) == x.ndim > 1 and not any(map(_is_not_ids, keys)):
         arrays = [as_array(k, f"the index on axis {axis}") for axis, k in enumerate(keys)]
@@ -108,6 +110,23 @@ def index(x: Coo, key: Any) -> Any:
     check_rank(len(axes))
     coords, shape = zip(*axes, strict=True)
     return Coo(coords, x.values, shape, order)
+
+
+def _where(x: Coo, mask: Coo) -> Array:
+    """``x[x > 0]``: a value for each cell of the mask that is True."""
+    if mask.dtype != bool or mask.shape != x.shape:
+        raise _BadIndexError(
+            f"a mask must hold bools in shape {x.shape}, got {mask.dtype} in shape {mask.shape}"
+        )
+    cells = nonzero_cells(mask).coords
+    return _at_cells(x, cells) if x.ndim > 1 else to_dense(index(x, cells))
+
+
+def nonzero_cells(x: Coo) -> Coo:
+    """True in each cell that is not 0 once its repeats have added up. The result is sorted."""
+    cells = canonical(x)
+    is_set = cells.values.astype(bool)
+    return to_coo(retain(cells.with_values(is_set), is_set))
 
 
 def _is_not_ids(key: Any) -> bool:

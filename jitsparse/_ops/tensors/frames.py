@@ -171,3 +171,28 @@ def _values(table: Any, i: int, name: Hashable) -> Array:
         return np.ones(len(table), np.float32)
     values = as_array(_column(table, i, name), f"column {name!r} of frames[{i}]")
     return np.array(as_vector(numbers_if_empty(values), f"column {name!r} of frames[{i}]"))
+
+
+def to_frame(x: Coo, axes: Sequence[Any] | None, values: Hashable) -> Any:
+    """A row for each entry. Each of `axes` is the name of a column, or the ids of that axis."""
+    pd = import_extra("pandas", "pandas")
+    given: Sequence[Any] = (
+        [None] * x.ndim if axes is None else [axes] if isinstance(axes, str) else axes
+    )
+    if len(given) != x.check().ndim:
+        raise ValueError(
+            f"axes must name each of the {x.ndim} axes of x, got {len(given)}"
+        )
+    columns = []
+    for i, (axis, coords) in enumerate(zip(given, x.coords, strict=True)):
+        if pd.api.types.is_list_like(axis):
+            if isinstance(axis, Mapping | set) or len(axis) != x.shape[i]:
+                raise ValueError(f"axes[{i}] must list the {x.shape[i]} ids of that axis in order")
+            ids = pd.Index(axis, tupleize_cols=False)
+            name, column = ids.name, ids.take(coords)
+        else:
+            name, column = axis, coords
+        columns.append((f"axis_{i}" if name is None else name, column))
+    if len(table := dict([*columns, (values, x.values)])) <= x.ndim:
+        raise ValueError(f"the columns {[*(name for name, _ in columns), values]} must all differ")
+    return pd.DataFrame(table, copy=True)

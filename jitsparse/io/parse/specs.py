@@ -101,7 +101,7 @@ class VarLenFeature(_Spec):
     --------
     >>> records = js.io.encode_examples({"ids": [[4, 5], []]})
     >>> js.io.parse_example(records, {"ids": js.io.VarLenFeature(np.int64)})
-    {'ids': SparseTensor(shape=(2, 2), nnz=2, dtype=int64)}
+    {'ids': SparseTensor(shape=(2, 2), nnz=2, dtype=int64, entries={(0, 0): 4, (0, 1): 5})}
     """
 
     dtype: Any

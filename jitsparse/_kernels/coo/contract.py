@@ -1,0 +1,125 @@
+"""Sums of entries times rows of several dense tables, as in MTTKRP, with no table of products."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import int64, uint64
+
+from ..._runtime import CHUNK, helper, kernel, over_chunks
+from ..base.arrays import Array, Shape, allocate, frozen, total_type
+from ..base.intrinsics import prefetch
+from ..base.move import take
+from ..base.offsets import descends
+from ..sort import positions, sort_entries
+
+_AHEAD = 8  # Entries. Their rows lie anywhere in the tables, and are asked for so early.
+_FEWEST = 256  # Entries in a task, which hands back two rows of totals.
+
+
+class Factor(NamedTuple):
+    table: Array
+    ids: Array
+    """The row of the table for each entry."""
+    columns: Array
+    """The column of the table for each of an entry's terms."""
+
+
+@helper
+def _row(table: Array, ids: Array, entry: int) -> Any:
+    later = int64(ids[uint64(min(entry + _AHEAD, len(ids) - 1))]) * table.shape[1]
+    prefetch(table, later)
+    prefetch(table, later + table.shape[1] - 1)
+    return min(uint64(ids[uint64(entry)]), uint64(len(table) - 1))
+
+
+@helper
+def _at(row: Array, columns: Array | None, factor: int, term: int) -> Any:
+    if columns is None:
+        return row[uint64(term)]
+    return row[uint64(columns[factor, term])]
+
+
+@helper
+def _flush(totals: Array, out: Array) -> None:
+    """Move the totals to `out`. Where they are more, each cell takes the sum of as many."""
+    if len(totals) == len(out):
+        for i in range(len(out)):
+            out[i], totals[i] = totals[i], 0
+        return
+    depth = len(totals) // len(out)
+    for i in range(len(out)):
+        part = totals[i * depth : (i + 1) * depth]
+        total, part[0] = part[0], 0
+        for j in range(1, depth):
+            total += part[uint64(j)]
+            part[uint64(j)] = 0
+        out[i] = total
+
+
+@kernel
+def _contract(
+    rows: Array,
+    values: Array,
+    tables: tuple[Array, ...],
+    ids: tuple[Array, ...],
+    columns: Array | None,
+    start: int,
+    stop: int,
+    scratch: Array,
+    ends: Array,
+    out: Array,
+) -> tuple[int, int]:
+    """Return the first and the last row. Other tasks may share those, so they go to `ends`."""
+    terms, totals, last, limit = scratch[0], scratch[1], len(tables) - 1, uint64(len(out) - 1)
+    first = row = min(uint64(rows[start]), limit)
+    for entry in range(start, stop):
+        current = min(uint64(rows[uint64(entry)]), limit)
+        if current != row:
+            if row == first:
+                _flush(totals, ends[0])
+            else:
+                _flush(totals, out[row])
+            row = current
+        value = type(terms[0])(values[uint64(entry)])
+        numbers = tables[0][_row(tables[0], ids[0], entry)]
+        for i in range(len(terms)):
+            terms[i] = value * _at(numbers, columns, 0, i)
+        for factor in range(1, last):
+            numbers = tables[factor][_row(tables[factor], ids[factor], entry)]
+            for i in range(len(terms)):
+                terms[i] *= _at(numbers, columns, factor, i)
+        numbers = tables[last][_row(tables[last], ids[last], entry)]
+        for i in range(len(terms)):
+            totals[i] += terms[i] * _at(numbers, columns, last, i)
+    _flush(totals, ends[1])
+    return int64(first), int64(row)
+
+
+def contract_entries(rows: Array, values: Array, factors: list[Factor], shape: Shape) -> Array:
+    """For each row, the sum over its entries of the value times a row of each of the `factors`.
+
+    There is at least one entry and there are two factors, whose tables have the dtype of `values`.
+    An entry has equally many terms for each column of the result, which lie side by side.
+    """
+    out, total = allocate(shape, values.dtype, zeroed=True), total_type(values.dtype)
+    index = np.result_type(*(factor.ids for factor in factors))
+    tables, ids = tuple(frozen(f.table) for f in factors), [frozen(f.ids, index) for f in factors]
+    if descends(rows):
+        (rows,), order = sort_entries((rows,), shape[:1], positions(len(rows)))
+        values, *ids = (frozen(take(array, order)) for array in (values, *ids))
+    width = len(factors[0].columns)
+    is_aligned = all(np.array_equal(f.columns, np.arange(width)) for f in factors)
+    columns = None if is_aligned else np.stack([factor.columns for factor in factors])
+
+    def task(lo: int, hi: int) -> tuple[tuple[int, int], Array]:
+        scratch, ends = np.zeros((2, width), total), np.zeros((2, shape[1]), total)
+        arrays = rows, values, tables, tuple(ids), columns
+        return _contract(*arrays, lo, hi, scratch, ends, out), ends
+
+    shared: dict[int, Array] = {}
+    with np.errstate(all="ignore"):
+        for pair, ends in over_chunks(task, len(rows), max(CHUNK // width, _FEWEST)):
+            for row, sums in zip(pair, ends, strict=True):
+                shared[row] = shared.get(row, 0) + sums
+        out[list(shared)] = list(shared.values())
+    return out

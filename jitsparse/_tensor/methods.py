@@ -1,0 +1,241 @@
+"""The methods of SciPy's and NumPy's arrays. Repeats add up first, and absent cells count as 0."""
+
+import math
+from collections.abc import Sequence
+from functools import partialmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._formats.inputs import as_shape, check_choice
+from .._formats.narrow import narrowed
+from .._formats.order import canonical
+from .._formats.scipy_write import to_scipy
+from .._kernels.base.arrays import Array, Coords
+from .._kernels.base.coo import Coo
+from .._ops.algebra.einsum import tensordot
+from .._ops.algebra.matmul import adjoint_matmul, matmul
+from .._ops.algebra.reduce import reduce
+from .._ops.arguments import as_axes
+from .._ops.structure import axes as reshaping
+from .._ops.structure.indexing import nonzero_cells, retain
+from .._ops.tensors.dense import to_dense
+from .numpy_hooks import dot
+from .operators import Operators
+
+Axes = int | Sequence[int] | None
+
+
+def _refuse(out: None) -> None:
+    """NumPy's functions pass `out` to the methods of their names."""
+    if out is not None:
+        raise TypeError("out must be None: the result is a new array")
+
+
+class Methods(Operators):
+    __slots__ = ()
+
+    def sum(
+        self,
+        axis: Axes = None,
+        *,
+        keepdims: bool = False,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+    ) -> Any:
+        """The dense sum over `axis`. So too ``mean``, ``var``, ``std``, ``any`` and ``all``."""
+        _refuse(out)
+        if dtype is None:
+            return reduce(self, "sum", axis, keepdims=keepdims)
+        cells = canonical(self.__coo__())  # Repeats add up before they are converted.
+        sums = reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims=keepdims)
+        return narrowed(sums, np.dtype(dtype)).astype(dtype, copy=False)
+
+    def _moment(
+        self,
+        op: str,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+        *,
+        keepdims: bool = False,
+        ddof: float = 0,
+    ) -> Any:
+        _refuse(out)
+        result = reduce(self, op, axis, keepdims=keepdims, zeros=True, ddof=ddof)
+        return result if dtype is None else result.astype(dtype)
+
+    mean = partialmethod(_moment, "mean")
+    var = partialmethod(_moment, "var")
+    std = partialmethod(_moment, "std")
+
+    def count_nonzero(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
+        """The number of cells that are not 0, in all or along `axis`."""
+        return reduce(nonzero_cells(self.__coo__()), "sum", axis, keepdims=keepdims)
+
+    def _has(self, every: bool, axis: Axes = None, out: None = None, **options: bool) -> Any:
+        _refuse(out)
+        counts, shape = self.count_nonzero(axis, **options), self.__coo__().shape
+        gone = range(len(shape)) if axis is None else as_axes(axis, len(shape), "axis")
+        return counts == math.prod(shape[a] for a in gone) if every else counts > 0
+
+    any = partialmethod(_has, False)
+    all = partialmethod(_has, True)
+
+    def _extreme(
+        self,
+        op: str,
+        axis: Axes = None,
+        out: None = None,
+        *,
+        keepdims: bool = False,
+        explicit: bool = False,
+    ) -> Any:
+        """As in SciPy, values along an axis are sparse, and `explicit` leaves out absent cells."""
+        _refuse(out)
+        x = canonical(self.__coo__())
+        options = {"keepdims": keepdims, "zeros": not explicit}
+        if op.startswith("arg"):
+            return np.maximum(reduce(x, op, axis, **options), 0)
+        is_scalar = not keepdims and (axis is None or len(as_axes(axis, x.ndim, "axis")) == x.ndim)
+        options["sparse"], name = not is_scalar, op.removeprefix("nan")
+        if name == op or x.dtype.kind != "f":
+            result = reduce(x, name, axis, **options)
+        else:
+            is_nan, loser = np.isnan(x.values), -np.inf if name == "max" else np.inf
+            result = reduce(x.with_values(np.where(is_nan, loser, x.values)), name, axis, **options)
+            only_nan = reduce(x.with_values(is_nan), "min", axis, **options)
+            if is_scalar:
+                return x.dtype.type(np.nan) if only_nan else result
+            result = result.with_values(np.where(only_nan.values, np.nan, result.values))
+        return result if is_scalar else self._adapt(retain(result, result.values != 0))
+
+    max = partialmethod(_extreme, "max")
+    min = partialmethod(_extreme, "min")
+    nanmax = partialmethod(_extreme, "nanmax")
+    nanmin = partialmethod(_extreme, "nanmin")
+    argmax = partialmethod(_extreme, "argmax")
+    argmin = partialmethod(_extreme, "argmin")
+
+    def nonzero(self) -> Coords:
+        """The indices of the cells that are not 0, in row-major order: an array for each axis."""
+        return nonzero_cells(self.__coo__()).coords
+
+    def diagonal(self, k: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+        """The cells `k` above the diagonal: dense for a matrix, and sparse for more axes."""
+        cells = reshaping.diagonal(self.__coo__(), k, axis1, axis2)
+        return to_dense(cells) if cells.ndim == 1 else self._adapt(cells)
+
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+        """The dense sum along a diagonal."""
+        cells = reshaping.diagonal(self.__coo__(), offset, axis1, axis2)
+        return reduce(canonical(cells), "sum", -1)
+
+    @property
+    def T(self) -> Self:
+        """The tensor with its axes reversed."""
+        return self.transpose()
+
+    def transpose(self, *order: Any, axes: Any = None, copy: bool = False) -> Self:
+        """See `jitsparse.transpose`. The axes may be given one by one."""
+        given = order[0] if len(order) == 1 else order or axes
+        return self._adapt(reshaping.transpose(self.copy() if copy else self, given))
+
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = False) -> Self:
+        """See `jitsparse.reshape`. The sides may be given one by one."""
+        check_choice(order, "order", ("C", "F"))
+        sizes = as_shape(shape[0] if len(shape) == 1 else shape, "shape", -1)
+        if order == "F":
+            return self.T.reshape(sizes[::-1], copy=copy).T
+        return self._adapt(reshaping.reshape(self.copy() if copy else self, sizes))
+
+    def copy(self) -> Self:
+        """The same entries in new arrays, which no change to the present ones can reach."""
+        x = self.__coo__()
+        return self._adapt(Coo(map(np.copy, x.coords), x.values.copy(), x.shape, in_bounds=False))
+
+    def toarray(self, order: Any = None, out: Array | None = None) -> Array:
+        """SciPy's name for `to_dense`. So are ``tocsr``, ``tocoo`` and the rest for `to_scipy`."""
+        return np.asarray(to_dense(self, out=out), order=order)
+
+    todense = partialmethod(toarray)
+
+    def _in_format(self, format: str, copy: bool = False) -> Any:
+        m = to_scipy(self, format)
+        return m.copy() if copy and format == "coo" else m
+
+    tocoo = partialmethod(_in_format, "coo")
+    tocsr = partialmethod(_in_format, "csr")
+    tocsc = partialmethod(_in_format, "csc")
+    tobsr = partialmethod(_in_format, "bsr")
+    todia = partialmethod(_in_format, "dia")
+    todok = partialmethod(_in_format, "dok")
+    tolil = partialmethod(_in_format, "lil")
+
+    def dot(self, other: Any) -> Any:
+        """As `numpy.dot`."""
+        return self._adapt(dot(self, other))
+
+    def tensordot(self, other: Any, axes: Any = 2) -> Any:
+        """As `numpy.tensordot`. The result is sparse or dense as that of `jitsparse.einsum` is."""
+        return self._adapt(tensordot(self, other, axes))
+
+    @property
+    def real(self) -> Self:
+        """The real parts."""
+        return self._adapt((x := self.__coo__()).with_values(x.values.real))
+
+    @property
+    def imag(self) -> Self:
+        """The imaginary parts."""
+        return self._adapt((x := self.__coo__()).with_values(x.values.imag))
+
+    def round(self, decimals: int | None = 0, out: None = None) -> Self:
+        """As `numpy.round`."""
+        _refuse(out)
+        x = canonical(self.__coo__())
+        return self._adapt(x.with_values(x.values.round(decimals or 0)))
+
+    __round__ = round
+
+    # `scipy.sparse.linalg.aslinearoperator` looks for these three.
+
+    def matvec(self, vector: ArrayLike) -> Array:
+        """``self @ vector``"""
+        return matmul(self, vector)
+
+    def rmatvec(self, vector: ArrayLike) -> Array:
+        """The conjugate transpose times `vector`."""
+        return adjoint_matmul(self.__coo__(), vector)
+
+    def rmatmat(self, matrix: ArrayLike) -> Array:
+        """The conjugate transpose times `matrix`."""
+        return adjoint_matmul(self.__coo__(), matrix)
+
+    # SciPy has a method for each of these ufuncs.
+
+    multiply = partialmethod(Operators._ufunc, np.multiply)
+    maximum = partialmethod(Operators._ufunc, np.maximum)
+    minimum = partialmethod(Operators._ufunc, np.minimum)
+    power = partialmethod(Operators._ufunc, np.power)
+    conj = partialmethod(Operators._ufunc, np.conj)
+    conjugate = partialmethod(Operators._ufunc, np.conjugate)
+    sqrt = partialmethod(Operators._ufunc, np.sqrt)
+    log1p = partialmethod(Operators._ufunc, np.log1p)
+    expm1 = partialmethod(Operators._ufunc, np.expm1)
+    sign = partialmethod(Operators._ufunc, np.sign)
+    rint = partialmethod(Operators._ufunc, np.rint)
+    floor = partialmethod(Operators._ufunc, np.floor)
+    ceil = partialmethod(Operators._ufunc, np.ceil)
+    trunc = partialmethod(Operators._ufunc, np.trunc)
+    sin = partialmethod(Operators._ufunc, np.sin)
+    tan = partialmethod(Operators._ufunc, np.tan)
+    arcsin = partialmethod(Operators._ufunc, np.arcsin)
+    arctan = partialmethod(Operators._ufunc, np.arctan)
+    sinh = partialmethod(Operators._ufunc, np.sinh)
+    tanh = partialmethod(Operators._ufunc, np.tanh)
+    arcsinh = partialmethod(Operators._ufunc, np.arcsinh)
+    arctanh = partialmethod(Operators._ufunc, np.arctanh)
+    deg2rad = partialmethod(Operators._ufunc, np.deg2rad)
+    rad2deg = partialmethod(Operators._ufunc, np.rad2deg)
