@@ -16,6 +16,7 @@ from .csr import (
     ToCsc,
     TopOfRows,
 )
+from .einsum import Mttkrp
 from .entries import Coalesce, Reorder, ToCsr, ToDense
 from .matrices import counts, tall
 from .ranking import Recommender, ScoreMatrix, SearchRun, TrainedRecommender
@@ -73,6 +74,7 @@ ALGEBRA = {
     **_on_both("column maximum", sparse_algebra.ColumnMaximum),
     **_on_both("`normalize`", sparse_algebra.Normalize),
     "the rows of counts summed into 50 groups": sparse_algebra.GroupSums,
+    "`einsum`: MTTKRP of WN18RR at rank 32": Mttkrp,
     "`Pattern.assemble` on the mesh": sparse_algebra.Assemble,
 }
 ACCELERATED = {

@@ -37,7 +37,7 @@ def test_cg(x):
 
 
 def test_numpy_never_densifies(x):
-    for call in np.asarray, np.exp, lambda x: np.dot(x, np.ones(20)):
+    for call in np.asarray, np.cumsum, np.linalg.norm:
         with pytest.raises(TypeError, match="SparseTensor"):
             call(x)
 

@@ -50,6 +50,13 @@ def canonical(x: Sparse, duplicates: str = "sum") -> Sparse:
     return Coo(*merge_repeats(x.coords, x.values, duplicates), x.shape, Order.CANONICAL)
 
 
+def merged_if_bools(x: Sparse) -> Sparse:
+    """For a sum or a product that takes each entry on its own: True and True add up to True."""
+    if x.dtype != bool or (cells := canonical(x)).nnz == x.nnz:
+        return x
+    return cells
+
+
 def check_sums_fit(x: Coo) -> Coo:
     """Raise if repeats of narrow integers would wrap when another library adds them up."""
     if is_narrow(x.dtype):

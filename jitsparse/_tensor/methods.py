@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._formats.inputs import as_shape, check_choice
 from .._formats.narrow import narrowed
-from .._formats.order import canonical
+from .._formats.order import canonical, merged_if_bools
 from .._formats.scipy_write import to_scipy
 from .._kernels.base.arrays import Array, Coords
 from .._kernels.base.coo import Coo
@@ -47,7 +47,7 @@ class Methods(Operators):
         """The dense sum over `axis`. So too ``mean``, ``var``, ``std``, ``any`` and ``all``."""
         _refuse(out)
         if dtype is None:
-            return reduce(self, "sum", axis, keepdims=keepdims)
+            return reduce(merged_if_bools(self.__coo__()), "sum", axis, keepdims=keepdims)
         cells = canonical(self.__coo__())  # Repeats add up before they are converted.
         sums = reduce(cells.astype(np.dtype(dtype)), "sum", axis, keepdims=keepdims)
         return narrowed(sums, np.dtype(dtype)).astype(dtype, copy=False)

@@ -39,9 +39,7 @@ def _reflected(ufunc: np.ufunc) -> Callable[["Operators", Any], Any]:
 class Operators:
     __slots__ = ()
 
-    # Masked arrays and pandas then leave `masked * x` and `Series * x` to the methods below.
-    __array_priority__ = 20
-    __pandas_priority__ = 5000
+    __pandas_priority__ = 5000  # pandas then leaves `Series * x` to the methods below.
 
     def __coo__(self) -> Coo:
         raise NotImplementedError

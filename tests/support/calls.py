@@ -20,7 +20,7 @@ import jitsparse as js
 # Names that take no array. Their own test files try their arguments.
 NO_ARRAYS = {
     *("Comparison", "Comparisons", "Convention", "Difference", "Report", "TopK"),
-    *("get_num_threads", "num_threads", "set_num_threads", "get_single_element"),
+    *("get_num_threads", "num_threads", "set_num_threads", "get_single_element", "load"),
     *("io.FixedLenFeature", "io.FixedLenSequenceFeature", "io.SparseFeature", "io.VarLenFeature"),
     *("io.Ragged", "io.RaggedFeature", "io.read_trec"),
     *("io.RecordError", "Usage", "accelerate", "precompile"),
@@ -67,6 +67,12 @@ def stored(x):
     return store.take_many([store.add(x)]), store.take_many(store.add_many(x))
 
 
+def saved(x):
+    with tempfile.TemporaryDirectory() as folder:
+        js.save(path := Path(folder, "x.npz"), x)
+        return js.load(path)
+
+
 def in_file(read):
     def call(records):
         with tempfile.TemporaryDirectory() as folder:
@@ -95,6 +101,7 @@ KEEP_CLASS = {
     "batch": lambda x, y: next(js.batch([x, y], 2)),
     "coalesce": lambda x: js.coalesce(x),
     "concat": lambda x, y: js.concat([x, y]),
+    "einsum sparse": lambda x, y: js.einsum("ij,ik->kj", x, y),
     "expand_dims": lambda x: js.expand_dims(x, 1),
     "fill_empty_rows": lambda x: js.fill_empty_rows(x, 1)[0],
     "hash_bucket": lambda ids: js.hash_bucket(ids, 9),
@@ -139,6 +146,9 @@ CALLS = KEEP_CLASS | {
     "deserialize": lambda blobs: js.deserialize(blobs),
     "deserialize_many": lambda blobs: js.deserialize_many(blobs),
     "embedding_lookup": lambda items, ids, x: js.embedding_lookup(items, ids, x, max_norm=1),
+    "einsum": lambda x, users, items: js.einsum("ij,ir,jr->r", x, users, items),
+    "save": saved,
+    "SparseTensor compared": lambda x, y: js.as_sparse(x) > y,
     "from_dense": lambda scores: js.from_dense(scores),
     "from_frames": lambda segments, data: js.from_frames(
         [pd.DataFrame({"a": segments, "v": data})], ["a"], "v"

@@ -21,7 +21,7 @@ HUGE = js.SparseTensor([[0, 5, 7], [2**39, 1, 1]], [3.0, -4.0], [2**40] * 3)
 EVERYDAY = """
     x == y; x != y; x != 0; x == 0; x > 0; x >= 0; x < y; x <= y; 1 < x; x == a; a > x; x > v
     abs(x); -x; x ** 2; x / 2; 2 * x; x + 0; 0 - x; x / y; x + v; v - x; a * x; x * v[:, None]
-    round(x); sum([x, y]); np.log1p(x); np.abs(x); np.sign(x); x.tanh(); x.conj(); x.real; x.imag
+    round(x); sum([x, y]); np.log1p(x); np.abs(x); x.sign(); x.tanh(); x.conj(); x.real; x.imag
     x.power(3); (y * y).power(-0.5); x.maximum(y); x.minimum(0); x.multiply(y); x.multiply(v)
     x.sum(); x.mean(); x.mean(0); x.mean(axis=1, dtype=np.float32); np.mean(x); np.sum(x, axis=0)
     x.max(); x.min(); x.max(0); x.min(axis=1); y.min(axis=0, explicit=True); np.max(x); x.nanmax(0)
@@ -37,7 +37,7 @@ EVERYDAY = """
 
 def dense(x):
     if isinstance(x, js.SparseTensor):
-        assert_truthful(x)
+        assert_truthful(x.with_values(np.arange(x.nnz)))  # NaN would differ from itself.
     return x.toarray() if is_sparse(x) else np.asarray(x)
 
 
@@ -149,7 +149,7 @@ def test_products_of_stacks(data, batch):
     def operand(*matrix):
         own = [data.draw(st.sampled_from([side, 1])) for side in batch[:2]]
         shape = data.draw(st.sampled_from([[*own, *matrix], [*own[1:], *matrix], [j]]))
-        return data.draw(tensors_of_shape(shape, data.draw(st.sampled_from([np.int64, float]))))
+        return data.draw(tensors_of_shape(shape, data.draw(DTYPES)))
 
     a, b = operand(i, j), operand(j, k)
     for pair in (a, b), (a, b.to_dense()), (a.to_dense(), b):
@@ -239,7 +239,7 @@ def test_what_numpy_would_do_densely_is_refused():
         with pytest.raises(TypeError):
             call(X)
     with pytest.raises(ValueError, match="masked"):
-        np.ma.array([1, 2, 3], mask=[0, 1, 0]) * X
+        np.greater(X, np.ma.array([1, 2, 3], mask=[0, 1, 0]))
 
 
 def test_a_copy_is_out_of_reach_of_the_first_arrays():

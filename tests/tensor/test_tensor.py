@@ -1,6 +1,5 @@
 """The container and the converters that need no sort."""
 
-import operator
 import pickle
 
 import numpy as np
@@ -199,15 +198,6 @@ def test_operators_lose_no_gradient(x):
     assert (weight @ x).requires_grad
     with pytest.raises(TypeError, match=r"\.detach\(\)"):
         x * weight[0, 0]
-
-
-@pytest.mark.parametrize("compare", [operator.eq, operator.ne])
-def test_equality_is_not_identity(x, compare):
-    for other in x, x.with_values(x.values), 0, x.to_dense():
-        for pair in (x, other), (other, x):
-            with pytest.raises(TypeError, match=r"to_scipy.*to_dense"):
-                compare(*pair)
-    assert {x: 1}[x] == 1
 
 
 def test_pydata_arrays(x):

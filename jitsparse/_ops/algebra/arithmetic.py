@@ -15,7 +15,7 @@ from ..._formats.convert import (
 )
 from ..._formats.inputs import as_numbers, check_computable
 from ..._formats.narrow import is_narrow, wide
-from ..._formats.order import canonical
+from ..._formats.order import canonical, merged_if_bools
 from ..._formats.read import is_sparse, read, read_coo
 from ..._kernels.base.arrays import Array
 from ..._kernels.base.compressed import Compressed
@@ -206,7 +206,7 @@ def power(x: Any, y: Any) -> Operand:
 
 def _scale(ufunc: np.ufunc, x: Sparse, other: Any, name: str) -> Sparse:
     check_computable(x.dtype, "x")
-    dense = as_numbers(other, name)
+    x, dense = merged_if_bools(x), as_numbers(other, name)
     if dense.ndim and (shape := joint_shape(x.shape, dense.shape)) != x.shape:
         x = broadcast_to(to_coo(x).check(), shape)
     # As in NumPy, Python's own numbers do not widen the dtype.

@@ -9,6 +9,7 @@ import scipy.sparse
 from ..._formats.convert import to_rows
 from ..._formats.inputs import as_numbers, check_computable
 from ..._formats.narrow import narrowed, wide
+from ..._formats.order import merged_if_bools
 from ..._formats.read import is_sparse, read
 from ..._formats.scipy_read import borrow_compressed
 from ..._formats.scipy_write import OWN_CLASSES
@@ -17,9 +18,9 @@ from ..._kernels.base.compressed import Borrowed, Compressed
 from ..._kernels.base.coo import Coo
 from ..._kernels.coo import coo_times_dense
 from ..._kernels.csr import SparseProduct, times_dense
+from ..arguments import Operand, as_operand
 from ..gradients.graph import wants_gradient
 from ..gradients.product import matmul_with_gradient
-from ..arguments import Operand, as_operand
 from ..numbering import are_plain_matrices
 from ..structure.axes import joint_shape, transpose
 from .contraction import contract
@@ -89,6 +90,8 @@ def _dense_result(a: Any, b: Any, on_right: bool) -> Array:
     given, name = (b, "b") if on_right else (a, "a")
     x = (scipy.sparse.issparse(given) and borrow_compressed(given)) or read(given, name)
     check_computable(x.dtype, name)
+    if x.dtype.kind == "b":
+        x = merged_if_bools(read(given, name))
     dense = as_numbers(a, "a") if on_right else as_numbers(b, "b")
     if (x if on_right else dense).ndim > 2:
         return _batched(*((dense, read(b, name)) if on_right else (read(a, name), dense)))

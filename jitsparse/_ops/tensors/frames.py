@@ -180,9 +180,7 @@ def to_frame(x: Coo, axes: Sequence[Any] | None, values: Hashable) -> Any:
         [None] * x.ndim if axes is None else [axes] if isinstance(axes, str) else axes
     )
     if len(given) != x.check().ndim:
-        raise ValueError(
-            f"axes must name each of the {x.ndim} axes of x, got {len(given)}"
-        )
+        raise ValueError(f"axes must name each of the {x.ndim} axes of x, got {len(given)}")
     columns = []
     for i, (axis, coords) in enumerate(zip(given, x.coords, strict=True)):
         if pd.api.types.is_list_like(axis):
