@@ -241,7 +241,7 @@ def test_damaged_pointers_in_pytorch():
 def test_repeats_and_bounds_keep_to_their_own_dtype():
     twice = scipy.sparse.coo_array(([True, True], ([0, 0], [0, 0])), (1, 1))
     assert js.matmul(twice, scipy.sparse.csr_array([[3.0]])).data.tolist() == [3]
-    with pytest.raises(ValueError, match="uint8 cannot hold"):
+    with pytest.raises(ValueError, match="300 out of bounds for uint8; widen"):
         js.maximum(twice.astype(np.uint8), 300)
 
 

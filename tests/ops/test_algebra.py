@@ -227,14 +227,12 @@ def test_float32_sums_do_not_drift():
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: X + X.T, ValueError, r"one shape, got \(2, 3\) and \(3, 2\)"),
-        (lambda: X + 1, ValueError, "with_values"),
+        (lambda: X + X.T, ValueError, r"\(2, 3\) and \(3, 2\) do not broadcast"),
         (lambda: X + X.astype(str), TypeError, "y must hold numbers, got strings"),
         (lambda: js.add(np.eye(2), np.eye(2)), TypeError, "must be sparse"),
         (lambda: js.add(X, X, threshold=-1), ValueError, "threshold must be at least 0"),
         (lambda: X.astype(bool) - X.astype(bool), TypeError, "bools"),
-        (lambda: X * [1, 2], ValueError, r"\(2,\) does not broadcast to shape \(2, 3\)"),
-        (lambda: X / X, TypeError, "must be dense"),
+        (lambda: X * [1, 2], ValueError, r"\(2, 3\) and \(2,\) do not broadcast"),
         (lambda: X.astype(np.int8) * 1000, ValueError, "1000, which dtype int8 cannot hold"),
         (lambda: X.astype(str) * 2, TypeError, "strings"),
         (lambda: js.reduce(X, "median"), ValueError, "op must be one of"),

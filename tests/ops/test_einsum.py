@@ -65,6 +65,7 @@ def x():
         ("i...k,kr->r...i", [(4, 2)]),
         ("ijk,ja,kb->iab", [(4, 2), (4, 5)]),
         ("ijk,ir,jr,kr->ijk", [(3, 5), (4, 5), (4, 5)]),
+        ("ijk,ir,jr,kr,r->i", [(3, 5), (4, 5), (4, 5), (5,)]),
     ],
 )
 def test_notation(x, subscripts, shapes):
@@ -74,7 +75,7 @@ def test_notation(x, subscripts, shapes):
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["?", "i4", "u8", "f2", "f4", "c8", "c16"])
 def test_dtypes(x, dtype):
-    x, factor = abs(x).astype(dtype), np.arange(8).reshape(4, 2).astype(dtype) // 3
+    x, factor = abs(x).astype(dtype), np.arange(8).reshape(4, 2) // 3
     factor = (factor * (1j if dtype[0] == "c" else 1)).astype(dtype)
     assert_like_numpy("ijk,jr,kr->ir", x, factor, factor)
     assert_like_numpy("ijk,kr->ijr", x, factor)

@@ -90,7 +90,7 @@ def test_large_input(threads):
         (0.0, TypeError, "must be an integer"),
         (True, TypeError, "must be an integer"),
         ([0.5], TypeError, "must hold integers"),
-        (X, TypeError, "must be dense"),
+        (X, IndexError, "a mask must hold bools"),
     ],
 )
 def test_bad_keys(key, error, message):
@@ -98,9 +98,8 @@ def test_bad_keys(key, error, message):
         X[key]
 
 
-def test_a_tensor_is_not_iterated_by_indexing():
-    with pytest.raises(TypeError, match="not iterable"):
-        list(X)
+def test_iteration_gives_the_rows():
+    assert [row.to_dense().tolist() for row in X] == X.to_dense().tolist()
 
 
 @pytest.mark.parametrize("key", [np.s_[::-1], np.s_[:, ::-1], np.s_[1:, 2::-2], np.s_[0, ::-1]])

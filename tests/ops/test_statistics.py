@@ -199,8 +199,8 @@ X = js.from_dense([[1.0, 0, 2], [0, 3, 0]])
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: js.multiply(X, X.T), "must have one shape"),
-        (lambda: js.multiply(X, [1, 2]), "does not broadcast"),
+        (lambda: js.multiply(X, X.T), r"\(3, 2\) do not broadcast"),
+        (lambda: js.multiply(X, [1, 2]), "do not broadcast"),
         (lambda: js.normalize(X, "l3"), "norm must be one of 'l1', 'l2', 'max'"),
         (lambda: js.normalize(X, axis=2), "axis must be from -2 to 1"),
         (lambda: js.reduce(X, "prod", zeros=True), "op, with zeros=True, must be one of"),

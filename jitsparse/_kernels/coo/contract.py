@@ -6,13 +6,13 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
-from ..base.arrays import Array, Shape, allocate, frozen, total_type
+from ..base.arrays import Array, Shape, allocate, frozen
 from ..base.intrinsics import prefetch
 from ..base.move import take
 from ..base.offsets import descends
 from ..sort import positions, sort_entries
 
-_AHEAD = 8  # Entries. Their rows lie anywhere in the tables, and are asked for so early.
+_AHEAD = 16  # Entries. Their rows lie anywhere in the tables, and are asked for so early.
 _FEWEST = 256  # Entries in a task, which hands back two rows of totals.
 
 
@@ -26,9 +26,11 @@ class Factor(NamedTuple):
 
 @helper
 def _row(table: Array, ids: Array, entry: int) -> Any:
-    later = int64(ids[uint64(min(entry + _AHEAD, len(ids) - 1))]) * table.shape[1]
-    prefetch(table, later)
-    prefetch(table, later + table.shape[1] - 1)
+    """The entry's row. A later one is prefetched at five places, which takes no division."""
+    width = table.shape[1]
+    later = int64(ids[uint64(min(entry + _AHEAD, len(ids) - 1))]) * width
+    for quarter in range(5):
+        prefetch(table, later + ((width - 1) * quarter >> 2))
     return min(uint64(ids[uint64(entry)]), uint64(len(table) - 1))
 
 
@@ -70,7 +72,8 @@ def _contract(
     out: Array,
 ) -> tuple[int, int]:
     """Return the first and the last row. Other tasks may share those, so they go to `ends`."""
-    terms, totals, last, limit = scratch[0], scratch[1], len(tables) - 1, uint64(len(out) - 1)
+    totals, rest = scratch[0], scratch[1]  # `rest` is the product of the third and later factors.
+    one, limit = type(totals[0])(1), uint64(len(out) - 1)
     first = row = min(uint64(rows[start]), limit)
     for entry in range(start, stop):
         current = min(uint64(rows[uint64(entry)]), limit)
@@ -80,17 +83,15 @@ def _contract(
             else:
                 _flush(totals, out[row])
             row = current
-        value = type(terms[0])(values[uint64(entry)])
-        numbers = tables[0][_row(tables[0], ids[0], entry)]
-        for i in range(len(terms)):
-            terms[i] = value * _at(numbers, columns, 0, i)
-        for factor in range(1, last):
-            numbers = tables[factor][_row(tables[factor], ids[factor], entry)]
-            for i in range(len(terms)):
-                terms[i] *= _at(numbers, columns, factor, i)
-        numbers = tables[last][_row(tables[last], ids[last], entry)]
-        for i in range(len(terms)):
-            totals[i] += terms[i] * _at(numbers, columns, last, i)
+        for factor in range(2, len(tables)):
+            more = tables[factor][_row(tables[factor], ids[factor], entry)]
+            for i in range(len(totals)):
+                rest[i] = _at(more, columns, factor, i) * (rest[i] if factor > 2 else one)
+        value = one * values[uint64(entry)]
+        a, b = tables[0][_row(tables[0], ids[0], entry)], tables[1][_row(tables[1], ids[1], entry)]
+        for i in range(len(totals)):
+            term = value * _at(a, columns, 0, i) * _at(b, columns, 1, i)
+            totals[i] += term * rest[i] if len(tables) > 2 else term
     _flush(totals, ends[1])
     return int64(first), int64(row)
 
@@ -101,7 +102,8 @@ def contract_entries(rows: Array, values: Array, factors: list[Factor], shape: S
     There is at least one entry and there are two factors, whose tables have the dtype of `values`.
     An entry has equally many terms for each column of the result, which lie side by side.
     """
-    out, total = allocate(shape, values.dtype, zeroed=True), total_type(values.dtype)
+    out = allocate(shape, values.dtype, zeroed=True)
+    total = np.dtype(np.complex128 if values.dtype.kind == "c" else f"{values.dtype.kind}8")
     index = np.result_type(*(factor.ids for factor in factors))
     tables, ids = tuple(frozen(f.table) for f in factors), [frozen(f.ids, index) for f in factors]
     if descends(rows):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._formats.convert import Sparse, to_coo
+from ..._formats.convert import Sparse, to_coo, values_of
 from ..._formats.inputs import as_array, as_fill
 from ..._formats.order import canonical
 from ..._formats.read import is_sparse, read
@@ -42,24 +42,18 @@ def apply_ufunc(ufunc: np.ufunc, *operands: Any) -> Sparse | Array:
         with np.errstate(all="ignore"):
             absent = ufunc(*map(_sample, given))
     except OverflowError as error:
-        raise ValueError(f"{error}; widen the sparse operand first, with astype") from None
+        raise ValueError(f"{error}; widen the sparse operand with astype") from None
     except TypeError as error:
         dtypes = " and ".join(str(np.asarray(_sample(x)).dtype) for x in given)
         raise TypeError(f"{ufunc.__name__} does not take {dtypes}: {error}") from None
     if any(isinstance(x, np.ndarray) and x.ndim for x in given):
         return _densely(ufunc, given, shape, absent.dtype)
-    if not absent[0]:
-        return _at_entries(ufunc, given, shape)
-    try:
-        if absent.dtype != bool:
-            return _densely(ufunc, given, shape, absent.dtype)
-        _check_room_for_all(shape)
-        return from_dense(_densely(ufunc, given, shape, absent.dtype))
-    except MemoryError as error:
-        advice = _SPARSE_SPELLINGS.get(ufunc, "x.with_values changes only the stored values")
-        raise MemoryError(
-            f"{ufunc.__name__} gives {absent[0]} in every absent cell, and {error}; {advice}"
-        ) from None
+    if absent[0]:
+        return _in_every_cell(ufunc, given, shape, absent[0])
+    result = _at_entries(ufunc, given, shape)
+    if absent.dtype != bool and sum(isinstance(x, Sparse) for x in given) == 1:
+        return result  # A function of one tensor keeps its stored zeros, as in SciPy.
+    return retain(result, values_of(result).astype(bool))
 
 
 def _read(x: Any, name: str) -> Any:
@@ -72,16 +66,25 @@ def _read(x: Any, name: str) -> Any:
 def _sample(x: Any) -> Any:
     """What stands for `x` in finding the result's dtype and its value in an absent cell."""
     if isinstance(x, Sparse):
-        return as_fill(None, "x", x.dtype, x.values if isinstance(x, Coo) else x.data)[None]
+        return as_fill(None, "x", x.dtype, values_of(x))[None]
     return np.empty(0, x.dtype) if isinstance(x, np.ndarray) and x.ndim else x
 
 
-def _check_room_for_all(shape: Shape) -> None:
-    size = math.prod(shape) * (len(shape) * np.dtype(index_dtype(max(shape))).itemsize + 1)
+def _in_every_cell(ufunc: np.ufunc, operands: list[Any], shape: Shape, absent: Any) -> Coo | Array:
+    """The result, where it holds `absent` in each cell with no entry."""
+    is_bool, size = absent.dtype == bool, absent.itemsize
+    if is_bool:  # Each True becomes an entry, and those are gathered in parts and then joined.
+        size += 2 * (len(shape) * np.dtype(index_dtype(max(shape))).itemsize + 1)
     try:
-        allocate((2 * size,), np.uint8)  # The entries are gathered in parts, and then joined.
+        allocate((math.prod(shape), size), np.uint8)
     except MemoryError:
-        raise MemoryError(f"an entry for each cell of shape {shape} would not fit") from None
+        advice = _SPARSE_SPELLINGS.get(ufunc, "x.with_values changes only the stored values")
+        raise MemoryError(
+            f"{ufunc.__name__} gives {absent} in every absent cell of shape {shape}, "
+            f"which would not fit in memory; {advice}"
+        ) from None
+    dense = to_dense(_at_entries(ufunc, operands, shape), absent)
+    return from_dense(dense) if is_bool else dense
 
 
 def _densely(ufunc: np.ufunc, operands: list[Any], shape: Shape, dtype: np.dtype[Any]) -> Array:
@@ -92,16 +95,15 @@ def _densely(ufunc: np.ufunc, operands: list[Any], shape: Shape, dtype: np.dtype
 
 
 def _at_entries(ufunc: np.ufunc, operands: list[Any], shape: Shape) -> Sparse:
-    """A function of one tensor keeps its positions, unless it gives bools. Others drop zeros."""
-    tensors = [to_coo(canonical(x)).check() for x in operands if isinstance(x, Sparse)]
-    if len(tensors) == 1:
-        values = ufunc(*(tensors[0].values if isinstance(x, Sparse) else x for x in operands))
-        result = tensors[0].with_values(values)
-        return retain(result, values) if values.dtype == bool else result
-    a, b = (canonical(broadcast_to(x, shape)) for x in tensors)
+    """The result wherever a sparse operand has an entry."""
+    x, *others = (canonical(x).check() for x in operands if isinstance(x, Sparse))
+    if not others:
+        return x.with_values(
+            ufunc(*(values_of(x) if isinstance(a, Sparse) else a for a in operands))
+        )
+    a, b = (canonical(broadcast_to(to_coo(z), shape)) for z in (x, *others))
     left, right = _spread(a, b), _spread(b, a)
-    values = ufunc(left.values, right.values)
-    return retain(left.with_values(values), values.astype(bool))
+    return left.with_values(ufunc(left.values, right.values))
 
 
 def _spread(x: Coo, other: Coo) -> Coo:
