@@ -54,7 +54,6 @@ class Mttkrp(Workload):
         return call
 
     def sparse(self, sparse):
-        """* and sum"""
-        x = sparse.COO(np.stack(self.x.coords), self.x.values, self.x.shape)[..., None]
-        b, c = self.factors
-        return lambda: (x * b[:, None] * c).sum(axis=(1, 2)).todense()
+        """einsum"""
+        x = sparse.COO(np.stack(self.x.coords), self.x.values, self.x.shape)
+        return lambda: sparse.einsum(self.SUBSCRIPTS, x, *self.factors).todense()

@@ -16,8 +16,8 @@ LONG = 0.15  # Seconds, from which a call gets the fewer rounds.
 
 @pytest.mark.parametrize("title", WORKLOADS)
 def test_workload(benchmark, title):
-    if "Amazon-book" in title and not os.environ.get("JITSPARSE_DATA"):
-        pytest.skip("JITSPARSE_DATA does not name a folder with interactions/amazon-book.npz")
+    if ("Amazon-book" in title or "WN18RR" in title) and not os.environ.get("JITSPARSE_DATA"):
+        pytest.skip("JITSPARSE_DATA does not name the folder of real data files")
     workload = WORKLOADS[title](scale=1)
     ours, results = workload.ours(), []
     peers, floor = Race(workload.peers(), leaders=1), Race({workload.floor_name: workload.floor()})
