@@ -26,7 +26,6 @@ SPARSE = OWN_CLASSES | {
     vars(scipy.sparse)[name] for name in ("dia_array", "dia_matrix") if name in vars(scipy.sparse)
 }
 """The classes that an operand may have."""
-_MATRICES = frozenset(cls for cls in SPARSE if not issubclass(cls, scipy.sparse.sparray))
 _RESULT_TYPES = {(a, b): np.result_type(a, b) for a in ARITHMETIC for b in ARITHMETIC}
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
@@ -93,6 +92,12 @@ def require_arithmetic(a: Any, b: Any = None) -> np.dtype[Any]:
     return dtype
 
 
+def require_real(m: Any) -> np.dtype[Any]:
+    """For the methods that take bool and every integer too."""
+    require(m.dtype.char in "?bBhHiIlLqQfd", "dtype")
+    return m.dtype
+
+
 def require_finite(values: Array) -> None:
     """Where SciPy computes with NumPy, that may warn of NaN and infinity, or raise."""
     if values.dtype.kind in "fc":
@@ -105,7 +110,7 @@ def require_quiet_underflow() -> None:
 
 
 def is_matrix(m: Any) -> bool:
-    return type(m) in _MATRICES
+    return not isinstance(m, scipy.sparse.sparray)
 
 
 def sibling(m: Any, format: str) -> Any:
@@ -135,7 +140,7 @@ def require_narrow_if_matrix(a: Any, b: Any) -> None:
 
 def require_narrow_if_integers(m: Any) -> None:
     """SciPy's tests hold these methods to its own check that 64-bit indices fit the platform."""
-    require(m.dtype.kind != "i" or _index_dtype_of(m) == np.int32, "index dtype")
+    require(m.dtype.kind not in "biu" or _index_dtype_of(m) == np.int32, "index dtype")
 
 
 def borrowed(m: Any) -> Borrowed:

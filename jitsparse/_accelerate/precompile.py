@@ -1,5 +1,6 @@
 """Compiling ahead of time, by making each common call once."""
 
+import importlib.util
 import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,8 +13,9 @@ from .._kernels.reduce import layout_of
 from .._ops.tensors.dense import to_dense
 from .._runtime import progress_bar
 from .._tensor.functions import add, matmul, normalize, reduce, reorder, segment_sum
+from . import examples
 from .operands import forced
-from .table import METHODS
+from .table import FUNCTIONS, METHODS, Method
 
 Call = Callable[[], Any]
 
@@ -22,7 +24,7 @@ def precompile() -> None:
     """Fill the compile cache for float32 and float64, so that no later program waits for it.
 
     It covers all that `accelerate` serves on matrices with 32-bit indices, and the commonest of our
-    own functions. It takes a minute or two, once for each machine and release.
+    own functions. It takes about a minute, once for each machine and release.
     """
     calls = [call for dtype in (np.float32, np.float64) for call in _calls(np.dtype(dtype))]
     with progress_bar(True, "compiling", len(calls), unit="call") as advance:
@@ -31,29 +33,54 @@ def precompile() -> None:
             advance(1)
 
 
-def _random(shape: tuple[int, int], entries: int, dtype: np.dtype[Any], seed: int = 0) -> Any:
-    random = np.random.default_rng(seed)
+def _calls(dtype: np.dtype[Any]) -> Iterator[Call]:
+    yield from _examples(dtype)
+    yield from _special_shapes(dtype)
+    yield from _own_functions(dtype)
+
+
+def _examples(dtype: np.dtype[Any]) -> Iterator[Call]:
+    """Those of the table. Loops are chosen by size and by the length of rows."""
+    for method, size in itertools.product(METHODS, ((50, 5), (9000, 32))):
+        for cls in method.classes() if "array" in method.kinds else ():
+            if issubclass(cls, scipy.sparse.sparray):
+                yield partial(_run_example, method, cls, size, dtype)
+    for row, side in itertools.product(FUNCTIONS, (50, 30_000)):
+        if importlib.util.find_spec(row.owner.partition(".")[0]):
+            serve = partial(forced, row.server())
+            yield partial(row.example, serve, examples.definite(side, dtype))
+
+
+def _run_example(method: Method, cls: Any, size: tuple[int, int], dtype: np.dtype[Any]) -> None:
+    if method.name != "toarray" or size[0] < 1000:
+        m = examples.sample(*size, dtype, cls, sort=method.name != "sort_indices")
+        for arguments in method.example(m):
+            forced(method.serve, m, *arguments)
+
+
+def _random(shape: tuple[int, int], entries: int, dtype: np.dtype[Any]) -> Any:
+    random = np.random.default_rng(0)
     coords = tuple(random.integers(side, size=entries, dtype=np.int32) for side in shape)
     return scipy.sparse.coo_array((random.integers(3, size=entries).astype(dtype), coords), shape)
 
 
-def _calls(dtype: np.dtype[Any]) -> Iterator[Call]:
-    """Loops are chosen by size and shape, so there is a matrix for each choice."""
-    from .._metrics import Factors, evaluate, keep_top_k, top_k  # Only on first use.
-
-    small, large = _random((50, 50), 500, dtype), _random((9000, 9000), 300_000, dtype)
-    long_rows = _random((64, 140_000), 200_000, dtype).tocsr()
-    for coo in small, large:
-        yield from _served(coo, _random(coo.shape, coo.nnz, dtype, 1).tocsr())
+def _special_shapes(dtype: np.dtype[Any]) -> Iterator[Call]:
+    small, long_rows = _random((50, 50), 500, dtype), _random((64, 140_000), 200_000, dtype).tocsr()
     yield partial(_serve, "__matmul__", long_rows, np.ones(long_rows.shape[1], dtype))
-    yield partial(_serve, "toarray", small.tocsr())
-    yield partial(_serve, "toarray", small)
     yield partial(_serve, "__getitem__", long_rows, np.s_[:, 9:])
     yield partial(_serve, "sort_indices", long_rows[:, ::-1])
+    yield partial(_serve, "sum_duplicates", small.copy())
+    yield from (partial(_serve, "sum", long_rows > 0, axis) for axis in (0, 1))
+    yield partial(_serve, "eliminate_zeros", long_rows.astype(bool))
     widths = {layout_of(width, dtype.itemsize)[1:]: width for width in range(128, 1, -1)}
     for width, m in itertools.product(widths.values(), (small.tocsr(), long_rows)):
         yield partial(_products, m, width)
 
+
+def _own_functions(dtype: np.dtype[Any]) -> Iterator[Call]:
+    from .._metrics import Factors, evaluate, keep_top_k, top_k  # Only on first use.
+
+    small, large = _random((50, 50), 500, dtype), _random((9000, 9000), 300_000, dtype)
     csr, table = large.tocsr(), np.ones((300, 300), dtype)
     yield from (partial(function, large) for function in (reorder, normalize))
     yield from (partial(reduce, m, "sum", axis) for m in (large, csr) for axis in (0, 1))
@@ -62,27 +89,6 @@ def _calls(dtype: np.dtype[Any]) -> Iterator[Call]:
     yield from (partial(to_dense, small), partial(add, csr, csr), partial(top_k, table, 10))
     yield partial(keep_top_k, Factors(csr, csr), 10)
     yield partial(evaluate, csr[:300, :300], Factors(table[:, :8], table[:, :8]))
-
-
-def _served(coo: Any, other: Any) -> Iterator[Call]:
-    m, (rows, _) = coo.tocsr(), coo.shape
-    vector, ids = np.ones(rows, coo.dtype), np.arange(rows)
-    on_csr: list[tuple[Any, ...]] = [
-        *((name, other) for name in ("__add__", "__sub__", "multiply", "maximum", "minimum")),
-        *(("__matmul__", x) for x in (vector, other, scipy.sparse.diags_array(vector))),
-        *(("multiply", x) for x in (vector, vector[:, None])),
-        *(("__getitem__", key) for key in (ids[::2], (slice(None), ids[::2]), (ids, ids))),
-        ("__getitem__", np.s_[:, :9]),
-        *itertools.product(
-            ("sum", "mean", "count_nonzero", "max", "min", "argmax", "argmin"), (0, 1)
-        ),
-        *(("__rmatmul__", vector), ("tocsc",), ("tocoo",), ("eliminate_zeros",)),
-    ]
-    yield from (partial(_serve, name, m.copy(), *arguments) for name, *arguments in on_csr)
-    yield partial(_serve, "sort_indices", m[:, ::-1])
-    yield from (
-        partial(_serve, n, coo.copy()) for n in ("tocsr", "sum_duplicates", "eliminate_zeros")
-    )
 
 
 def _serve(name: str, m: Any, *arguments: Any) -> None:

@@ -101,7 +101,9 @@ def method_replacement(cls: Any, method: Method, original: Callable[..., Any]) -
         finally:
             count(name, outcome, counted, start)
 
-    function: Callable[..., Any] = operator if name.startswith("__") else replacement
+    function: Callable[..., Any] = (
+        operator if name.startswith("__") and not needs_threads else replacement
+    )
     return _pickling_as_scipys(functools.wraps(original)(function), cls, name)
 
 

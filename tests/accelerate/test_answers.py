@@ -81,6 +81,18 @@ CALLS = {
     "multiply column": lambda m, _: m.multiply(numbers((m.shape[0], 1), m)),
     **{name: method(name) for name in ("tocsr", "tocsc", "tocoo", "toarray")},
     **{name: method(name) for name in ("sort_indices", "sum_duplicates", "eliminate_zeros")},
+    **{name: method(name) for name in ("expm1", "tanh", "copy")},
+    "log1p": lambda m, _: abs(m).log1p(),
+    "sqrt": lambda m, _: abs(m).sqrt(),
+    "sqrt negative": method("sqrt"),
+    "power": method("power", 2),
+    "power root": lambda m, _: abs(m).power(0.5),
+    "astype": method("astype", np.float32),
+    "__gt__": lambda m, _: m > 1,
+    "__gt__ negative": lambda m, _: m > -1,
+    "__ne__": lambda m, _: m != 0,
+    "setdiag": method("setdiag", 7),
+    "setdiag vector": lambda m, _: m.setdiag(numbers(min(m.shape), m)),
     "transpose": lambda m, _: m.T,
     "tocoo copied": method("tocoo", True),
     "tocoo shared": method("tocoo", False),
@@ -193,7 +205,7 @@ def test_any_state(name, pair):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CALLS)
-@given(operands([np.float32, np.int32, np.int64, bool, np.complex64]))
+@given(operands([np.float32, np.int32, np.int64, bool, np.uint8, np.int16, np.complex64]))
 def test_any_dtype(name, pair):
     assert_same(name, *pair)
 
@@ -206,9 +218,29 @@ def ordinary(shape, n, dtype):
         yield [m.tocoo() for m in pair]
 
 
+# For csr_array, csr_matrix, csc_array and csc_matrix: canonical, shuffled, and that as COO.
+SERVED = {
+    "xxx xxx xxx xxx": """__matmul__ __rmatmul__ argmax argmin max min eliminate_zeros toarray
+        multiply,row multiply,column""",
+    "xx- xx- xx- xx-": """__getitem__ __matmul__,column __matmul__,vector __rmatmul__,vector
+        __gt__ __ne__ copy count_nonzero expm1 log1p sqrt tanh power mean sum tocoo transpose""",
+    "x-x x-x x-x x-x": "__add__ __sub__ maximum minimum multiply sum_duplicates",
+    "x-- x-- x-- x--": "__getitem__,pairs astype setdiag",
+    "-x- -x- -x- -x-": "sort_indices",
+    "xxx xxx --x --x": "tocsc",
+    "--x --x xxx xxx": "tocsr",
+    "--- xx- --- xx-": "__mul__ __rmul__",
+    "xx- xx- --- ---": "__getitem__,rows",
+    "--- --- --- ---": "__gt__,negative sqrt,negative",
+}
+
+
 @pytest.mark.parametrize("name", CALLS)
-def test_ordinary_input_is_served(name):
-    assert any([assert_same(name, *pair) for pair in ordinary((9, 7), 30, np.float64)])  # noqa: C419
+def test_exactly_which_ordinary_input_is_served(name):
+    marks = {call: own for own, calls in SERVED.items() for call in calls.split()}
+    expected = marks.get(name.replace(" ", ",")) or marks[name.split()[0]]
+    found = ["-x"[assert_same(name, *pair)] for pair in ordinary((9, 7), 30, np.float64)]
+    assert "".join(found) == expected.replace(" ", "")
 
 
 def test_spare_room_is_left_to_scipy():
@@ -255,7 +287,7 @@ def test_float32_is_no_less_accurate():
         exact, theirs = call(m.astype(float)), call(m)
         with js.accelerate(min_entries=0) as usage:
             ours = call(m)
-        assert usage.calls
+        assert sum(usage.calls.values()) == 1 + ("transpose" in usage.calls)
         # Fused multiply-adds round otherwise, and so are a little better or worse by chance.
         assert abs(ours - exact).mean() <= 1.1 * abs(theirs - exact).mean()
 
@@ -276,7 +308,7 @@ def test_large_input_on_several_threads(name):
     cases = list(ordinary(shape, 300_000, np.float32))
     with js.num_threads(3):
         served = [assert_same(name, *pair) for pair in (cases[0], cases[4], cases[8], cases[9])]
-    assert any(served)
+    assert any(served) != name.endswith("negative")
 
 
 @pytest.mark.parametrize("order", ["canonical", "shuffled"])

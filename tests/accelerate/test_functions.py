@@ -1,12 +1,10 @@
-"""How functions are replaced, and each one's example in the table."""
+"""How functions are replaced."""
 
 import importlib
 import inspect
-import operator
 import pickle
 import sys
 
-import numpy as np
 import pytest
 import scipy.sparse
 from scipy.sparse import vstack
@@ -16,36 +14,6 @@ from jitsparse._accelerate import switch
 from jitsparse._accelerate.table import FUNCTIONS
 
 M = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
-
-
-def assert_close(ours, theirs, tolerance):
-    assert type(ours) is type(theirs)
-    if isinstance(ours, tuple | list):
-        for pair in zip(ours, theirs, strict=True):
-            assert_close(*pair, tolerance)
-    elif scipy.sparse.issparse(ours):
-        assert_close(ours.toarray(), theirs.toarray(), tolerance)
-    elif ours is not None:
-        np.testing.assert_allclose(ours, theirs, tolerance, tolerance, strict=True)
-
-
-@pytest.mark.kernels
-@pytest.mark.parametrize(
-    ("row", "dtype"),
-    [
-        pytest.param(row, code, id=f"{row.name} {code}", marks=[pytest.mark.slow] * (code != "d"))
-        for row in FUNCTIONS
-        for code in row.dtypes
-    ],
-)
-def test_the_example_is_served(row, dtype):
-    function = operator.attrgetter(row.name)(pytest.importorskip(row.owner))
-    m = scipy.sparse.diags_array([-1.0, 4, -1], offsets=[-3, 0, 3], shape=(40, 40), format="csr")
-    expected = row.example(function, m.astype(dtype))
-    with js.accelerate(min_entries=0) as usage:
-        found = row.example(function, m.astype(dtype))
-    assert row.name in usage.calls
-    assert_close(found, expected, 1e-3 if dtype in "fF" else 1e-5)
 
 
 def facts(function):

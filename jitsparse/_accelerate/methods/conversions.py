@@ -4,35 +4,45 @@ import functools
 import inspect
 from typing import Any
 
+import numpy as np
+
 from ..._formats.convert import shares_memory, to_canonical, to_coo
 from ..._formats.narrow import wide
 from ..._formats.order import canonical
 from ..._formats.scipy_write import new_compressed, new_coo
-from ..._kernels.base.arrays import Array, allocate, writable
+from ..._kernels.base.arrays import INT32_MAX, Array, allocate, as_unsigned, writable
 from ..._kernels.base.compressed import Compressed
 from ..._kernels.base.concatenate import concatenate
+from ..._kernels.base.coords import Order
 from ..._kernels.base.move import compress
 from ..._kernels.base.offsets import over_runs
 from ..._kernels.csr import (
     add_to_dense,
     drop_zeros_in_place,
+    find_diagonal,
     has_zeros,
+    looks_unsorted,
     sort_in_place,
     tocsc,
+    with_diagonal,
+    with_order,
 )
 from ..._ops.tensors.dense import to_dense
 from ..._runtime import CHUNK
 from ..operands import (
+    Arguments,
     answer,
     borrowed,
     compressed,
     coordinates,
+    entries,
     is_banded,
     require,
     require_arithmetic,
     require_finite,
     require_gain,
     require_narrow_if_integers,
+    require_real,
     sibling,
 )
 
@@ -58,7 +68,7 @@ def convert(format: str, m: Any, copy: bool = False) -> Any:
 
 
 def tocoo(m: Any, copy: Any = ...) -> Any:
-    require(copy is ... or type(copy) is bool, "arguments")
+    require(copy is ... or isinstance(copy, bool | None), "arguments")
     record = compressed(m).check()
     shares = not (_copies_by_default(m.__class__) if copy is ... else copy)
     indices, data = (a if shares else concatenate([a]) for a in (m.indices, m.data))
@@ -119,8 +129,23 @@ def sort_indices(m: Any) -> None:
     m.has_sorted_indices = True
 
 
+def work_unless_known(m: Any, arguments: Arguments) -> int:
+    """Once SciPy knows whether a matrix is canonical, `sum_duplicates` need not find out."""
+    return 0 if "_has_canonical_format" in m.__dict__ else entries(m)
+
+
 def sum_duplicates(m: Any) -> None:
-    """Of COO. That of CSR and CSC spends its time in their `sort_indices`."""
+    """Most matrices have no repeats, and the time goes into sorting them and finding that out."""
+    require("_has_canonical_format" not in vars(m), "nothing to do")
+    record = compressed(m)
+    if looks_unsorted(record) or (order := with_order(record).order) is Order.UNSORTED:
+        m.sort_indices()
+        order = with_order(compressed(m)).order
+    require(order is Order.CANONICAL, "repeats")
+    m.has_canonical_format = True
+
+
+def sum_duplicates_of_coo(m: Any) -> None:
     require(not m.has_canonical_format, "nothing to do")
     require_narrow_if_integers(m)
     x = coordinates(m)
@@ -135,17 +160,39 @@ def sum_duplicates(m: Any) -> None:
 
 
 def eliminate_zeros(m: Any) -> None:
-    require_arithmetic(m)
+    require_real(m)
     if m.format == "coo":
         x = coordinates(m)
         _replace_entries(m, *compress(x.values != 0, *x.coords, x.values))
         return
     record = _editable(m)
     try:
-        if has_zeros(record.data):
-            drop_zeros_in_place(record.indptr, m.indices, m.data, m.indptr)
+        data = m.data if m.dtype.kind == "f" else as_unsigned(m.data)
+        if has_zeros(data):
+            drop_zeros_in_place(record.indptr, m.indices, data, m.indptr)
     finally:  # Ctrl-C is seen as the kernel returns.
         m.prune()
+
+
+def setdiag(m: Any, values: Any, k: Any = 0) -> None:
+    """Where many cells are new. SciPy then rebuilds the matrix, and otherwise edits it or warns."""
+    require(type(k) is int and k == 0, "arguments")
+    require(type(values) in (int, float, np.ndarray), "arguments")
+    values, dtype = np.asarray(values), require_arithmetic(m)
+    record = with_order(compressed(m))
+    require(values.shape in ((), (min(m.shape),)), "shapes")
+    is_exact = values.ndim == 0 and values.dtype.kind in "i" + dtype.kind and abs(values) < 2**31
+    require(is_exact or values.dtype == dtype, "dtype")
+    require(record.order is Order.CANONICAL, "unsorted rows")
+    require(m.indices.dtype == np.int32 and m.nnz + min(m.shape) <= INT32_MAX, "index dtype")
+    before, is_absent = find_diagonal(record)
+    new = np.count_nonzero(is_absent)
+    require(min(new, m.nnz - (len(before) - new)) > m.nnz // 1000, "no faster here")
+    indptr, indices, data = with_diagonal(
+        record, before, is_absent, np.broadcast_to(values, before.shape)
+    )
+    vars(m).update(indptr=indptr.astype(np.int32), indices=indices, data=data)
+    m.has_canonical_format = True
 
 
 def _replace_entries(m: Any, *arrays: Array) -> None:

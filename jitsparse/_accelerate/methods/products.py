@@ -48,7 +48,7 @@ def work(m: Any, arguments: Arguments, axis: int = 0) -> int:
     """In entries of a product with a vector. `axis` is the one of `m` that the result keeps."""
     other = arguments[0] if arguments else None
     if type(other) is not np.ndarray:
-        return _work_with_sparse(m, other) if type(other) in SPARSE else 0
+        return work_with_sparse(m, other) if type(other) in SPARSE else 0
     data, shape = m.data, m.shape
     if len(shape) != 2:
         return 0
@@ -66,11 +66,11 @@ def work_without_rows(m: Any, arguments: Arguments) -> int:
     """COO and DIA have no loop of ours for a vector, nor DIA for a dense matrix."""
     other = arguments[0] if arguments else None
     if type(other) is not np.ndarray:
-        return _work_with_sparse(m, other) if type(other) in SPARSE else 0
+        return work_with_sparse(m, other) if type(other) in SPARSE else 0
     return m.data.size if other.ndim == 2 and m.data.size > _LEAST_COO else 0
 
 
-def _work_with_sparse(m: Any, other: Any) -> int:
+def work_with_sparse(m: Any, other: Any) -> int:
     """From an estimate of the multiplications, which leaves out the rows that are never read."""
     return m.data.size * other.data.size // (m.shape[-1] or 1) // _SETUP
 

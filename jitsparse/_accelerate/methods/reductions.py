@@ -23,6 +23,7 @@ from ..operands import (
     require_gain,
     require_narrow_if_integers,
     require_quiet_underflow,
+    require_real,
     sibling,
 )
 
@@ -52,9 +53,10 @@ def _sums(record: Borrowed, axis: int, dtype: DTypeLike) -> Array:
 
 
 def sum(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
-    axis, own = _one_axis(m, axis, dtype, out), require_arithmetic(m)
+    axis, own = _one_axis(m, axis, dtype, out), require_real(m)
     require_narrow_if_integers(m)
-    return dense_answer(m, _sums(borrowed(m), axis, own if own.kind == "f" else np.int_), axis)
+    total = own if own.kind == "f" else np.uint if own.kind == "u" else np.int_
+    return dense_answer(m, _sums(borrowed(m), axis, total), axis)
 
 
 def mean(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:

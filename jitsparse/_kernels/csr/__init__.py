@@ -1,7 +1,11 @@
 """Operations on CSR and CSC. Each function here is one job, and picks among its loops."""
 
+from .blocks import bsr_matvec
 from .compress import compress_entries
 from .dense import add_to_dense, write_dense
+from .dense_result import product_to_dense
+from .diagonal import find_diagonal, with_diagonal
+from .kron import kronecker
 from .masked import dot_pairs, masked_product
 from .merge import merge_if_canonical, merge_rows
 from .order import (
@@ -13,7 +17,7 @@ from .order import (
     without_repeats,
 )
 from .product import gathered, times_dense, weighted_sums
-from .rows import NORMS, positions_of_extremes
+from .rows import NORMS, normalize_rows, positions_of_extremes
 from .scale import scale_lines
 from .search import look_up
 from .select import drop_zeros_in_place, has_zeros, keep_entries, take_block
@@ -28,14 +32,17 @@ __all__ = [
     "SparseProduct",
     "add_to_dense",
     "are_local",
+    "bsr_matvec",
     "compress_entries",
     "csc_matvec",
     "csr_matvec",
     "dot_pairs",
     "drop_zeros_in_place",
+    "find_diagonal",
     "gathered",
     "has_zeros",
     "keep_entries",
+    "kronecker",
     "look_up",
     "looks_unsorted",
     "masked_product",
@@ -43,7 +50,9 @@ __all__ = [
     "merge_if_canonical",
     "merge_rows",
     "normalize_lines",
+    "normalize_rows",
     "positions_of_extremes",
+    "product_to_dense",
     "reduce_lines",
     "scale_lines",
     "sort_in_place",
@@ -55,6 +64,7 @@ __all__ = [
     "times_dense",
     "tocsc",
     "weighted_sums",
+    "with_diagonal",
     "with_order",
     "without_repeats",
     "write_dense",
