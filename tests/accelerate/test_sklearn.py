@@ -72,8 +72,9 @@ def test_the_errors_of_a_search_are_scikit_learns(fault):
 def test_means_and_variances(axis):
     with_nan, repeated = matrix(), matrix(density=0.5)
     with_nan.data[3], repeated.indices[1] = np.nan, repeated.indices[0]
-    far_from_zero = matrix(density=1, shift=1e6).tocsc()
-    for m, is_ours in (matrix(), True), (far_from_zero, True), (with_nan, False), (repeated, False):
+    shifted, nearly_constant = matrix(density=1, shift=1e4).tocsc(), matrix(density=1, shift=1e14)
+    for m in matrix(), shifted, with_nan, repeated, nearly_constant:
+        is_ours = not any(m is other for other in (with_nan, repeated, nearly_constant))
         ours, theirs, served = both(
             "mean_variance_axis", lambda m=m: sparsefuncs.mean_variance_axis(m, axis, None, True)
         )

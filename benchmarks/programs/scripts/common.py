@@ -19,6 +19,7 @@ def run(work):
     With ``--repeat`` that is done for each line of input, so two processes can take turns.
     """
     warnings.simplefilter("ignore")  # Some programs stop after a fixed number of iterations.
+    print("ready", flush=True)
     for _ in sys.stdin if "--repeat" in sys.argv else [None]:
         start = time.perf_counter()
         figures = work()

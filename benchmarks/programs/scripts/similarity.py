@@ -7,7 +7,7 @@ items = common.books().T.tocsr()
 
 
 def work():
-    return [cosine_similarity(items, dense_output=False).sum()]
+    return [cosine_similarity(items, dense_output=False).data.sum()]
 
 
 common.run(work)

@@ -55,6 +55,9 @@ def mean_variance_axis(
     require(m.nnz == given.nnz, "repeats")  # scikit-learn takes each for a cell of its own.
     require_finite(means := reduce_lines(m, "mean", axis, m.dtype))
     require_finite(variances := reduce_lines(m, "var", axis, m.dtype))
+    # scikit-learn corrects for the rounding of the mean, which shows only in such a variance.
+    is_slight = (variances > 0) & (np.sqrt(variances) < 1e-6 * abs(means))
+    require(not is_slight.any(), "nearly constant")
     counts = np.full(len(means), m.shape[axis], m.dtype)
     return (means, variances, counts) if return_sum_weights else (means, variances)
 
