@@ -4,6 +4,7 @@ import inspect
 from pathlib import Path
 
 import jitsparse as js
+import jitsparse.numba
 
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """\
@@ -28,7 +29,7 @@ SECTIONS = {
         get_single_element serialize deserialize serialize_many deserialize_many TensorMap""",
     "[Threads](performance.md#threads)": "get_num_threads set_num_threads num_threads",
 }
-MODULES = {"[Solvers](solvers.md)": js.linalg}
+MODULES = {"[Solvers](solvers.md)": js.linalg, "[Numba](numba.md)": jitsparse.numba}
 MODULES |= {"[Records](records.md)": js.io, "Pictures": js.plot, "[Dask](dask.md)": js.dask}
 MODULES["[Training](training.md)"] = js.torch
 NOT_CALLED = js.Report, js.Comparisons, js.Usage, js.io.RecordError  # Only the library makes these.

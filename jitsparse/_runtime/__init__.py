@@ -8,7 +8,7 @@ from .jit import helper, intrinsic, kernel, routine
 from .limits import usable_memory
 from .pool import CHUNK, each, over_chunks
 from .progress import progress_bar
-from .tasks import TASK, count_tasks, run_tasks, threads_for
+from .tasks import TASK, count_private_tasks, count_tasks, run_tasks, threads_for
 from .threads import get_num_threads, num_threads, set_num_threads, set_worker_share
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "TASK",
     "blas_sharing",
     "compile_seconds",
+    "count_private_tasks",
     "count_tasks",
     "each",
     "get_num_threads",

@@ -20,7 +20,7 @@ from numba import int32, types
 from .board import AWAY, BLAS_LOCK, BLAS_SLOTS, HELPERS, board, mailbox, word
 from .helpers import helpers
 from .jit import kernel, routine
-from .loop import JOB_SIZE, offer, run_next_task, set_up, withdraw
+from .loop import JOB_SIZE, count_untaken, offer, run_next_task, set_up, withdraw
 from .native import (
     acquire,
     c_address,
@@ -62,6 +62,8 @@ def _work_with_extra_threads(request: int) -> int:
     thread, rest = on_stack((0,)), on_stack((job, extra - 1, start))
     while extra and _start_thread(thread, 0, start, rest):
         yield_core()
+        if count_untaken(job) <= 1:  # No thread can be had, but helpers have come back meanwhile.
+            extra = 0
     while run_next_task(job, 0):
         pass
     if extra:
@@ -155,7 +157,9 @@ class _Sharing:
         slots = min(blas.slots for blas in _libraries())
         fitting = [blas for blas in _libraries() if 2 * blas.controller.num_threads <= slots]
         self._address = _callback_address()
-        helpers.prepare(max((blas.controller.num_threads for blas in fitting), default=1))
+        threads = max((blas.controller.num_threads for blas in fitting), default=1)
+        if helpers.prepare(threads) < threads:  # The process may start no more.
+            return
         with self._lock:
             word(BLAS_SLOTS).value = slots
             for blas in fitting:

@@ -24,13 +24,19 @@ MAIN_THREAD = 16
 BLAS_LOCK = 24
 BLAS_SLOTS = 32
 """See `blas_jobs`."""
+THREADS = 40
+"""For compiled callers: the process's number of threads, or 0 until Python has found it."""
+BLOCK_THREADS = 48
+"""And the key to each thread's own number, which is 0 outside a `num_threads` block."""
+CORE_COUNT = 56
 
 JOB = 0
 """0, or the address of a job that is offered to this helper, or that plus 1 once it has begun."""
 BELL = 8
 """Set when a job of Python tasks is waiting."""
 AWAY = 16
-"""Set while it is in Python or naps. A job then does not wake it."""
+"""0, `IN_PYTHON` or `NAPPING`. A job does not wake a helper that is away."""
+IN_PYTHON, NAPPING = 1, 2
 ASLEEP = 24
 WAKE_LOCK = 32
 """Held, but for the moment when it wakes the helper."""

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from .threads import is_worker
+from .limits import is_worker
 
 _PATIENCE = 1.0  # Seconds of waiting, after which the user is told.
 _PAUSE = 0.5  # Seconds with no compiling, which show that a wait was over.
@@ -31,18 +31,28 @@ class _Clock:
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:
-        was_collecting, start = gc.isenabled(), time.perf_counter()
+        start = time.perf_counter()
         if start - self._ended >= _PAUSE:
             self._waiting_since = start
         try:
             self._is_running = True
-            gc.disable()  # Its passes over the compiler's small objects take a tenth of the time.
-            yield
+            with without_collecting():
+                yield
         finally:
-            if was_collecting:
-                gc.enable()
             self._is_running, self._ended = False, time.perf_counter()
             self.seconds += self._ended - start
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """The garbage collector's passes over the compiler's objects would take a tenth of the time."""
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _tell() -> None:

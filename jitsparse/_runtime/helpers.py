@@ -13,7 +13,7 @@ from . import board, loop
 from .limits import usable_cpus
 from .native import lock, new_lock
 
-CORES = usable_cpus()
+board.word(board.CORE_COUNT).value = CORES = usable_cpus()
 _PATIENCE = 1000
 """Microseconds that an idle helper stays awake, to bridge the NumPy calls between two products."""
 
@@ -48,6 +48,7 @@ class _Helpers:
         with self._lock:
             while len(self._calls) < min(threads - 1, board.MOST_HELPERS) and self._start_one():
                 pass
+            board.word(board.HELPERS).value = len(self._calls)
             on_use = self.on_use if threads > 1 else None
             if on_use:
                 self.on_use = None
@@ -72,7 +73,7 @@ class _Helpers:
         )
         for place in board.JOB, board.BELL, board.ASLEEP:
             board.word(place, number).value = 0
-        board.word(board.AWAY, number).value = 1
+        board.word(board.AWAY, number).value = board.IN_PYTHON
         board.word(board.WAKE_LOCK, number).value = wake_lock = new_lock()
         lock(wake_lock, 1)
         try:
@@ -80,7 +81,6 @@ class _Helpers:
         except RuntimeError:  # The process may have no more threads, or is exiting.
             return False
         self._calls.append(calls)
-        board.word(board.HELPERS).value = number + 1
         return True
 
     def _serve(self, number: int, calls: deque[Callable[[], None]]) -> None:

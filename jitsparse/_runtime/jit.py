@@ -41,7 +41,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     A kernel may close over helpers and integers. Each variant has its own name and cache entry.
     """
-    dispatcher = _dispatcher(_named_for_closure(function), _KERNEL)
+    dispatcher = _dispatcher(named_for_closure(function), _KERNEL)
     use_cache(dispatcher)
     if hasattr(dispatcher, "_insert") and _COMPILER_LOCK:
         _serve_read_only_alike(dispatcher)
@@ -51,7 +51,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def routine(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that is called through its address, as the body of `run_tasks` is."""
-    return _dispatcher(_named_for_closure(function), _ROUTINE)
+    return _dispatcher(named_for_closure(function), _ROUTINE)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,10 +59,10 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Its arguments are never constants to Numba, so a number of lanes must be global or closed over.
     """
-    return _dispatcher(_named_for_closure(function), _HELPER)
+    return _dispatcher(named_for_closure(function), _HELPER)
 
 
-def _named_for_closure(function: Callable[..., Any]) -> Callable[..., Any]:
+def named_for_closure(function: Callable[..., Any]) -> Callable[..., Any]:
     """Two variants of one name, loaded from disk, would share a symbol and so run the same code."""
     for cell in function.__closure__ or ():
         variant = f"_{getattr(cell.cell_contents, '__name__', cell.cell_contents)}"

@@ -17,6 +17,14 @@ def usable_cpus(root: Path = Path("/")) -> int:
     return min([cpus, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
+def is_worker() -> bool:
+    """While a spawned worker imports the main module, it has its name but not yet its parent."""
+    processes = sys.modules.get("multiprocessing")
+    return processes is not None and (
+        processes.parent_process() is not None or processes.current_process().name != "MainProcess"
+    )
+
+
 def usable_memory(root: Path = Path("/")) -> int:
     """In bytes."""
     has_pages = hasattr(os, "sysconf")

@@ -17,8 +17,10 @@ from .board import (
     ASLEEP,
     AWAY,
     BELL,
+    IN_PYTHON,
     JOB,
     MAIN_THREAD,
+    NAPPING,
     SHARE,
     WAKE_LOCK,
     board,
@@ -47,7 +49,8 @@ from .native import (
     yield_core,
 )
 
-# The words of a job. ``BODY(ARGUMENTS, task, COUNT)`` is a C function that returns 0 if it fails.
+# The words of a job. ``BODY(ARGUMENTS, task, COUNT)`` is a C function. It returns 1, or 0 if it
+# fails, or `INTERRUPTED` if a job of its own was.
 _BODY, _ARGUMENTS, _COUNT, _PARTS, _FIRST_FAILED = range(0, 40, 8)
 _MOST_PARTS, _LINE = 16, 64  # Then each part has a cache line, with the number of its next task.
 JOB_SIZE = _LINE * (_MOST_PARTS + 2)
@@ -85,9 +88,16 @@ def run_next_task(job: int, part: int) -> bool:
     task, count = increase(_counter(job, part), 1), load(job + _COUNT)
     if task >= min(load(job + _FIRST_FAILED), count * (part + 1) // load(job + _PARTS)):
         return False
-    if not call_address(load(job + _BODY), (load(job + _ARGUMENTS), task, count)):
-        lower_to(job + _FIRST_FAILED, task)
+    outcome = call_address(load(job + _BODY), (load(job + _ARGUMENTS), task, count))
+    if outcome != 1:
+        lower_to(job + _FIRST_FAILED, outcome or task)
     return True
+
+
+@helper
+def count_untaken(job: int) -> int:
+    """Of the tasks of a job that has one part."""
+    return load(job + _COUNT) - load(_counter(job, 0))
 
 
 @helper
@@ -170,13 +180,13 @@ def ring(helpers: int) -> None:
 
 
 @helper
-def _may_leave(box: int) -> bool:
+def _may_leave(box: int, where: int) -> bool:
     """Say that this helper is away, unless a job has come.
 
     It says so and then looks at its mailbox once more. A caller fills the mailbox and then reads
     what it said. So one of the two always sees the other. Going to sleep works alike.
     """
-    swap(box + AWAY, 1)
+    swap(box + AWAY, where)
     if load(box + JOB):
         swap(box + AWAY, 0)
         return False
@@ -202,7 +212,7 @@ def _give_way(box: int, nap: int, crowded_at: int) -> tuple[int, int]:
     if microseconds() - before < _SHORTEST_NAP:
         return nap, crowded_at
     nap = min(2 * nap, _LONGEST_NAP) if before - crowded_at < _LONGEST_NAP else _SHORTEST_NAP
-    if _may_leave(box):
+    if _may_leave(box, NAPPING):
         acquire_within(load(box + WAKE_LOCK), nap, 0)  # Nobody releases it while we are awake.
         swap(box + AWAY, 0)
     return nap, microseconds()
@@ -225,7 +235,7 @@ def serve(number: int, patience: int) -> None:
             turn, idle_since = 0, microseconds()
             is_due = abs(idle_since - gave_way_at) > _OFFER_PERIOD
         elif load(box + BELL):
-            if _may_leave(box):
+            if _may_leave(box, IN_PYTHON):
                 swap(box + BELL, 0)
                 return
         elif _wait(turn):

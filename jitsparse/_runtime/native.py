@@ -183,6 +183,11 @@ release = c_function(_python.PyThread_release_lock, types.void(_word))
 this_thread = c_function(_python.PyThread_get_thread_ident, types.ulong())
 take_gil = c_function(_python.PyGILState_Ensure, _int())
 drop_gil = c_function(_python.PyGILState_Release, types.void(_int))
+may_hold_gil = c_function(_python.PyGILState_Check, _int())
+leave_python = c_function(_python.PyEval_SaveThread, _word())
+enter_python = c_function(_python.PyEval_RestoreThread, types.void(_word))
+python_thread = c_function(_python.PyGILState_GetThisThreadState, _word())
+get_for_thread = c_function(_python.PyThread_tss_get, _word(_word))
 check_signals = c_function(_python.PyErr_CheckSignals, _int())
 
 new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", _python))
@@ -190,6 +195,16 @@ lock = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(
     ("PyThread_acquire_lock", _python)
 )
 unlock = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("PyThread_release_lock", _python))
+set_for_thread = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(
+    ("PyThread_tss_set", _python)
+)
+
+
+def new_thread_key() -> int:
+    """The key to a word of which each thread has its own, at first 0."""
+    key = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_tss_alloc", _python))()
+    ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("PyThread_tss_create", _python))(key)
+    return key
 
 
 @helper

@@ -14,12 +14,14 @@ from .helpers import CORES, helpers
 from .jit import intrinsic
 from .loop import INTERRUPTED
 from .native import WORD, emit_call, emit_jitted_call, emit_load, new_c_function
+from .pool import CHUNK
 from .threads import get_num_threads
 
 TASK = 1 << 11
 """The least work in a task, in steps of about a nanosecond. A hand-off takes a tenth as long."""
-_COUNTS = [1] * 14 + [1 << max(min((bits - 9) // 2, 6), bits - 20) for bits in range(14, 128)]
+_COUNTS = (1,) * 14 + tuple(1 << max(min((bits - 9) // 2, 6), bits - 20) for bits in range(14, 65))
 """By the bits of the work: 1 below 8192, then 4 to 64, and more only to keep each a millisecond."""
+_REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
 
 
 def count_tasks(work: int) -> int:
@@ -28,6 +30,17 @@ def count_tasks(work: int) -> int:
     Tasks grow in number and in size alike, so that hand-offs matter less and less.
     """
     return _COUNTS[work.bit_length()]
+
+
+def count_private_tasks(work: int, columns: int, cost: int = 1, least: int = CHUNK // 2) -> int:
+    """Into how many tasks to cut `work` entries of this `cost`, if each needs all columns' totals.
+
+    A task should have the `least` work. Two pay even where a total has few terms.
+    """
+    if work < 4 * _REUSE * columns or work * cost < 4 * least:
+        return 2 if work > 2 * columns and work * cost > 2 * least else 1
+    worthwhile = work // max(least // cost, _REUSE * columns, 1)
+    return 1 << min(worthwhile.bit_length() - 1, max(4, (work * cost >> 26).bit_length()))
 
 
 def threads_for(tasks: int) -> int:
@@ -60,7 +73,8 @@ def run_tasks(typing: Any, body: Any, count: Any, threads: Any, arguments: Any) 
         inner = new_c_function(builder, [held.type, WORD, WORD])
         address, task, tasks = inner.function.args
         status, is_done = emit_task(inner, task, tasks, inner.load(address))
-        inner.ret(inner.zext(inner.select(status.is_error, cgutils.false_bit, is_done), WORD))
+        outcome = inner.zext(inner.select(status.is_error, cgutils.false_bit, is_done), WORD)
+        inner.ret(inner.select(status.is_python_exc, WORD(INTERRUPTED), outcome))
 
         first = cgutils.alloca_once_value(builder, WORD(0))
         share = emit_load(builder, builder.add(emit_board(builder), WORD(SHARE)))

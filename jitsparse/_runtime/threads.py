@@ -3,20 +3,24 @@
 import contextlib
 import operator
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-from .limits import usable_cpus
+from .board import BLOCK_THREADS, THREADS, word
+from .limits import is_worker, usable_cpus
+from .native import new_thread_key, set_for_thread
 
 _VARIABLES = ("JITSPARSE_NUM_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
+_MOST = 2**31  # So that any count fits a word.
 
 _process_count: int | None = None
 _is_chosen = False
 _block_count: ContextVar[tuple[threading.Thread, int] | None] = ContextVar(
     "jitsparse_num_threads", default=None
 )
+# Compiled callers can read neither of those, so they get a copy of each.
+word(BLOCK_THREADS).value = _KEY = new_thread_key()
 
 
 def get_num_threads() -> int:
@@ -26,12 +30,10 @@ def get_num_threads() -> int:
     ``OMP_NUM_THREADS``, or else the CPUs that the process may use. A worker of `multiprocessing`
     takes 1 in place of those CPUs, and a forked child always starts with 1.
     """
-    global _process_count  # noqa: PLW0603
-    if _process_count is None:
-        _process_count = _from_environment() or (1 if is_worker() else usable_cpus())
+    count = _process_count or _keep(_from_environment() or (1 if is_worker() else usable_cpus()))
     block = _block_count.get()
     # Free-threaded Python hands a thread's context on to those that it starts.
-    return block[1] if block and block[0] is threading.current_thread() else _process_count
+    return block[1] if block and block[0] is threading.current_thread() else count
 
 
 def set_num_threads(n: int) -> None:
@@ -40,16 +42,23 @@ def set_num_threads(n: int) -> None:
 
 
 def _set(n: int, is_chosen: bool) -> None:
-    global _process_count, _is_chosen
-    _process_count, _is_chosen = n, is_chosen
+    global _is_chosen  # noqa: PLW0603
+    _is_chosen = is_chosen
+    _keep(n)
     _block_count.set(None)
+    _copy_block_count()
 
 
 def set_worker_share(n: int) -> None:
     """Use `n` threads from now on, unless the user or the pool has chosen a number."""
-    global _process_count  # noqa: PLW0603
     if not _is_chosen:
-        _process_count = _from_environment() or n
+        _keep(_from_environment() or n)
+
+
+def _keep(n: int) -> int:
+    global _process_count  # noqa: PLW0603
+    _process_count, word(THREADS).value = n, min(n, _MOST)
+    return n
 
 
 @contextlib.contextmanager
@@ -64,9 +73,16 @@ def num_threads(n: int) -> Iterator[None]:
     """
     token = _block_count.set((threading.current_thread(), _checked(n)))
     try:
+        _copy_block_count()
         yield
     finally:
         _block_count.reset(token)
+        _copy_block_count()
+
+
+def _copy_block_count() -> None:
+    thread, count = _block_count.get() or (None, 0)
+    set_for_thread(_KEY, min(count, _MOST) if thread is threading.current_thread() else 0)
 
 
 def _checked(n: int) -> int:
@@ -84,14 +100,6 @@ def _from_environment() -> int | None:
         if count.isdecimal() and int(count) > 0:
             return int(count)
     return None
-
-
-def is_worker() -> bool:
-    """While a spawned worker imports the main module, it has its name but not yet its parent."""
-    processes = sys.modules.get("multiprocessing")
-    return processes is not None and (
-        processes.parent_process() is not None or processes.current_process().name != "MainProcess"
-    )
 
 
 if hasattr(os, "register_at_fork"):

@@ -61,12 +61,12 @@ def test_an_edit_that_a_kernel_cannot_reach_compiles_nothing(place):
 def test_a_constant_edited_in_another_file(place):
     run(INTEGERS, **place)
     source = place["root"] / "jitsparse/_runtime/board.py"
-    source.write_text(source.read_text().replace("SHARE = 0", "SHARE = 40"))
+    source.write_text(source.read_text().replace("SHARE = 0", "SHARE = 104"))
     product = "js.matmul(scipy.sparse.eye_array(2, format='csr'), np.ones(2))"
     script = INTEGERS.replace("data = np", f"import scipy.sparse; {product}; data = np")
     assert run(script, **place) == "3 2\ncompiled"
     assert run(script, **place) == "3 2\nloaded"
-    source.write_text(source.read_text().replace("SHARE = 40", "SHARE = 48"))
+    source.write_text(source.read_text().replace("SHARE = 104", "SHARE = 112"))
     assert run(script, **place) == "3 2\ncompiled"
 
 

@@ -91,7 +91,7 @@ def _scan(coords: Coords, shape: Shape, start: int, stop: int) -> tuple[bool, bo
 
 
 @kernel
-def _flatten(coords: Coords, shape: Shape, strides: Array, start: int, out: Array) -> bool:
+def flatten_part(coords: Coords, shape: Shape, strides: Array, start: int, out: Array) -> bool:
     return flatten_block(coords, shape, strides, start, out)
 
 
@@ -169,13 +169,13 @@ def key_dtype(cells: int) -> type[np.unsignedinteger[Any]]:
 def flatten(coords: Coords, shape: Shape, frame: Shape, out: Array) -> Array:
     """Write each entry's row-major position in `frame`, which is no smaller than `shape`."""
     strides = strides_of(frame)
-    if any(over_chunks(lambda lo, hi: _flatten(coords, shape, strides, lo, out[lo:hi]), len(out))):
+    if any(over_chunks(lambda lo, hi: flatten_part(coords, shape, strides, lo, out[lo:hi]), len(out))):
         raise_outside(coords, shape)
     return out
 
 
 @kernel
-def _differs(coords: Coords, start: int, out: Array) -> None:
+def mark_changes(coords: Coords, start: int, out: Array) -> None:
     for i in range(len(out)):
         out[i] = not compare_with_previous(coords, start + i)[1]
 
@@ -186,7 +186,7 @@ def mark_firsts(coords: Coords) -> Array:
     marks = np.empty(n + 1, bool)
     marks[0] = marks[n] = True
     inner = marks[1:n]
-    over_chunks(lambda lo, hi: _differs(coords, lo + 1, inner[lo:hi]), len(inner))
+    over_chunks(lambda lo, hi: mark_changes(coords, lo + 1, inner[lo:hi]), len(inner))
     return marks
 
 

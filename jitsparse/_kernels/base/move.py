@@ -8,7 +8,7 @@ from .arrays import Array, as_unsigned, fits_unsigned, frozen
 
 
 @kernel
-def _take(source: Array, positions: Array, out: Array) -> None:
+def take_into(source: Array, positions: Array, out: Array) -> None:
     last = uint64(len(source) - 1)
     for i in range(len(out)):
         out[i] = source[min(uint64(positions[i]), last)]
@@ -34,7 +34,7 @@ def take(array: Array, positions: Array) -> Array:
     out = np.empty(len(positions), array.dtype)
     if fits_unsigned(array.dtype) and len(array):
         source, positions, to = as_unsigned(frozen(array)), frozen(positions), as_unsigned(out)
-        over_chunks(lambda lo, hi: _take(source, positions[lo:hi], to[lo:hi]), len(out))
+        over_chunks(lambda lo, hi: take_into(source, positions[lo:hi], to[lo:hi]), len(out))
     else:
         over_chunks(lambda lo, hi: array.take(positions[lo:hi], out=out[lo:hi]), len(out))
     return out

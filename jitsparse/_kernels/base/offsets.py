@@ -79,7 +79,7 @@ def offsets_of_lengths(lengths: Array) -> Array:
 
 
 @kernel
-def _expand(offsets: Array, first: int, starts: Array | None, ids: Array, places: Array) -> None:
+def fill_run_ids(offsets: Array, first: int, starts: Array | None, ids: Array, places: Array) -> None:
     end = min(offsets[-1], len(ids))
     for s in range(len(offsets) - 1):
         at, stop = max(offsets[s], 0), min(offsets[s + 1], end)
@@ -112,7 +112,7 @@ def expand_runs(
 
     def task(lo: int, hi: int) -> None:
         own = None if starts is None else frozen(starts[lo:hi], np.int64)
-        _expand(offsets[lo : hi + 1], lo, own, ids, places)
+        fill_run_ids(offsets[lo : hi + 1], lo, own, ids, places)
 
     over_runs(task, offsets)
     return ids, places

@@ -36,7 +36,7 @@ _AHEAD = 512  # Cells of the result that are asked for before their turn.
 
 
 @kernel
-def _write_runs(
+def write_runs(
     coords: Coords, shape: Shape, values: Array, start: int, stop: int, total: Any, out: Array
 ) -> bool:
     """Write the sum of each run that starts in ``start:stop``, if all are sorted and in bounds."""
@@ -93,7 +93,7 @@ def _write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> bo
             values, flat = as_unsigned(values), as_unsigned(flat)
 
     def task(lo: int, hi: int) -> bool:
-        return _write_runs(coords, shape, values, lo, hi, total, flat)
+        return write_runs(coords, shape, values, lo, hi, total, flat)
 
     # Few entries in a large result still make several tasks, each with pages of its own to touch.
     return all(over_chunks(task, n, min(CHUNK, max(n * TASK_BYTES // max(out.nbytes, 1), 64))))

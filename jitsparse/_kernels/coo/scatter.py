@@ -27,6 +27,8 @@ _GOLDEN = 0x9E3779B97F4A7C15  # Multiplying by 2^64 over the golden ratio spread
 _PROBES = 256
 _SAMPLE = 256  # Entries that show what kind of input this may be.
 _AHEAD = 32  # Cells asked for before their turn.
+BLOCK_ROOM = BLOCK + _AHEAD
+"""The length of the `block` that `add_to_cells` works in."""
 
 
 @helper
@@ -46,7 +48,7 @@ def _add_repeat(cell: Any, value: Any, out: Array, repeated: Array, totals: Arra
 
 
 @kernel
-def _add(
+def add_to_cells(
     coords: Coords,
     shape: Shape,
     values: Array,
@@ -79,16 +81,16 @@ def _add(
 
 
 def _add_alone(coords: Coords, shape: Shape, values: Array, first: int, out: Array) -> bool:
-    block = np.empty(BLOCK + _AHEAD, np.uint64)
+    block = np.empty(BLOCK_ROOM, np.uint64)
     if values.dtype.char not in "fF":
-        return _add(coords, shape, values, first, block, out, None, None)
+        return add_to_cells(coords, shape, values, first, block, out, None, None)
     wide = total_type(values.dtype)
     if len(out) > _CROWDED * len(values):
         slots = 1 << (len(values) // 2).bit_length()  # At most half as many cells can repeat.
         table = np.zeros(slots, key_dtype(len(out) + 1)), np.empty(slots, wide)
-        return _add(coords, shape, values, first, block, out, *table)
+        return add_to_cells(coords, shape, values, first, block, out, *table)
     totals = np.zeros(len(out), wide)
-    is_sound = _add(coords, shape, values, first, block, totals, None, None)
+    is_sound = add_to_cells(coords, shape, values, first, block, totals, None, None)
     with np.errstate(over="ignore"):
         out[:] = totals
     return is_sound

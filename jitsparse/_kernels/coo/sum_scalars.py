@@ -33,7 +33,7 @@ def _term(values: Array, columns: Array | None, vector: Array | None, i: Any, to
 
 
 @kernel
-def _sum_shuffled(
+def sum_shuffled(
     ids: Array, values: Array, columns: Array | None, vector: Array | None, totals: Array
 ) -> bool:
     for i in range(len(ids)):
@@ -74,7 +74,7 @@ def _sum_sorted(
 def sum_few(ids: Array, values: Array, size: int, total: np.dtype[Any]) -> Array | None:
     """The sums of a few values, by ids in any order. None if an id is not below `size`."""
     totals = np.zeros(size, total)
-    if not _sum_shuffled(ids, values, None, None, totals):
+    if not sum_shuffled(ids, values, None, None, totals):
         return None
     if values.dtype.kind != "f" or values.dtype == total:
         return totals
@@ -95,7 +95,7 @@ def sum_by_ids(
     if len(ids) > CHUNK or len(out) > 4 * CHUNK:
         return False
     totals = np.zeros(len(out), total)
-    is_sound = _sum_shuffled(ids, values, columns, vector, totals)
+    is_sound = sum_shuffled(ids, values, columns, vector, totals)
     _narrow(totals, out)
     return is_sound
 

@@ -12,12 +12,11 @@ import numpy as np
 from numba import uint64
 from numpy.typing import DTypeLike
 
-from ..._runtime import each, helper, kernel
+from ..._runtime import count_private_tasks, each, helper, kernel
 from ..base.arrays import Array, allocate
 from ..base.compressed import Compressed
 from ..base.intrinsics import prefetch
 from ..base.simd import any_outside, lane, load
-from .spmv import count_private_tasks
 
 _AHEAD = 512  # Entries asked for before their turn.
 _STEP = 8  # Entries whose bounds are checked together.

@@ -31,7 +31,7 @@ def write_dense(m: Compressed, out: Array) -> None:
 
 
 @kernel
-def _add_rows(indptr: Array, indices: Array, data: Array, out: Array) -> bool:
+def add_rows(indptr: Array, indices: Array, data: Array, out: Array) -> bool:
     for row in range(len(out)):
         for i in range(uint64(indptr[row]), uint64(indptr[row + 1])):
             column = uint64(indices[i])
@@ -45,7 +45,7 @@ def add_to_dense(m: Compressed, out: Array) -> None:
     """Add the entries to an array with a row for each row of `m`, in its dtype as SciPy does."""
     if not all(
         over_runs(
-            lambda lo, hi: _add_rows(*m.rows(lo, hi), out[lo:hi]), m.indptr, _task_size(m, out)
+            lambda lo, hi: add_rows(*m.rows(lo, hi), out[lo:hi]), m.indptr, _task_size(m, out)
         )
     ):
         m.raise_outside()

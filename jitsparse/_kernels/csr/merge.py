@@ -106,9 +106,10 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
             n = uint64(a_indptr[last]) - i
             outs = to_indices[at : at + n], to[at : at + n]
             if combine_alike(a_indices[i : i + n], a_data[i : i + n], b_data[j : j + n], *outs):
-                for row in range(uint64(first), uint64(last)):
-                    ends[row] = a_indptr[row + one] + int64(at - i)
-                parts[task, END] = at + uint64(len(outs[1]))
+                end, stop = int64(at), int64(at) + len(outs[1])
+                for row in range(uint64(first), uint64(last)):  # `indptr` may have changed.
+                    ends[row] = end = min(max(a_indptr[row + one] + int64(at - i), end), stop)
+                parts[task, END] = end
                 return True
         for row in range(uint64(first), uint64(last)):
             a_stop, b_stop = uint64(a_indptr[row + one]), uint64(b_indptr[row + one])
@@ -173,6 +174,17 @@ def _merge_loop(combine: Callable[[Any, Any], Any], keeps_zeros: bool) -> Callab
     return merge
 
 
+@functools.cache
+def plan_merge(
+    ufunc: np.ufunc, dtype: np.dtype[Any], keeps_zeros: bool
+) -> tuple[Callable[..., bool], Any]:
+    """The loop, and the value that stands for an absent cell."""
+    combine, absent = (_ON_BOOLS if dtype.kind == "b" else _ON_NUMBERS)[ufunc], dtype.type(0)
+    if ufunc is np.add and dtype.kind in "fc":
+        absent = -absent  # Adding -0.0 changes no bit, not even of a stored -0.0.
+    return _merge_loop(combine, keeps_zeros), absent
+
+
 def merge_if_canonical(
     ufunc: np.ufunc, a: Borrowed, b: Borrowed, keeps_zeros: bool
 ) -> Compressed | None:
@@ -183,10 +195,7 @@ def merge_if_canonical(
     dtype, rows, columns = a.dtype, a.n_major, a.n_minor
     if a.indptr.dtype != b.indptr.dtype:
         a, b = a.owned(), b.owned()
-    combine = (_ON_BOOLS if dtype.kind == "b" else _ON_NUMBERS)[ufunc]
-    loop, absent = _merge_loop(combine, keeps_zeros), dtype.type(0)
-    if ufunc is np.add and dtype.kind in "fc":
-        absent = -absent  # Adding -0.0 changes no bit, not even of a stored -0.0.
+    loop, absent = plan_merge(ufunc, dtype, keeps_zeros)
     index_type, room = np.promote_types(a.indices.dtype, b.indices.dtype), a.nnz + b.nnz
 
     # No bit depends on the tasks here, and one thread is spared the counting.

@@ -70,7 +70,7 @@ def with_order(m: Compressed) -> Compressed:
 
 
 @kernel
-def _sort_short_rows(
+def sort_short_rows(
     indptr: Array, indices: Array, data: Array, keys: Array, ranks: Array, spare: Array
 ) -> int:
     """Sort in place each row that `spare` can hold. Return the length of the longest row."""
@@ -103,7 +103,7 @@ def sort_in_place(indptr: Array, indices: Array, data: Array, n_minor: int) -> O
         return order
     data, keys = as_unsigned(data), np.empty((2, SHORT), index_dtype(n_minor << POSITION_BITS))
     spare = np.empty(SHORT if n_minor >> 63 - POSITION_BITS == 0 else 0, data.dtype)
-    longest = _sort_short_rows(indptr, indices, data, keys[0], keys[1], spare)
+    longest = sort_short_rows(indptr, indices, data, keys[0], keys[1], spare)
     if longest > len(spare):
         sort_in_cache(as_unsigned(indices), data, indptr.copy(), min(longest, IN_CACHE))
     if longest > IN_CACHE:
@@ -144,7 +144,7 @@ def looks_unsorted(m: Borrowed) -> bool:
 
 
 @kernel
-def _add_repeats(
+def add_sorted_repeats(
     indptr: Array, indices: Array, data: Array, zero: Any, ends: Array, to_indices: Array, to: Array
 ) -> None:
     at = 0
@@ -174,7 +174,7 @@ def sum_duplicates(m: Compressed, *, overwrite: bool = False) -> Compressed:
         if not is_sorted(m):
             indices, data = indices.copy(), data.copy()
             order_or_raise(m, [sort_in_place(indptr, indices, data, m.n_minor)])
-        _add_repeats(indptr, frozen(indices), frozen(data), zero, *outs)
+        add_sorted_repeats(indptr, frozen(indices), frozen(data), zero, *outs)
 
     over = (writable(m.indices), writable(m.data)) if overwrite and m.nnz > CHUNK else None
     indptr, indices, data = build_bounded(fill, m.indptr, m.indices.dtype, m.dtype, over=over)

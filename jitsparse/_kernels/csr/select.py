@@ -47,7 +47,7 @@ def keep_entries(m: Compressed, keep: Array) -> Compressed:
 
 
 @kernel
-def _find_rows(indptr: Array, nnz: int, rows: Array, starts: Array, room: Array) -> bool:
+def find_rows(indptr: Array, nnz: int, rows: Array, starts: Array, room: Array) -> bool:
     """Where each row starts, and the offsets of their lengths. Negative rows count from the end.
 
     False if a row, or its part of `indptr`, is out of bounds.
@@ -89,7 +89,7 @@ def _copy_part(
 
 
 @kernel
-def _copy_rows(
+def copy_rows(
     starts: Array,
     room: Array,
     indices: Array,
@@ -108,12 +108,12 @@ def _copied(m: Borrowed, starts: Array, room: Array) -> tuple[Array, Array]:
     indices, data = allocate((nnz,), m.indices.dtype), allocate((nnz,), m.dtype)
     tasks = count_filling_tasks(nnz // 2 + 4 * ROW_COST * len(starts), nnz)
     outs = indices, as_unsigned(data), tasks, threads_for(tasks)
-    _copy_rows(starts, room, m.indices, as_unsigned(m.data), *outs)
+    copy_rows(starts, room, m.indices, as_unsigned(m.data), *outs)
     return indices, data
 
 
 @kernel
-def _map_columns(
+def map_columns(
     starts: Array,
     stops: Array,
     indices: Array,
@@ -146,7 +146,7 @@ def _keep_range(
     to_indices: Array,
     to: Array,
 ) -> bool:
-    """As `_map_columns` for a range, of at least `LANES` indices. It visits only those it keeps."""
+    """As `map_columns` for a range, of at least `LANES` indices. It visits only those it keeps."""
     at, low, high, final = uint64(0), bounds[0], bounds[1], len(indices) - LANES
     for row in range(len(ends)):
         for block in range(starts[row], stops[row], LANES):
@@ -193,7 +193,7 @@ def take_block(m: Borrowed, rows: Array, columns: Array | None) -> Compressed:
     It costs only those rows. The result's arrays are new and writable.
     """
     starts, room = np.empty(len(rows), np.int64), np.empty(len(rows) + 1, np.int64)
-    if not _find_rows(m.indptr, m.nnz, rows, starts, room):
+    if not find_rows(m.indptr, m.nnz, rows, starts, room):
         raise_bad_indptr()
     shape = m.shape_for(len(rows), m.n_minor if columns is None else len(columns))
     if columns is None:
@@ -211,7 +211,7 @@ def take_block(m: Borrowed, rows: Array, columns: Array | None) -> Compressed:
     if bounds is not None and m.nnz >= LANES and 2 * len(columns) <= m.n_minor:
         loop, wanted = _keep_range, bounds
     else:
-        loop, wanted = _map_columns, np.full(m.n_minor, -1, m.indices.dtype)
+        loop, wanted = map_columns, np.full(m.n_minor, -1, m.indices.dtype)
         wanted[columns] = np.arange(len(columns))
 
     def fill(lo: int, hi: int, ends: Array, indices: Array, data: Array) -> None:

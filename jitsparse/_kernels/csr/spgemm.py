@@ -50,7 +50,7 @@ def _count_part(
 
 
 @kernel
-def _count_products(
+def count_row_products(
     indptr: Array, indices: Array, b_indptr: Array, nnz: int, out: Array, tasks: int, threads: int
 ) -> bool:
     return run_tasks(_count_part, tasks, threads, (indptr, indices, b_indptr, nnz, out))
@@ -62,7 +62,7 @@ def count_products(a: Compressed, b: Borrowed) -> Array:
     This checks the indices of `a`, and the pointers of the rows that they name.
     """
     counts, tasks = np.empty(a.n_major, np.int64), count_tasks(a.nnz)
-    if not _count_products(*a[:2], b.indptr, b.nnz, counts, tasks, threads_for(tasks)):
+    if not count_row_products(*a[:2], b.indptr, b.nnz, counts, tasks, threads_for(tasks)):
         b.owned()
         a.raise_outside()
     return counts
@@ -89,7 +89,7 @@ def _emit(column: Any, totals: Array, at: Any, to_indices: Array, to: Array) -> 
 
 
 @kernel
-def _multiply_rows(
+def multiply_rows(
     a: Arrays,
     b: Arrays,
     products: Array,
@@ -186,7 +186,7 @@ class SparseProduct:
     def _fill(self, lo: int, hi: int, *outs: Array) -> None:
         with self._scratch.borrow() as scratch:
             operands = self._a.rows(lo, hi), self._b[:3], self.products[lo:hi]
-            if not _multiply_rows(*operands, self._as_scipy, *scratch, *outs):
+            if not multiply_rows(*operands, self._as_scipy, *scratch, *outs):
                 self._b.raise_outside()
 
     def _range(self, lo: int, hi: int) -> Compressed:

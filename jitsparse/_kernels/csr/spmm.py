@@ -32,7 +32,7 @@ _AHEAD = 24  # Entries whose dense rows are asked for before their turn.
 
 
 @functools.cache
-def _row_loop(blocks: int, lanes: int) -> Callable[..., bool]:
+def gather_loop(blocks: int, lanes: int) -> Callable[..., bool]:
     @routine
     def multiply_rows(
         task: int,
@@ -142,7 +142,7 @@ def gather_rows(m: Borrowed, dense: Array, total: np.dtype[Any], out: Array) -> 
     # rows that are read nearly in order.
     near = (32 if width * size <= 64 else 2) * SLAB_BYTES
     ahead = _AHEAD if dense.nbytes > near and not are_local(m.indices) else 0
-    loop = _row_loop(blocks, lanes)
+    loop = gather_loop(blocks, lanes)
     tasks = count_tasks((m.nnz + ROW_COST * len(out)) * (width // 8 + 1))
     if not loop(*m[:3], dense, panel, ahead, total.type(0), out, tasks, threads_for(tasks)):
         m.raise_outside()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, TASK, each, kernel, routine, run_tasks, threads_for
+from ..._runtime import CHUNK, TASK, count_private_tasks, each, kernel, routine, run_tasks, threads_for
 from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import over_runs, runs_of_task
@@ -21,7 +21,6 @@ from ..reduce.dense_rows import (
     zero_panel,
 )
 from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
-from .spmv import count_private_tasks
 from .transpose import are_local
 
 _AHEAD = 16  # Entries whose totals are asked for before their turn.
@@ -30,7 +29,7 @@ _SAMPLE = 1 << 12  # Entries that show which columns are the fuller.
 
 
 @functools.cache
-def _scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
+def scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
     @routine
     def scatter_part(
         task: int,
@@ -145,7 +144,7 @@ def _scatter_in_slabs(
 ) -> bool:
     """Each task owns a range of the result's rows. False if the matrix is damaged or unsorted."""
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
-    scatter = _scatter_loop(blocks, lanes)
+    scatter = scatter_loop(blocks, lanes)
     sample = m.indices[np.arange(_SAMPLE) * (m.nnz // _SAMPLE | 1) % m.nnz].clip(0, m.n_minor)
     quartiles = np.sort(sample)[:: _SAMPLE // 4].tolist()[1:]
     bounds = sorted({*range(0, m.n_minor, slab), *quartiles, m.n_minor})
@@ -175,7 +174,7 @@ def _scatter_privately(
 ) -> None:
     """Each task owns a range of the sparse rows, and totals for all of the result."""
     panel, blocks, lanes = layout = layout_of(dense.shape[1], total.itemsize)
-    scatter, threads = _scatter_loop(blocks, lanes), threads_for(tasks)
+    scatter, threads = scatter_loop(blocks, lanes), threads_for(tasks)
     if out.dtype == total and panel == out.shape[1]:
         totals = out, np.empty((tasks - 1, *out.shape), total)
     else:

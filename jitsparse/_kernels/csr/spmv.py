@@ -15,6 +15,7 @@ from numba import int64, uint64
 from ..._runtime import (
     CHUNK,
     TASK,
+    count_private_tasks,
     count_tasks,
     each,
     helper,
@@ -31,10 +32,10 @@ from .row_sums import add_each, dot_in_lanes, four_indices, sum_in_lanes
 
 _AHEAD = 512  # Entries asked for before their turn: the processor does not look past a page.
 _IN_CACHE = 8 * CHUNK  # Entries up to which that costs more than it gains.
-_SHORT = 10  # Entries in an average row, below which lanes gain nothing.
+SHORT_ROW = 10
+"""Entries in an average row, below which lanes gain nothing."""
 _ONE_BY_ONE = -1
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
-_REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
 
 
 @functools.cache
@@ -84,7 +85,7 @@ def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool
 
 
 @functools.cache
-def _plan_gather(
+def plan_gather(
     values: np.dtype[Any],
     vector: np.dtype[Any] | None,
     out: np.dtype[Any],
@@ -111,7 +112,7 @@ def csr_matvec(
 ) -> bool:
     """``out[row] = sum(data * vector[indices])`` over each row's entries."""
     nnz, rows, factors = len(data), len(out), None if vector is None else vector.dtype
-    loop, zero = _plan_gather(data.dtype, factors, out.dtype, as_scipy, nnz < _SHORT * rows)
+    loop, zero = plan_gather(data.dtype, factors, out.dtype, as_scipy, nnz < SHORT_ROW * rows)
     tasks, longest = count_tasks(nnz + ROW_COST * rows), nnz if as_scipy else _LONGEST
     return loop(
         indptr, indices, data, vector, n_minor, longest, zero, out, tasks, threads_for(tasks)
@@ -177,8 +178,10 @@ def _scatter_rows(
         totals[column] = 0
     first, last = runs_of_task(indptr, task, count)
     ahead = _AHEAD if len(data) > _IN_CACHE else 0
-    in_rows = _ONE_BY_ONE if len(data) < _SHORT * len(indptr) else ahead
+    in_rows = _ONE_BY_ONE if len(data) < SHORT_ROW * len(indptr) else ahead
     begin = start = uint64(indptr[first])
+    if start > uint64(len(data)):
+        return False
     for row in range(uint64(first), uint64(last)):
         stop = uint64(indptr[row + uint64(1)])
         if start > stop or stop > uint64(len(data)):
@@ -211,7 +214,7 @@ def _add_up_totals(
 
 
 @kernel
-def _scatter(
+def scatter_vector(
     indptr: Array,
     indices: Array,
     data: Array,
@@ -229,17 +232,6 @@ def _scatter(
     return run_tasks(_add_up_totals, parts, threads, (*totals, out))
 
 
-def count_private_tasks(work: int, columns: int, cost: int = 1, least: int = CHUNK // 2) -> int:
-    """Into how many tasks to cut `work` entries of this `cost`, if each needs all columns' totals.
-
-    A task should have the `least` work. Two pay even where a total has few terms.
-    """
-    if work < 4 * _REUSE * columns or work * cost < 4 * least:
-        return 2 if work > 2 * columns and work * cost > 2 * least else 1
-    worthwhile = work // max(least // cost, _REUSE * columns, 1)
-    return 1 << min(worthwhile.bit_length() - 1, max(4, (work * cost >> 26).bit_length()))
-
-
 def csc_matvec(
     indptr: Array, indices: Array, data: Array, vector: Array | None, out: Array, as_scipy: bool
 ) -> bool:
@@ -248,7 +240,7 @@ def csc_matvec(
     tasks = count_private_tasks(work, columns, 1, 2 * TASK)
     first = out if as_scipy or total == out.dtype else np.empty(columns, total)
     others = np.empty((tasks - 1, columns), total)
-    return _scatter(indptr, indices, data, vector, first, others, out, threads_for(tasks))
+    return scatter_vector(indptr, indices, data, vector, first, others, out, threads_for(tasks))
 
 
 def matvec(

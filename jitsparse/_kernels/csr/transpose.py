@@ -52,7 +52,7 @@ def _to_cursors(counts: Array, indptr: Array) -> None:
 
 
 @kernel
-def _find_starts(keys: Array, cursors: Array, indptr: Array) -> bool:
+def find_starts(keys: Array, cursors: Array, indptr: Array) -> bool:
     """`_count` and `_to_cursors` for a single task, in one call."""
     is_sound, total = _count(keys, len(cursors), 0, cursors), 0
     for key in range(len(cursors)):
@@ -89,7 +89,7 @@ def _put(
 
 
 @kernel
-def _place_rows(
+def place_rows(
     indptr: Array,
     row: int,
     keys: Array,
@@ -108,7 +108,7 @@ def _place_rows(
 
 
 @kernel
-def _place_entries(
+def place_entries(
     others: Array,
     keys: Array,
     data: Array,
@@ -157,7 +157,7 @@ def _counting_sort(
     indices, data = np.empty(n, index_type), np.empty(n, dtype)
     outs = indices, as_unsigned(data)
     if n <= CHUNK // 2:
-        if not _find_starts(keys, cursors := np.zeros(size, np.int32), indptr):
+        if not find_starts(keys, cursors := np.zeros(size, np.int32), indptr):
             return None
         place(0, n, (0, cursors, *outs), None)
         return indptr, indices, data
@@ -203,7 +203,7 @@ def tocsc(m: Compressed) -> Compressed:
 
     def place(lo: int, hi: int, *rest: Any) -> None:
         row = m.indptr.searchsorted(lo, "right") - 1 if lo else 0
-        _place_rows(m.indptr, row, m.indices, data, lo, hi, *rest)
+        place_rows(m.indptr, row, m.indices, data, lo, hi, *rest)
 
     index_type = np.int64 if m.n_major > INT32_MAX else m.indices.dtype
     if (arrays := _counting_sort(m.indices, m.n_minor, place, index_type, m.dtype)) is None:
@@ -218,7 +218,7 @@ def compress_by_counting(
 ) -> Compressed:
     """Entries in any order as a matrix with sorted rows. Repeats stay, in their order."""
     keys, others, data = coords[major_axis], coords[1 - major_axis], as_unsigned(values)
-    place = functools.partial(_place_entries, others, keys, data)
+    place = functools.partial(place_entries, others, keys, data)
     arrays = _counting_sort(keys, shape[major_axis], place, others.dtype, values.dtype)
     if arrays is None:
         raise_outside(coords, shape)

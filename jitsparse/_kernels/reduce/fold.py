@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._runtime import CHUNK, each, over_chunks
+from ..._runtime import CHUNK, count_private_tasks, each, over_chunks
 from ..base.arrays import Array, allocate, frozen
 from .dense_rows import layout_of
 from .fold_loops import loops, value
@@ -17,7 +17,6 @@ from .sum_rows import sum_rows
 
 _TASK = 2 * CHUNK  # Elements in a task; folding one takes well under a nanosecond.
 _ENOUGH = 32  # Past so many tasks they grow instead, since each hand-off restarts the prefetching.
-_REUSE = 16  # Entries that a task should fold into each accumulator, to pay for clearing it.
 _NEAR = 1 << 20  # Bytes of accumulators that stay in a near cache without prefetching.
 _AHEAD = 64  # Past that size, accumulators asked for before their turn.
 _NO_CENTERS = frozen(np.empty(0))
@@ -129,10 +128,7 @@ def _fold_scattered(how: Fold, rows: Rows, segments: Scattered) -> Array:
     ids, size = segments
     loop, centers = loops(how.term, how.combine).scattered, _flat(how.centers)
     width = None if rows.width == 1 else rows.width
-
-    # A power of two of tasks divides evenly among the usual numbers of cores.
-    worthwhile = len(ids) // max(CHUNK // (2 * rows.width), _REUSE * size, 1)
-    tasks = 1 << max(worthwhile.bit_length() - 1, len(ids) > max(CHUNK, _REUSE // 4 * size))
+    tasks = count_private_tasks(len(ids), size, rows.width)
     private = np.empty((tasks, size * rows.width), how.identity.dtype)
     source = rows.data.ravel(), rows.indices, rows.weights
     ahead = _AHEAD if private[0].nbytes > _NEAR else None

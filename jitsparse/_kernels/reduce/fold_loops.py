@@ -104,7 +104,7 @@ class Loops(NamedTuple):
     scattered: Callable[..., bool]
 
 
-_COMBINE: dict[np.ufunc, Any] = {
+COMBINE: dict[np.ufunc, Any] = {
     np.add: add,
     np.multiply: multiply,
     np.maximum: maximum,
@@ -118,7 +118,7 @@ def loops(term: Callable[..., Any], ufunc: np.ufunc) -> Loops:
 
     The scattered loop returns whether it met an id past the end.
     """
-    combine = _COMBINE[ufunc]
+    combine = COMBINE[ufunc]
 
     @kernel
     def runs_of_scalars(

@@ -17,7 +17,7 @@ def sort_in_cache(keys: Array, values: Array, bounds: Array, longest: int) -> No
     """Sort each range between neighbouring `bounds` that is no longer than `longest`."""
     spare = np.empty(longest, keys.dtype), np.empty(longest, values.dtype)
     counts = np.empty((2, 1 << _DIGIT), np.uint32)
-    # Waiting ranges never overlap, and each is longer than _FEW.
+    # Waiting ranges do not overlap, and each is longer than _FEW.
     waiting = np.empty((longest // _FEW + 1, 2), np.int64)
     _sort_ranges(keys, values, bounds, *spare, counts, waiting)
 
@@ -47,7 +47,7 @@ def _sort_ranges(
             i = _next_descent(these, 1) if shift else len(these)
             while i < len(these):
                 lo, i = _group_around(these, i, shift)
-                if i - lo <= _FEW:
+                if i - lo <= _FEW or depth == len(waiting):
                     _insertion_sort(these[lo:i], theirs[lo:i])
                 else:
                     waiting[depth, 0], waiting[depth, 1] = start + lo, start + i
@@ -92,10 +92,11 @@ def _sort_leading_bits(
 def _place(
     keys: Array, values: Array, shift: Any, mask: Any, cursors: Array, to_keys: Array, to: Array
 ) -> None:
+    last = uint64(len(keys) - 1)  # The keys may be a user's, and have changed since their count.
     for i in range(len(keys)):
         key = keys[i]
-        at = cursors[key >> shift & mask]
-        cursors[key >> shift & mask] = at + 1
+        at = min(uint64(cursors[key >> shift & mask]), last)
+        cursors[key >> shift & mask] = at + uint64(1)
         to_keys[at], to[at] = key, values[i]
 
 

@@ -60,12 +60,12 @@ class Selection:
     def offer_tile(self, tile: Array, first_id: int) -> int:
         """Consider every row's scores for the items from `first_id` on. Tiles come by rising id."""
         peaks = np.empty(tile.shape[1] // 2, tile.dtype)
-        return _offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
+        return offer_tile(tile, first_id, peaks, lowest(tile.dtype), *self._state)
 
     def offer_lists(self, lists: Compressed) -> int:
         for first in range(0, lists.nnz, STEP):
             indptr = frozen(lists.indptr.clip(first, first + STEP))
-            if (nan_row := _offer_lists(indptr, lists.indices, lists.data, *self._state)) >= 0:
+            if (nan_row := offer_lists(indptr, lists.indices, lists.data, *self._state)) >= 0:
                 return nan_row
         return -1
 
@@ -92,7 +92,7 @@ def top_of_small(scores: Array, k: int) -> tuple[Array, Array] | None:
     rows, peaks = len(tile), np.empty(shape[-1] // 2, dtype)
     best, ids = np.empty((rows, k), dtype), np.empty((rows, k), np.int64)
     sizes = np.zeros(rows, np.int64)
-    if _offer_tile(tile, 0, peaks, least, *_NONE_EXCLUDED, 1, best, ids, sizes) >= 0:
+    if offer_tile(tile, 0, peaks, least, *_NONE_EXCLUDED, 1, best, ids, sizes) >= 0:
         return None
     sort_heaps(k, 0, 1, best, ids, sizes)
     if len(shape) == 2:
@@ -109,7 +109,7 @@ def keep_order(lists: Compressed, excluded: Compressed, ranking: Ranking) -> Non
 
 
 @kernel
-def _offer_tile(
+def offer_tile(
     tile: Array,
     first_id: int,
     peaks: Array,
@@ -160,7 +160,7 @@ def _offer_row(
 
 
 @kernel
-def _offer_lists(
+def offer_lists(
     offsets: Array,
     items: Array,
     item_scores: Array,

@@ -77,7 +77,7 @@ def tally(
     def task(lo: int, hi: int) -> None:
         scores, ids, sizes = ranking.block(lo, hi)
         ties = (scores, overflow.unranked[lo:hi], overflow.labels) if overflow else (None,) * 3
-        _tally(ids, sizes, labels.indptr[lo : hi + 1], *common, *ties, out[lo:hi])
+        walk_rankings(ids, sizes, labels.indptr[lo : hi + 1], *common, *ties, out[lo:hi])
 
     over_chunks(task, rows, CHUNK // 8 // depth + 1)
     return Tally(*out.T)
@@ -106,7 +106,7 @@ def _ideal_sums(
 
 
 @kernel
-def _tally(
+def walk_rankings(
     ids: Array,
     sizes: Array,
     offsets: Array,
