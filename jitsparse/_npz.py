@@ -32,7 +32,7 @@ def save(path: Path, x: Any, *, compressed: bool = False) -> None:
     """Write a sparse array of any rank and dtype to an .npz file, which holds no pickle.
 
     The file takes its name only once it is complete, so a failure leaves any earlier one whole.
-    `scipy.sparse.load_npz` reads it too, if SciPy can hold `x`.
+    `scipy.sparse.load_npz` reads a matrix of numbers too, and in recent versions any rank.
 
     Parameters
     ----------

@@ -39,10 +39,10 @@ class Methods(Operators):
     def sum(
         self,
         axis: Axes = None,
-        *,
-        keepdims: bool = False,
         dtype: DTypeLike | None = None,
         out: None = None,
+        *,
+        keepdims: bool = False,
     ) -> Any:
         """The dense sum over `axis`. So too ``mean``, ``var``, ``std``, ``any`` and ``all``."""
         _refuse(out)
@@ -191,6 +191,11 @@ class Methods(Operators):
         """The imaginary parts."""
         return self._adapt((x := self.__coo__()).with_values(x.values.imag))
 
+    def power(self, n: Any, dtype: DTypeLike | None = None) -> Any:
+        """``self ** n``, computed in `dtype` if that is given."""
+        x = self if dtype is None else self._adapt(canonical(self.__coo__()).astype(dtype))
+        return x._ufunc(np.power, n)
+
     def round(self, decimals: int | None = 0, out: None = None) -> Self:
         """As `numpy.round`."""
         _refuse(out)
@@ -218,7 +223,6 @@ class Methods(Operators):
     multiply = partialmethod(Operators._ufunc, np.multiply)
     maximum = partialmethod(Operators._ufunc, np.maximum)
     minimum = partialmethod(Operators._ufunc, np.minimum)
-    power = partialmethod(Operators._ufunc, np.power)
     conj = partialmethod(Operators._ufunc, np.conj)
     conjugate = partialmethod(Operators._ufunc, np.conjugate)
     sqrt = partialmethod(Operators._ufunc, np.sqrt)

@@ -182,9 +182,9 @@ class SparseTensor(Methods):
         vector = as_vector(as_array(values, "values"), "values", self.nnz)
         return self.__from_coo__(self._coo.with_values(vector))
 
-    def astype(self, dtype: DTypeLike) -> Self:
-        """The same entries with values converted as NumPy would."""
-        return self.with_values(self._coo.values.astype(dtype, copy=False))
+    def astype(self, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = False) -> Self:
+        """The same entries with values converted as NumPy would, each repeat on its own."""
+        return self.with_values(self._coo.values.astype(dtype, casting=casting, copy=copy))
 
     def to_value(self) -> SparseTensorValue:
         """The arrays from which TensorFlow builds the same tensor."""

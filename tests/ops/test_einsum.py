@@ -28,15 +28,25 @@ def assert_like_numpy(subscripts, *operands):
     return found
 
 
-@settings(max_examples=300)
 @given(st.data())
-def test_any_subscripts(data):
-    sizes = {label: data.draw(st.sampled_from([3, 2, 3, 2, 1, 4, 0])) for label in "ijkr"}
-    kinds = ["sparse", *data.draw(st.lists(st.just("dense"), max_size=3))]
+def test_subscripts_of_three_labels(data):
+    assert_any_subscripts(data, "ijk", most_dense=2)
+
+
+@pytest.mark.slow
+@settings(max_examples=400)
+@given(st.data())
+def test_subscripts_of_four_labels(data):
+    assert_any_subscripts(data, "ijkr", most_dense=3)
+
+
+def assert_any_subscripts(data, letters, most_dense):
+    sizes = {label: data.draw(st.sampled_from([3, 2, 3, 2, 1, 4, 0])) for label in letters}
+    kinds = ["sparse", *data.draw(st.lists(st.just("dense"), max_size=most_dense))]
     kinds = data.draw(st.permutations(kinds + ["sparse"] * data.draw(st.booleans())))
     terms, operands = [], []
     for kind in kinds:
-        terms.append(term := data.draw(st.text("ijkr", min_size=kind == "sparse", max_size=3)))
+        terms.append(term := data.draw(st.text(letters, min_size=kind == "sparse", max_size=3)))
         broadcast = data.draw(st.sampled_from("----ijkr"))
         shape = [1 if label == broadcast else sizes[label] for label in term]
         x = data.draw(tensors_of_shape(shape or [1], np.float64))

@@ -19,7 +19,7 @@ Y = js.SparseTensor([[0, 2], [1, 0], [2, 2]], [-0.5, 2.0, 4.0], [3, 3])
 HUGE = js.SparseTensor([[0, 5, 7], [2**39, 1, 1]], [3.0, -4.0], [2**40] * 3)
 # `x` and `y` are tensors or SciPy's arrays, `m` and `old` always SciPy's, and `a` and `v` dense.
 EVERYDAY = """
-    x == y; x != y; x != 0; x == 0; x > 0; x >= 0; x < y; x <= y; 1 < x; x == a; a > x; x > v
+    x == y; x != y; x != 0; x == 0; x > 0; x >= -1; x < y; x <= y; 1 < x; x == a; a > x; x > v
     abs(x); -x; x ** 2; x / 2; 2 * x; x + 0; 0 - x; x / y; x + v; v - x; a * x; x * v[:, None]
     round(x); sum([x, y]); np.log1p(x); np.abs(x); x.sign(); x.tanh(); x.conj(); x.real; x.imag
     x.power(3); (y * y).power(-0.5); x.maximum(y); x.minimum(0); x.multiply(y); x.multiply(v)
@@ -31,6 +31,7 @@ EVERYDAY = """
     x.count_nonzero(axis=0); x.toarray(); x.todense(); x.tocsr(); x.tocsc(); x.tocoo(); x.tolil()
     x.dot(v); x.dot(y); x.dot(2); x @ y; v @ x; x[x > 0]; x[a > 3]; [r.toarray() for r in x]
     m @ x; m * x; m + x; m - x; m != x; m > x; m / x; m.dot(x); old * x; old @ x; x * old; x @ m
+    x.sum(0, np.float32); x.power(2, dtype=complex); x.astype(complex, copy=False)
     (x > 0).nnz; (x != y).nnz; (x == y).nnz; bool(x[:1, :1]); bool(y[:1, :1]); np.shape(x)
 """
 
@@ -205,6 +206,12 @@ def test_cost_follows_the_entries():
 def test_a_full_answer_that_cannot_fit(code, advice):
     with pytest.raises(MemoryError, match=advice):
         eval(code, {"np": np, "x": HUGE + js.SparseTensor([[0, 0, 0]], [1], HUGE.shape)})
+
+
+def test_a_sparse_comparison_chooses_rows_and_columns():
+    a = X.to_dense()
+    np.testing.assert_array_equal(dense(X[X.max(axis=1) > 0]), a[a.max(axis=1) > 0])
+    np.testing.assert_array_equal(dense(X[:, X.min(axis=0) < 0]), a[:, a.min(axis=0) < 0])
 
 
 def test_text_compares():

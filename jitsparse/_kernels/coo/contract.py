@@ -6,7 +6,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
-from ..base.arrays import Array, Shape, allocate, frozen
+from ..base.arrays import Array, Shape, allocate, frozen, index_dtype
 from ..base.intrinsics import prefetch
 from ..base.move import take
 from ..base.offsets import descends
@@ -104,7 +104,8 @@ def contract_entries(rows: Array, values: Array, factors: list[Factor], shape: S
     """
     out = allocate(shape, values.dtype, zeroed=True)
     total = np.dtype(np.complex128 if values.dtype.kind == "c" else f"{values.dtype.kind}8")
-    index = np.result_type(*(factor.ids for factor in factors))
+    index = index_dtype(max(shape[0], *(len(factor.table) for factor in factors)))
+    rows = frozen(rows, index)  # One type for all indices, so that fewer loops are compiled.
     tables, ids = tuple(frozen(f.table) for f in factors), [frozen(f.ids, index) for f in factors]
     if descends(rows):
         (rows,), order = sort_entries((rows,), shape[:1], positions(len(rows)))

@@ -78,9 +78,13 @@ def within(x: Coo, ranges: Sequence[range]) -> tuple[list[Array], Array]:
 
 def index(x: Coo, key: Any) -> Any:
     """``x[key]``"""
-    if is_sparse(key) or (isinstance(key, np.ndarray) and key.dtype == bool and key.ndim > 1):
-        return _where(x, read_coo(key, "the mask") if is_sparse(key) else from_dense(key))
+    if isinstance(key, np.ndarray) and key.dtype == bool and key.ndim > 1:
+        key = from_dense(key)
+    if is_sparse(key) and (mask := read_coo(key, "the mask")).ndim >= min(x.ndim, 2):
+        return _where(x, mask)
     keys = key if isinstance(key, tuple) else (key,)
+    # A comparison may give a sparse mask for one axis, as in ``x[x.max(axis=1) > 0]``.
+    keys = tuple(to_dense(k) if _is_sparse_mask(k) else k for k in keys)
     if len(keys) == x.ndim > 1 and not any(map(_is_not_ids, keys)):
         arrays = [as_array(k, f"the index on axis {axis}") for axis, k in enumerate(keys)]
         if sum(array.ndim > 0 for array in arrays) > 1:
@@ -110,6 +114,10 @@ def index(x: Coo, key: Any) -> Any:
     check_rank(len(axes))
     coords, shape = zip(*axes, strict=True)
     return Coo(coords, x.values, shape, order)
+
+
+def _is_sparse_mask(key: Any) -> bool:
+    return is_sparse(key) and (mask := read(key)).dtype == bool and mask.ndim == 1
 
 
 def _where(x: Coo, mask: Coo) -> Array:
