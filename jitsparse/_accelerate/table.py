@@ -112,12 +112,10 @@ def _new_values() -> Iterator[Method]:
     def row(name: str, serve: Any, least: int, *example: Any) -> Method:
         return Method(name, _COMPRESSED, serve, least, lambda m: [example], needs_threads=True)
 
-    for name in "expm1", "log1p", "sqrt", "tanh":
-        yield row(name, partial(values.ufunc, getattr(np, name)), 600_000)
-    yield row("power", values.power, 2_000_000, 2)
-    yield row("__gt__", partial(values.compare, np.greater), 2_000_000, 1)
-    yield row("__ne__", partial(values.compare, np.not_equal), 2_000_000, 0)
-    yield row("copy", values.copy, 2_000_000)
+    for ufunc in np.expm1, np.log1p:
+        yield row(ufunc.__name__, partial(values.ufunc, ufunc), 1_000_000)
+    yield row("__gt__", partial(values.compare, np.greater), 600_000, 1)
+    yield row("__ne__", partial(values.compare, np.not_equal), 600_000, 0)
     yield row("astype", values.astype, 1_000_000, float)._replace(dtypes="f?l")
 
 
@@ -193,7 +191,6 @@ FUNCTIONS = (
             "X, axis, weights=None, return_sum_weights=False",
             lambda moments, m: [moments(m, 0), moments(m, 1)],
         ),
-        ("inplace_csr_row_scale", "X, scale", examples.scaled_in_place),
         ("inplace_csr_column_scale", "X, scale", examples.scaled_in_place),
         ("sparse_matmul_to_dense", "A, B, out=None", lambda product, m: product(m[:9], m)),
     ),

@@ -81,12 +81,9 @@ CALLS = {
     "multiply column": lambda m, _: m.multiply(numbers((m.shape[0], 1), m)),
     **{name: method(name) for name in ("tocsr", "tocsc", "tocoo", "toarray")},
     **{name: method(name) for name in ("sort_indices", "sum_duplicates", "eliminate_zeros")},
-    **{name: method(name) for name in ("expm1", "tanh", "copy")},
+    "expm1": method("expm1"),
     "log1p": lambda m, _: abs(m).log1p(),
-    "sqrt": lambda m, _: abs(m).sqrt(),
-    "sqrt negative": method("sqrt"),
-    "power": method("power", 2),
-    "power root": lambda m, _: abs(m).power(0.5),
+    "log1p negative": method("log1p"),
     "astype": method("astype", np.float32),
     "__gt__": lambda m, _: m > 1,
     "__gt__ negative": lambda m, _: m > -1,
@@ -223,7 +220,7 @@ SERVED = {
     "xxx xxx xxx xxx": """__matmul__ __rmatmul__ argmax argmin max min eliminate_zeros toarray
         multiply,row multiply,column""",
     "xx- xx- xx- xx-": """__getitem__ __matmul__,column __matmul__,vector __rmatmul__,vector
-        __gt__ __ne__ copy count_nonzero expm1 log1p sqrt tanh power mean sum tocoo transpose""",
+        __gt__ __ne__ count_nonzero expm1 log1p mean sum tocoo transpose""",
     "x-x x-x x-x x-x": "__add__ __sub__ maximum minimum multiply sum_duplicates",
     "x-- x-- x-- x--": "__getitem__,pairs astype setdiag",
     "-x- -x- -x- -x-": "sort_indices",
@@ -231,7 +228,7 @@ SERVED = {
     "--x --x xxx xxx": "tocsr",
     "--- xx- --- xx-": "__mul__ __rmul__",
     "xx- xx- --- ---": "__getitem__,rows",
-    "--- --- --- ---": "__gt__,negative sqrt,negative",
+    "--- --- --- ---": "__gt__,negative log1p,negative",
 }
 
 

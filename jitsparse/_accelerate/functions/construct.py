@@ -25,7 +25,9 @@ from ..operands import (
     require_size,
 )
 
-_LEAST_BLOCK = 100_000  # Entries in an average block, from which threads repay the planning.
+# The entries in an average block from which we are the faster. Where blocks are only laid end to
+# end, the gain is that of copying on several threads.
+_LEAST_BLOCK, _LEAST_COPIED = 30_000, 600_000
 _LEAST_KRON = 20_000
 _LISTS = list, tuple
 
@@ -75,6 +77,8 @@ def _join(grid: Any, format: Any, dtype: Any, kind: str | None) -> Any:
     require(format in ("csr", "csc"), "a result that is not CSR or CSC")
     require(len(dtypes) == 1 or (is_direct and dtypes <= ARITHMETIC), "dtype")
     require(is_direct or dtypes <= ARITHMETIC, "dtype")
+    if is_direct and (len(grid[0]) if format == "csr" else len(grid)) == 1:
+        require_size(entries // len(given), _LEAST_COPIED)
     heights, widths = _sides(grid, 0), _sides(list(zip(*grid, strict=True)), 1)
     shape, dtype = (sum(heights), sum(widths)), np.result_type(*dtypes)
     require(max(entries, *shape) <= INT32_MAX, "index dtype")

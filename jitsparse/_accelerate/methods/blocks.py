@@ -12,14 +12,14 @@ from ..operands import SPARSE, Arguments, require, sibling
 from . import products
 
 _BSR = {cls for name, cls in vars(scipy.sparse).items() if name in ("bsr_array", "bsr_matrix")}
-_LEAST_VECTOR = 10_000  # Entries from which the longer way to the kernels is repaid.
+_SETUP = 3  # How many times more work it takes to repay the longer way to the kernels.
 
 
 def work(m: Any, arguments: Arguments) -> int:
     other: Any = arguments[0] if arguments else None
     if type(other) is np.ndarray:
-        return (m.data.size - len(m.indptr)) * (products.LEAST // _LEAST_VECTOR)
-    return products.work_with_sparse(m, other) if _has_rows(other) else 0
+        return (m.data.size - len(m.indptr)) // _SETUP
+    return products.work_with_sparse(m, other) // _SETUP if _has_rows(other) else 0
 
 
 def _has_rows(m: Any) -> bool:

@@ -1,6 +1,7 @@
 """Methods that keep the stored cells, and compute a new value for each."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,36 +12,25 @@ from ..._kernels.base.concatenate import concatenate
 from ..._kernels.base.coords import Order
 from ..._kernels.csr import with_order
 from ..._runtime import CHUNK, over_chunks
-from ..operands import Declined, borrowed, compressed, require
+from ..operands import Declined, borrowed, compressed, require, require_real
 
 _SCALARS = int, float, np.float32, np.float64, np.int32, np.int64
-_PIECE = CHUNK // 8  # So many values stay in the cache, on their way from NumPy to the result.
 
 
-def _mapped(m: Any, function: Callable[[Array], Array]) -> Any:
+def _mapped(m: Any, function: Callable[..., Array]) -> Any:
     """NumPy computes the values as it does for SciPy, but on several threads.
 
-    Where it would warn or raise, SciPy is left to do that.
+    `function` takes `out` as a ufunc does. Where it would warn or raise, SciPy is left to do that.
     """
-    record = borrowed(m)
-    quiet = {kind: "ignore" if mode == "ignore" else "raise" for kind, mode in np.geterr().items()}
-
-    def task(lo: int, hi: int) -> None:
-        for at in range(lo, hi, _PIECE):
-            data[at : at + _PIECE] = function(record.data[at : at + _PIECE])
-
+    values = borrowed(m).data
+    require((dtype := function(values[:0]).dtype).char in "?fdFD", "dtype")
+    data, size = np.empty(len(values), dtype), max(len(values) // 16, CHUNK)
+    modes: Any = {kind: mode if mode == "ignore" else "raise" for kind, mode in np.geterr().items()}
     try:
-        with np.errstate(**quiet):  # type: ignore[arg-type]
-            dtype = function(record.data[:1]).dtype
-            require(dtype.char in "?bBhHiIlLqQfdFD", "dtype")
-            data = np.empty(record.nnz, dtype)
-            over_chunks(task, record.nnz, CHUNK << min((record.nnz >> 21).bit_length(), 2))
+        with np.errstate(**modes):
+            over_chunks(lambda lo, hi: function(values[lo:hi], out=data[lo:hi]), len(data), size)
     except FloatingPointError:
         raise Declined("NaN or infinity") from None
-    return _with_values(m, data)
-
-
-def _with_values(m: Any, data: Array) -> Any:
     return new_compressed(type(m), m.shape, m.indptr.copy(), concatenate([m.indices]), data)
 
 
@@ -55,29 +45,21 @@ def ufunc(function: np.ufunc, m: Any) -> Any:
     return _mapped(_merged(m), function)
 
 
-def power(m: Any, n: Any, dtype: Any = None) -> Any:
-    require(type(n) in _SCALARS and 0 < n < 128 and dtype is None, "arguments")
-    return _mapped(_merged(m), lambda values: values**n)
-
-
 def compare(function: np.ufunc, m: Any, other: Any, /) -> Any:
     """With a number, where the absent cells give False."""
-    require(type(other) in _SCALARS and abs(other) < 2**63, "the other operand's type")
+    require(type(other) in _SCALARS and -(2**15) < other < 2**15, "the other operand")
+    require_real(m)
     require(not function(0, other), "a dense result")
-    result = _mapped(_merged(m), lambda values: function(values, other))
+    result = _mapped(_merged(m), lambda values, **out: function(values, other, **out))
     result.eliminate_zeros()
     return result
-
-
-def copy(m: Any) -> Any:
-    return _with_values(m, concatenate([borrowed(m).data]))
 
 
 def astype(m: Any, dtype: Any, casting: Any = "unsafe", copy: Any = True) -> Any:
     """To floats. SciPy's versions differ in whether they add up repeats before or after."""
     is_plain = isinstance(dtype, type | np.dtype) and isinstance(casting, str)
     require(is_plain and dtype in (float, np.float32, np.float64), "arguments")
-    require(casting == "unsafe" and m.dtype.kind != "c", "arguments")
-    require(m.dtype != dtype, "nothing to do")
+    require(casting == "unsafe", "arguments")
+    require(require_real(m) != dtype, "nothing to do")
     require(with_order(compressed(m)).order is Order.CANONICAL, "unsorted rows")
-    return _mapped(m, lambda values: values.astype(dtype))
+    return _mapped(m, partial(np.positive, dtype=dtype))
