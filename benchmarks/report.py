@@ -1,4 +1,4 @@
-"""Turn a run into the docs' tables and chart: ``python -m benchmarks.report RUN.json``.
+"""Turn a run into the docs' table and chart: ``python -m benchmarks.report RUN.json``.
 
 A run on one thread fills only that column. Whatever the run left out stays as it is.
 """
@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 from .chart import draw
+from .conditions.measure import times
 from .pages import ROOT, milliseconds, read_table, write_table
 from .table import HEADLINES, WORKLOADS
 
-PAGE = "docs/performance.md"
+PAGE = "docs/results.md"
 HEADER = (
     *("Workload", "Ratio", "On one thread", "jitsparse, ms"),
     *("Fastest peer, ms", "Other peers, ms", "Floor, ms"),
@@ -26,7 +27,7 @@ def update(cells, benchmark):
         cells[2] = ratio
         return
     others = [f"{name.split(' `')[0]} {milliseconds(time)}" for name, time in peers[1:]]
-    cells[1] = ratio and f"**{ratio}**"
+    cells[1] = ratio and times(peers[0][1] / ours)
     cells[3:] = (
         milliseconds(ours),
         f"{peers[0][0]} {milliseconds(peers[0][1])}" if peers else "",
@@ -41,14 +42,12 @@ def report(run):
         title = benchmark["extra_info"]["title"]
         update(rows.setdefault(title, [title] + [""] * (len(HEADER) - 1)), benchmark)
     write_table(PAGE, "table", HEADER, [rows[title] for title in WORKLOADS if title in rows])
-    summary = [
-        (job, cells[1], cells[2], cells[4].split(" `")[0])
+    ratios = {
+        f"{job}, beside {cells[4].split(' `')[0]}": float(cells[1].strip("*x"))
         for job, title in HEADLINES.items()
         if (cells := rows.get(title)) and cells[1]
-    ]
-    write_table(PAGE, "summary", ("Job", *HEADER[1:3], "Fastest peer"), summary)
-    ratios = {f"{job}, beside {peer}": float(ratio.strip("*x")) for job, ratio, _, peer in summary}
-    draw(ratios).savefig(ROOT / "docs" / "speed.png", dpi=110, metadata={"Software": None})
+    }
+    draw(ratios).savefig(ROOT / "docs" / "peers.png", dpi=110, metadata={"Software": None})
 
 
 if __name__ == "__main__":

@@ -185,4 +185,4 @@ HEADLINES = {
     "TFRecord batches of small records": JOBS["TFRecord file to batches"],
     "TFRecord batches of text": "read_batches, text, 20k records",
 }
-"""One of each kind, wins and losses: those in the chart and in the summary."""
+"""One of each kind, wins and losses: those in the chart."""

@@ -22,4 +22,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
     for name in parser.parse_args().tables or TABLES:
-        write_table("docs/conditions.md", name, TABLES[name].HEADER, list(TABLES[name].rows()))
+        write_table("docs/results.md", name, TABLES[name].HEADER, list(TABLES[name].rows()))

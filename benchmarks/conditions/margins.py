@@ -104,5 +104,6 @@ def rows():
                         (slowdown(call), where)
                     )
     for name, by_threads in found.items():
-        worst = (max(cases) for cases in by_threads.values())
-        yield name, *(f"**{r:.2f}**, {at}" if r > MARGIN else f"{r:.2f}" for r, at in worst)
+        worst = [max(cases) for cases in by_threads.values()]
+        if max(worst)[0] > MARGIN:
+            yield name, *(f"**{r:.2f}**, {at}" if r > MARGIN else f"{r:.2f}" for r, at in worst)
