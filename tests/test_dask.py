@@ -1,5 +1,6 @@
 """On a real cluster of two worker processes, the results are those of one machine."""
 
+import itertools
 import os
 import signal
 
@@ -153,6 +154,123 @@ def test_segment_reduce(on_cluster):
     ]
 
 
+def in_chunks(m, chunks, cls=scipy.sparse.csr_array):
+    """As AnnData holds a matrix. Stored zeros stay stored."""
+    m, shape = scipy.sparse.csr_array(m), da.empty(m.shape, chunks=chunks)
+
+    def chunk(block_info):
+        return cls(m[tuple(slice(*bounds) for bounds in block_info[None]["array-location"])])
+
+    return da.map_blocks(chunk, chunks=shape.chunks, dtype=m.dtype, meta=cls((0, 0), dtype=m.dtype))
+
+
+def counts(dtype, shape=(23, 11)):
+    """With ties, stored zeros, empty lines and a full column that is negative."""
+    random = np.random.default_rng(2)
+    is_stored, values = random.random(shape) < 0.3, random.integers(-3, 4, shape).astype(dtype)
+    is_stored[:, 2], values[:, 2], is_stored[:, 5] = True, -1 - abs(values[:, 2]), False
+    if dtype == np.float32:
+        values[[3, 17, 9], [0, 7, 8]], is_stored[[3, 17, 9], [0, 7, 8]] = (
+            (np.nan, np.nan, np.inf),
+            True,
+        )
+    return scipy.sparse.csr_array((values[is_stored], is_stored.nonzero()), shape)
+
+
+def assert_same_array(lazy, expected):
+    found = lazy.compute(scheduler="sync")
+    assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
+    if scipy.sparse.issparse(expected):
+        assert (type(lazy._meta), type(found), found.nnz) == (*[type(expected)] * 2, expected.nnz)
+        found, expected = found.toarray(), expected.toarray()
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-12, strict=True)
+
+
+CHUNKS = ((5, 0, 9, 9), (4, 7, 0))
+
+
+@pytest.mark.parametrize("op", reference.SEGMENT_OPS)
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_reduce_of_sparse_chunks(op, dtype):
+    m, takes_zeros = (
+        counts(dtype),
+        op.removeprefix("arg") in ("sum", "mean", "var", "std", "max", "min"),
+    )
+    for axis, zeros in itertools.product((0, 1, None), {False, takes_zeros}):
+        chunks = (5, -1) if axis is None and op in ("first", "last") else CHUNKS
+        options = {"zeros": zeros, "keepdims": axis == 1, "ddof": int(op == "std")}
+        expected = js.reduce(m, op, axis, **options)
+        assert_same_array(js.dask.reduce(in_chunks(m, chunks), op, axis, **options), expected)
+
+
+def test_reduce_of_other_ranks_and_of_nothing():
+    sparse, cube = pytest.importorskip("sparse"), np.random.default_rng(0).poisson(0.4, (4, 5, 6))
+    x = da.from_array(cube, 3).map_blocks(sparse.COO)
+    assert_same_array(js.dask.reduce(x, "var", (0, 2), zeros=True), cube.var((0, 2)))
+    assert_same_array(js.dask.reduce(x, "argmax", zeros=True), cube.argmax())
+    assert_same_array(js.dask.reduce(in_chunks(np.ones((0, 3)), 2), "sum", 0), np.zeros(3))
+
+
+@pytest.mark.parametrize("op", ["sum", "mean", "var", "std", "max", "min"])
+@pytest.mark.parametrize(
+    ("dtype", "cls"), [(np.float32, scipy.sparse.csr_array), (np.int8, scipy.sparse.csc_matrix)]
+)
+def test_segments_of_sparse_chunks(op, dtype, cls):
+    m, ids, options = counts(dtype), np.r_[[4] * 3, np.arange(20) % 4 - 1], {"op": op}
+    options["ddof"] = int(op == "std")
+    lazy = js.dask.segment_reduce(in_chunks(m, CHUNKS, cls), da.from_array(ids, 10), 6, **options)
+    assert_same_array(lazy, js.segment_reduce(cls(m), ids, 6, **options))
+    assert lazy.chunks == ((6,), CHUNKS[1])
+
+
+def test_very_many_segments_make_nothing_dense():
+    m = scipy.sparse.csr_array(([1.0, 2, 3], ([0, 1, 2], [5, 5, 10**7])), (3, 10**8))
+    lazy = js.dask.segment_reduce(in_chunks(m, (1, -1)), [7, 7, 0], 10**5, op="mean")
+    assert lazy.compute(scheduler="sync").data.tolist() == [3, 1.5]
+
+
+@pytest.mark.parametrize("k", [0, 3, 99])
+@pytest.mark.parametrize("kind", ["sparse", "dense", "Factors", "dense Factors", "items here"])
+def test_keep_top_k(kind, k):
+    m, bias = counts(np.int8), np.arange(23.0) % 2
+    x, dense = in_chunks(m, CHUNKS), da.from_array(m.toarray(), CHUNKS)
+    there, here = {
+        "sparse": (x, m),
+        "dense": (dense, m.toarray()),
+        "Factors": (js.Factors(x, x), js.Factors(m, m)),
+        "dense Factors": (js.Factors(dense, dense, bias), js.Factors(*[m.toarray()] * 2, bias)),
+        "items here": (js.Factors(x, m, da.from_array(bias, 7)), js.Factors(m, m, bias)),
+    }[kind]
+    seen = scipy.sparse.eye_array(23, 11 if kind in ("sparse", "dense") else 23, format="csr")
+    ids = js.Ids(np.arange(23) % 11)
+    for lazy, exclude, least in (None, None, None), (in_chunks(seen, 6), seen, 1), (ids, ids, 0):
+        expected = js.to_scipy(js.keep_top_k(here, k, exclude=exclude, threshold=least), "csr")
+        found = js.dask.keep_top_k(there, k, exclude=lazy, threshold=least)
+        assert_same_array(found, expected)
+        assert found.compute(scheduler="sync").indices.tolist() == expected.indices.tolist()
+
+
+@pytest.mark.parametrize("job", ["reduce", "segment_reduce", "keep_top_k"])
+def test_sparse_chunks_when_a_worker_is_killed_midway(on_cluster, tmp_path, job):
+    def die_once(block, block_id):
+        if block_id == (3, 1) and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    def call(module, x):
+        if job == "reduce":
+            return module.reduce(x, "var", 0, zeros=True)
+        if job == "segment_reduce":
+            return module.segment_reduce(x, np.arange(2500) % 7, 7, op="mean")
+        return module.keep_top_k(js.Factors(x, x), 5, exclude=scipy.sparse.eye_array(2500))
+
+    x = in_chunks(m := LABELS.tocsr(), (500, 200))
+    found, expected = call(js.dask, x.map_blocks(die_once, meta=x._meta)).compute(), call(js, m)
+    assert (tmp_path / "killed").exists()
+    assert abs(found - expected).max() < 1e-15
+
+
 def test_read_batches(on_cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, rows in {"a": [[1], [], [2, 3]], "b": [[4]]}.items():
@@ -174,6 +292,18 @@ MESSAGES = {
     "compute_chunk_sizes": lambda: js.dask.evaluate([], NAN_IN_ROW_3[NAN_IN_ROW_3[:, 0] > 0]),
     "scores has 4 rows": lambda: js.dask.evaluate(js.Ids([0]), NAN_IN_ROW_3),
     "is row 2 of all.*NaN in row 1": lambda: js.dask.evaluate(js.Ids([0] * 4), NAN_IN_ROW_3),
+    "Dask array of sparse chunks": lambda: js.dask.reduce(LABELS, "sum"),
+    "all but the first in one chunk": lambda: js.dask.reduce(in_chunks(np.eye(4), 2), "first"),
+    "op, for sparse data,": lambda: js.dask.segment_reduce(
+        in_chunks(np.eye(2), 1), [0, 0], 1, op="prod"
+    ),
+    "its meta says that they are dense": lambda: js.dask.segment_reduce(
+        da.eye(2).map_blocks(scipy.sparse.csr_array, meta=np.eye(0)), [0, 0], 1, op="sum"
+    ).compute(),
+    "row 2 of all.*NaN in row 1": lambda: js.dask.keep_top_k(NAN_IN_ROW_3, 1).compute(),
+    r"exclude has shape \(4, 2\)": lambda: js.dask.keep_top_k(
+        NAN_IN_ROW_3, 1, exclude=np.eye(4, 2)
+    ),
     "batch_size must be at least 1": lambda: js.dask.read_batches(__file__, {}, 0),
 }
 

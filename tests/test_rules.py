@@ -213,7 +213,7 @@ ONE_THREAD = {
     *("from_dicts", "from_frames"),
     *("io.RecordFile", "io.infer_features", "io.read_records", "io.write_records"),
     *("io.parse_single_example", "io.parse_single_sequence_example"),
-    *("dask.read_batches", "dask.segment_reduce"),
+    *("dask.keep_top_k", "dask.read_batches", "dask.reduce", "dask.segment_reduce"),
 }
 
 

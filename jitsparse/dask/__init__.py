@@ -1,7 +1,9 @@
-"""Evaluation, segment reductions and record parsing, spread over the workers of Dask."""
+"""Reductions, top k, evaluation and record parsing, spread over the workers of Dask."""
 
 from ._evaluate import evaluate
 from ._records import read_batches
+from ._reduce import reduce
 from ._segments import segment_reduce
+from ._top import keep_top_k
 
-__all__ = ["evaluate", "read_batches", "segment_reduce"]
+__all__ = ["evaluate", "keep_top_k", "read_batches", "reduce", "segment_reduce"]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -12,19 +11,14 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from .._formats.gradients import needs_no_gradient
-from .._formats.inputs import as_array
-from .._formats.order import in_order
-from .._formats.read import is_sparse, read_coo
-from .._kernels.base.coo import Coo
 from .._metrics.evaluator import Evaluator
 from .._metrics.inputs.conventions import Convention
-from .._metrics.inputs.items import Ids, held, refuse_dicts
+from .._metrics.inputs.items import Ids, refuse_dicts
 from .._metrics.inputs.labels import read_weights
 from .._metrics.results.report import Report
 from .._metrics.scores.factors import Factors
 from .._metrics.scores.top_k_result import TopK
-from .._tensor.tensor import as_tensor
-from ._tasks import da, dask, known_shape, node, row_blocks, task
+from ._tasks import da, dask, known_shape, located, node, row_blocks, sliceable, starts_of, task
 
 _BLOCKS, _FEWEST, _MOST = 64, 1 << 10, 1 << 14  # Blocks to aim for, and the rows that one may have.
 
@@ -68,11 +62,12 @@ def evaluate(
     if isinstance(scores, Factors):
         scores, items, bias = scores.rows, node(scores.items), node(scores.bias)
     scores = Ids(scores.indices) if isinstance(scores, TopK) else scores
-    if (ranked := _sliceable(scores, "scores")) is None:
+    if (ranked := sliceable(scores, "scores")) is None:
         raise TypeError("scores must be an array, Factors or Ids, got None")
+    scores = scores if isinstance(scores, Ids) else ranked
     shape, for_all = known_shape(ranked, "scores"), None
     if len(shape) == 1 and labels is not None and not isinstance(scores, Ids):
-        for_all, ranked = node(ranked), _sliceable(labels, "labels")
+        for_all, ranked = node(ranked), sliceable(labels, "labels")
         shape = known_shape(ranked, "labels")
     if len(shape) < 2:
         raise ValueError(f"scores must have an axis of rows to split, got shape {shape}")
@@ -81,26 +76,14 @@ def evaluate(
         weights = read_weights(weights, shape[:-1]).reshape(shape[:-1])
 
     arguments = {"labels": labels, "exclude": exclude, "weights": weights, "candidates": candidates}
-    columns = [
-        _blocks(scores, ranked, "scores", sizes) if for_all is None else [for_all] * len(sizes)
-    ]
-    columns += [_blocks(x, _sliceable(x, name), name, sizes) for name, x in arguments.items()]
-    settings, starts = node(blank), itertools.accumulate(sizes, initial=0)
+    columns = [row_blocks(scores, "scores", sizes) if for_all is None else [for_all] * len(sizes)]
+    columns += [row_blocks(x, name, sizes) for name, x in arguments.items()]
+    settings = node(blank)
     tasks = [
         task(_evaluate_block, settings, filtered, start, items, bias, *block)
-        for start, block in zip(starts, zip(*columns, strict=True), strict=False)
+        for start, block in zip(starts_of(sizes), zip(*columns, strict=True), strict=True)
     ]
     return functools.reduce(Evaluator.merge, dask.compute(*tasks), total).result()
-
-
-def _sliceable(x: Any, name: str) -> Any:
-    """An array or a sorted tensor, out of its `Ids` if it has one."""
-    if isinstance(x, Ids):
-        ids = x.x if isinstance(x.x, da.Array) else held(x, name)
-        return as_tensor(ids) if isinstance(ids, Coo) else ids
-    if x is None or isinstance(x, da.Array):
-        return x
-    return as_tensor(in_order(read_coo(x, name))) if is_sparse(x) else as_array(x, name)
 
 
 def _block_sizes(rows: int) -> tuple[int, ...]:
@@ -108,27 +91,12 @@ def _block_sizes(rows: int) -> tuple[int, ...]:
     return tuple(np.diff([*range(0, max(rows, 1), size), rows]).tolist())
 
 
-def _blocks(given: Any, x: Any, name: str, sizes: tuple[int, ...]) -> list[Any]:
-    if x is None:
-        return [None] * len(sizes)
-    if (shape := known_shape(x, name))[:1] != (sum(sizes),):
-        raise ValueError(f"{name} has shape {shape}, but scores has {sum(sizes)} rows")
-    if isinstance(x, da.Array):
-        blocks = row_blocks(x, sizes)
-    else:
-        bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-        blocks = [node(x[lo:hi]) for lo, hi in bounds]
-    return [dask.delayed(Ids)(block) for block in blocks] if isinstance(given, Ids) else blocks
-
-
 def _evaluate_block(
     options: dict[str, Any], filtered: bool | None, start: int, items: Any, bias: Any, *block: Any
 ) -> Evaluator:
     scores, labels, *rest, candidates = block
-    try:
-        source = scores if items is None else Factors(scores, items, bias)
+    source = scores if items is None else Factors(scores, items, bias)
+    with located(start):
         return Evaluator(**options).update(
             labels, source, *rest, candidates=candidates, filtered=filtered
         )
-    except ValueError as error:
-        raise ValueError(f"in the block whose row 0 is row {start} of all: {error}") from None

@@ -1,61 +1,61 @@
 """Segment reductions of each chunk, merged pair by pair."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._formats.inputs import as_array, as_fill, as_int, as_integers
+from .._formats.inputs import as_array, as_int, as_integers
+from .._formats.read import is_sparse, read, read_coo
 from .._kernels.base.arrays import Array
+from .._kernels.base.coo import Coo
 from .._kernels.reduce import REDUCTIONS, Rows, group, reduce
+from .._ops.numbering import Numbering
 from .._ops.segmented.dense_rows import as_table
-from .._tensor.functions import segment_reduce as reduce_here
-from ._tasks import da, known_shape, row_blocks, task
-
-# How two chunks' results combine, for the ops that need nothing else.
-_COMBINE: dict[str, np.ufunc] = {
-    "sum": np.add,
-    "count": np.add,
-    "prod": np.multiply,
-    "any": np.logical_or,
-    "all": np.logical_and,
-    "logsumexp": np.logaddexp,
-}
-# What a chunk computes for the others, beside its counts.
-_NEEDS = {
-    "mean": ("mean",),
-    "sqrt_n": ("mean",),
-    "var": ("mean", "var"),
-    "std": ("mean", "var"),
-    "argmax": ("max", "argmax"),
-    "argmin": ("min", "argmin"),
-}
-
-
-class _Partial(NamedTuple):
-    """Of some neighbouring chunks, with a row for each segment."""
-
-    results: tuple[Array, ...]
-    counts: Array
+from .._ops.segmented.reductions import segment_reduce as reduce_here
+from .._ops.segmented.sparse_rows import check_ddof
+from .._ops.structure.indexing import retain
+from .._ops.tensors.dense import from_dense
+from .._tensor.adapter import in_class_of
+from .._tensor.tensor import as_tensor
+from ._partials import Partial, check_op, finish, merge, partial_of, widened
+from ._tasks import (
+    array_of,
+    chunk_class,
+    da,
+    known_shape,
+    located,
+    merged,
+    row_blocks,
+    starts_of,
+    task,
+)
 
 
 def segment_reduce(
-    data: Any, segment_ids: Any, num_segments: int, *, op: str, fill_value: Any = None
+    data: Any,
+    segment_ids: Any,
+    num_segments: int,
+    *,
+    op: str,
+    fill_value: Any = None,
+    ddof: float = 0,
 ) -> Any:
-    """`jitsparse.segment_reduce` of Dask arrays, as a lazy Dask array of one chunk.
+    """`jitsparse.segment_reduce` of a Dask array, dense or of sparse matrices, as a lazy one.
 
-    `data` may be chunked in any way, and `segment_ids` is one-dimensional. Floats add up in
-    float64, chunk by chunk. An op that chunks cannot be merged for, such as a median, is refused.
+    `data` may be chunked in any way, and the result keeps the chunks of all axes but the first.
+    `segment_ids` is one-dimensional. Floats add up in float64, chunk by chunk. An op that chunks
+    cannot be merged for, such as a median, is refused.
 
     Examples
     --------
     >>> import dask.array as da
     >>> js.dask.segment_reduce(da.arange(6, chunks=2), [0, 1] * 3, 3, op="max").compute().tolist()
     [4, 5, 0]
+    >>> x = da.eye(3, chunks=2).map_blocks(scipy.sparse.csr_array)
+    >>> js.dask.segment_reduce(x, [0, 1, 0], 2, op="sum").compute().toarray().tolist()
+    [[1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
     """
-    if isinstance(op, str) and op not in REDUCTIONS:
-        raise ValueError(
-            f"op {op!r} cannot be merged across chunks; these can: {', '.join(REDUCTIONS)}"
-        )
+    check_op(op)
     size = as_int(num_segments, "num_segments")
     data, ids = _lazy(data, "data"), _lazy(segment_ids, "segment_ids")
     if (shape := known_shape(data, "data"))[:1] != known_shape(ids, "segment_ids"):
@@ -63,84 +63,85 @@ def segment_reduce(
             f"segment_ids must have one id per row of data, "
             f"got shape {ids.shape} for data of shape {shape}"
         )
+    if (has_sparse := is_sparse(data._meta)) and len(shape) != 2:
+        raise ValueError(f"data of sparse chunks must be a matrix, got shape {shape}")
     # One made-up row has the other arguments checked now, and tells the result's dtype.
-    row = np.full(1, "" if data.dtype.kind in "OSUT" else 0, data.dtype)
-    fill = None if data.dtype.kind in "OSUT" else fill_value
-    dtype = reduce_here(row, np.zeros(1, ids.dtype), op=op, fill_value=fill).dtype
+    is_text = data.dtype.kind in "OSUT"
+    row: Any = np.full((1,) * len(shape), "" if is_text else 0, data.dtype)
+    row = from_dense(row) if has_sparse else row
+    options: Any = {"op": op, "fill_value": None if is_text else fill_value, "ddof": ddof}
+    none = as_integers(np.zeros(1, ids.dtype), "segment_ids")[:0]
+    example = reduce_here(row, none, indices=none, **options)
 
-    sizes = data.chunks[0]
-    starts = np.cumsum([0, *sizes[:-1]])
-    blocks = zip(row_blocks(data, sizes), row_blocks(ids, sizes), starts, strict=True)
-    parts = [task(_reduce_chunk, op, size, *block) for block in blocks]
-    while len(parts) > 1:
-        pairs = [parts[i : i + 2] for i in range(0, len(parts), 2)]
-        parts = [task(_merge, op, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
-    result = task(_finish, op, parts[0], dtype, fill_value, (size, *shape[1:]))
-    return da.from_delayed(result, (size, *shape[1:]), dtype)
+    steps: Any = _reduce_dense, merge, finish, fill_value
+    if has_sparse:
+        steps = _reduce_sparse, _merge_sparse, _finish_sparse, chunk_class(data)
+    reduce_chunk, merge_two, end, last = steps
+    sizes, grid, blocks = data.chunks[0], data.to_delayed(), []
+    pieces = list(zip(row_blocks(ids, "segment_ids", sizes), starts_of(sizes), strict=True))
+    for place in np.ndindex(*data.numblocks[1:]):
+        column = zip(grid[:, *place], pieces, strict=True)
+        parts = [task(reduce_chunk, chunk, *piece, op, size) for chunk, piece in column]
+        blocks.append(task(end, merged(parts, merge_two, op), op, example.dtype, last, ddof))
+    meta = in_class_of(last, example) if has_sparse else example
+    return array_of(blocks, ((size,), *data.chunks[1:]), meta)
 
 
 def _lazy(x: Any, name: str) -> Any:
     return x if isinstance(x, da.Array) else da.from_array(as_array(x, name), -1, name=False)
 
 
-def _reduce_chunk(op: str, size: int, data: Array, ids: Array, start: int) -> _Partial:
-    ids = as_integers(ids, "segment_ids")
-    rows = Rows(as_table(as_array(data, "data"), ids)[0])
+def _counts(ids: Array, size: int) -> Array:
+    """As a column."""
+    return reduce("count", Rows(ids[:, None]), group(ids, size, 1), np.dtype(np.int64))
 
-    def result(name: str) -> Array:
-        dtype = REDUCTIONS[name].dtype(np.dtype(bool) if name == "count" else rows.data.dtype)
-        if dtype.kind in "fc" and name not in ("max", "min", "first", "last"):
-            dtype = np.promote_types(dtype, np.float64)  # To be rounded once, at the end.
-        out = reduce(name, rows, segments, dtype)
+
+def _reduce_dense(data: Array, ids: Array, start: int, op: str, size: int) -> Partial:
+    def compute(name: str) -> Array:
+        dtype = REDUCTIONS[name].dtype(np.dtype(bool) if name == "count" else table.dtype)
+        out = reduce(name, Rows(table), segments, widened(op, dtype)).reshape(size, *trailing)
         return out + start if name.startswith("arg") else out
 
-    try:
-        segments = group(ids, size, rows.width)
-        counts = reduce("count", Rows(ids[:, None]), segments, np.dtype(np.int64))
-        return _Partial(tuple(map(result, _NEEDS.get(op, [op]))), counts)
-    except ValueError as error:
-        raise ValueError(f"in the chunk whose row 0 is row {start} of all: {error}") from None
-
-
-@np.errstate(all="ignore")
-def _merge(op: str, earlier: _Partial, later: _Partial) -> _Partial:
-    # A chunk without rows in a segment has no say there: even a weight of 0 turns inf into NaN.
-    results = (
-        np.where(earlier.counts == 0, b, np.where(later.counts == 0, a, both))
-        for a, b, both in zip(
-            earlier.results, later.results, _combine(op, earlier, later), strict=True
+    if is_sparse(data):
+        raise TypeError(
+            "data has sparse chunks, but its meta says that they are dense; "
+            "give meta=scipy.sparse.csr_array((0, 0), dtype=...) where it is made"
         )
-    )
-    return _Partial(tuple(results), earlier.counts + later.counts)
+    with located(start):
+        ids = as_integers(ids, "segment_ids")
+        table, trailing = as_table(as_array(data, "data"), ids)
+        segments = group(ids, size, table.shape[1])
+        return partial_of(op, compute, _counts(ids, size).reshape(size, *[1] * len(trailing)))
 
 
-def _combine(op: str, earlier: _Partial, later: _Partial) -> list[Array]:
-    """The results of the segments that have rows on both sides."""
-    a, b = earlier.results[0], later.results[0]
-    if op in _COMBINE:
-        return [_COMBINE[op](a, b)]
-    if op in ("mean", "sqrt_n", "var", "std"):
-        counts = earlier.counts + later.counts
-        p, q = earlier.counts / counts, later.counts / counts
-        # Equal means must stay equal: near 1e200, the square of one rounding error overflows.
-        mean = np.where(a == b, a, p * a + q * b)
-        if op in ("mean", "sqrt_n"):
-            return [mean]
-        between = (p * abs(a - b)) * (q * abs(a - b))
-        return [mean, p * earlier.results[1] + q * later.results[1] + between]
-    wins = op == "last"
-    if op not in ("first", "last"):  # A NaN beats every number, and the first NaN stays.
-        wins = ~(b <= a if op.endswith("max") else b >= a) & (a == a)
-    return list(map(np.where, [wins] * 2, later.results, earlier.results))
+def _reduce_sparse(data: Any, ids: Array, start: int, op: str, size: int) -> Partial:
+    """Its results are tensors, and its counts those of the segments' rows."""
+
+    def compute(name: str) -> Any:
+        return as_tensor(read_coo(reduce_here(x, ids, size, op=name)))
+
+    with located(start):
+        ids, x = as_integers(ids, "segment_ids"), read(data, "each chunk of data")
+        x = x.astype(widened(op, x.dtype))
+        return partial_of(op, compute, _counts(ids, size)[:, 0])
 
 
-@np.errstate(all="ignore")
-def _finish(op: str, total: _Partial, dtype: Any, fill_value: Any, shape: tuple[int, ...]) -> Array:
-    out, is_empty = total.results[-1], total.counts[:, 0] == 0
-    out = np.sqrt(out) if op == "std" else out * np.sqrt(total.counts) if op == "sqrt_n" else out
-    out = out.astype(dtype)
-    if fill_value is not None or out.dtype.kind == "O":
-        out[is_empty] = as_fill(fill_value, "fill_value", out.dtype, out[~is_empty])
-    else:
-        out[is_empty] = REDUCTIONS[op].empty
-    return out.reshape(shape)
+def _merge_sparse(earlier: Partial, later: Partial, op: str) -> Partial:
+    """Merge the cells that either side stores as dense results would be."""
+    tensors = [read_coo(x) for x in (*earlier.results, *later.results)]
+    cells, vectors = Numbering(*((x, [0, 1]) for x in tensors)), []
+    for x, ids in zip(tensors, cells.ids, strict=True):
+        vectors.append(np.zeros(cells.size, x.dtype))
+        vectors[-1][ids] = x.values
+    coords, half = cells.restore(np.arange(cells.size)), len(earlier.results)
+    a = Partial(tuple(vectors[:half]), earlier.counts[coords[0]])
+    b = Partial(tuple(vectors[half:]), later.counts[coords[0]])
+    results = (retain(Coo(coords, v, cells.shape), v != 0) for v in merge(a, b, op).results)
+    return Partial(tuple(as_tensor(read_coo(x)) for x in results), earlier.counts + later.counts)
+
+
+def _finish_sparse(total: Partial, op: str, dtype: Any, template: Any, ddof: float) -> Any:
+    x, used = read_coo(total.results[-1]), np.flatnonzero(total.counts)
+    check_ddof(ddof, used, total.counts[used])
+    values = finish(Partial((x.values,), total.counts[x.coords[0]]), op, dtype, None, ddof)
+    return in_class_of(template, retain(x.with_values(values), values != 0))

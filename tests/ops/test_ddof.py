@@ -54,3 +54,9 @@ def test_where_it_means_nothing(op, ddof):
         js.reduce(js.from_dense(CELLS), "sum", ddof=ddof)
     with pytest.raises(ValueError, match="ddof must be 0 with weights"):
         js.segment_reduce([1, 2], [0, 0], op=op, weights=[1, 2], ddof=ddof)
+
+
+def test_sparse_rows_with_an_empty_segment_at_the_end(op, ddof):
+    x = js.from_dense(tall := np.tile(CELLS, (3, 1)))
+    found = js.segment_reduce(x, [0] * 12, 2, op=op, ddof=ddof)
+    assert_allclose(found.to_dense(), [getattr(np, op)(tall, 0, ddof=ddof), [0] * 4])

@@ -237,6 +237,12 @@ CALLS = KEEP_CLASS | {
     "plot.row_lengths": lambda x: drawn(js.plot.row_lengths, x),
     "plot.spy": lambda x: drawn(js.plot.spy, x),
     "dask.evaluate": lambda x, users, items: js.dask.evaluate(x, js.Factors(users, items), 3),
+    "dask.keep_top_k": lambda users, items, x: js.to_dense(
+        js.dask.keep_top_k(js.Factors(users, items), 3, exclude=x).compute()
+    ),
+    "dask.reduce": lambda: js.dask.reduce(
+        js.dask.keep_top_k(js.Factors(np.eye(3), np.eye(3)), 2), "sum", 0
+    ).compute(),
     "dask.read_batches": in_file(
         lambda path: js.dask.read_batches(path, FEATURES).compute(scheduler="sync")
     ),

@@ -131,14 +131,19 @@ def _mass_at(members: Coo, segments: Array) -> Array:
 def _spread(members: Coo, x: Sparse, op: str, dtype: np.dtype[Any], ddof: float) -> Coo:
     """The var or std with a `ddof`."""
     segments, counts = np.unique(members.coords[0], return_counts=True)
+    check_ddof(ddof, segments, counts)
+    plain = to_coo(_by_cell(members, x, "var", np.dtype(np.float64)))
+    plain = to_coo(retain(plain, plain.values != 0))  # Empty segments have no count.
+    sizes = counts[segments.searchsorted(plain.coords[0])]
+    return plain.with_values(with_ddof(op, plain.values, sizes, ddof, dtype))
+
+
+def check_ddof(ddof: float, segments: Array, counts: Array) -> None:
     if (is_short := counts <= ddof).any():
         raise ValueError(
             f"ddof is {ddof:g}, but segment {segments[is_short][0]} has a row count of "
             f"{counts[is_short][0]}: none of its cells would be finite, so the result is not sparse"
         )
-    plain = to_coo(_by_cell(members, x, "var", np.dtype(np.float64)))
-    sizes = counts[segments.searchsorted(plain.coords[0])]
-    return plain.with_values(with_ddof(op, plain.values, sizes, ddof, dtype))
 
 
 def _by_cell(members: Coo, x: Sparse, op: str, dtype: np.dtype[Any]) -> Sparse:
