@@ -1,6 +1,7 @@
 """Write the API reference from the signatures and docstrings: ``python docs/api.py``."""
 
 import inspect
+import re
 from pathlib import Path
 
 import jitsparse as js
@@ -10,8 +11,8 @@ PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """\
 # API
 
-Every public name. `help()` on one gives its arguments in full, with an example. Parameters after
-`*` are keyword-only. `docs/api.py` writes this page.
+Every public name, with the arguments that it needs. `help()` on one gives the others, and an
+example. `docs/api.py` writes this page.
 """
 SECTIONS = {
     "[Faster SciPy](accelerate.md)": "accelerate Usage precompile",
@@ -36,26 +37,26 @@ NOT_CALLED = js.Report, js.Comparisons, js.Usage, js.io.RecordError  # Only the 
 
 
 def _call(x):
-    """The parameters without their annotations."""
-    if isinstance(x, property) or x in NOT_CALLED:
+    """The parameters that have no default."""
+    if x in NOT_CALLED:
         return ""
-    parameters = inspect.signature(x).parameters
-    bare = [p.replace(annotation=p.empty) for name, p in parameters.items() if name != "self"]
-    return str(inspect.Signature(bare))
+    parameters = inspect.signature(x).parameters.values()
+    needed = [p for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
+    names = [f"{p}=" if p.kind == p.KEYWORD_ONLY else str(p) for p in needed]
+    return f"({', '.join(names + ['...'] * (len(needed) < len(parameters)))})"
 
 
-def _entry(name, x, indent=""):
-    summary = " ".join((inspect.getdoc(x) or "").split("\n\n")[0].split())
-    return f"{indent}- `{name}{_call(x)}`{': ' if summary else ''}{summary}\n"
+def _members(cls):
+    for name, value in inspect.getmembers(cls):
+        code = value.fget if isinstance(value, property) else value
+        if name[0] != "_" and str(getattr(code, "__module__", "")).startswith("jitsparse."):
+            yield name
 
 
-def _entries(name, x):
-    yield _entry(name, x)
-    if isinstance(x, type):
-        for member, value in inspect.getmembers(x):
-            code = value.fget if isinstance(value, property) else value
-            if member[0] != "_" and str(getattr(code, "__module__", "")).startswith("jitsparse."):
-                yield _entry(f".{member}", value, "  ")
+def _entry(name, x):
+    summary = re.split(r"\n\n|(?<=\.)\s(?=[A-Z`])", inspect.getdoc(x))[0]
+    members = ", ".join(_members(x)) if isinstance(x, type) and x is not js.SparseTensor else ""
+    return f"- `{name}{_call(x)}`: {' '.join(summary.split())}{members and f' Has `{members}`.'}\n"
 
 
 def render():
@@ -66,7 +67,7 @@ def render():
     lines = [INTRODUCTION]
     for title, module, prefix, names in groups:
         lines.append(f"\n## {title}\n\n")
-        lines += [line for name in names for line in _entries(prefix + name, getattr(module, name))]
+        lines += [_entry(prefix + name, getattr(module, name)) for name in names]
     return "".join(lines)
 
 

@@ -9,7 +9,7 @@ import typing as _typing
 _IS_COMMAND = _sys.argv[:1] == ["-m"] and _sys.orig_argv[-len(_sys.argv)] == __name__
 
 if not _IS_COMMAND:
-    from . import _pickles
+    from . import _pickles, _signatures
     from ._accelerate.ipython import load_ipython_extension as load_ipython_extension
     from ._accelerate.ipython import unload_ipython_extension as unload_ipython_extension
     from ._accelerate.precompile import precompile
@@ -159,6 +159,7 @@ __all__ = [
 
 if not _IS_COMMAND:
     _pickles.publish(globals(), __name__)
+    _signatures.shorten(globals())
 
 # These are imported on first use: most programs need few of them, and some need an extra.
 _SUBMODULES = ("dask", "io", "linalg", "plot", "torch")

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import scipy.sparse
 
-from . import _pickles
+from . import _pickles, _signatures
 from ._formats.coo import coo_from_coords
 from ._formats.inputs import as_offsets, as_shape, check_choice
 from ._formats.read import read
@@ -126,3 +126,4 @@ def _decoded(arrays: dict[str, Array]) -> Array:
 
 
 _pickles.publish(globals(), "jitsparse")
+_signatures.shorten(globals())

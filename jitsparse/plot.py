@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import _signatures
 from ._formats.extras import import_extra
 from ._formats.inputs import check_choice
 from ._formats.order import canonical
@@ -200,3 +201,6 @@ def _whole_ticks() -> Any:
 
 def _axes(ax: "Axes | None") -> "Axes":
     return _pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+_signatures.shorten(globals())

@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import pkgutil
+import pydoc
 import re
 import runpy
 from importlib.util import find_spec
@@ -42,6 +43,12 @@ def test_docstring(name, tmp_path, monkeypatch):
     names = {"js": js, "np": np, "scipy": scipy}
     for examples in doctest.DocTestFinder().find(PUBLIC[name], name, module=False, globs=names):
         assert_passes(examples)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_help_is_readable(name):
+    text = pydoc.render_doc(PUBLIC[name], renderer=pydoc.plaintext).partition("Data and other")[0]
+    assert not re.search(r"numpy\._typing|partialmethod|\(.*: (Any|int|str)\b.*\)", text)
 
 
 @pytest.mark.parametrize(

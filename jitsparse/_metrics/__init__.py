@@ -1,6 +1,6 @@
 """Ranking metrics. The public functions lie here, and what they are made of in the folders."""
 
-from .. import _pickles
+from .. import _pickles, _signatures
 from .at_k import average_precision_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from .evaluator import Evaluator, evaluate
 from .inputs.conventions import Convention
@@ -40,3 +40,4 @@ __all__ = [
 ]
 
 _pickles.publish(globals(), "jitsparse")
+_signatures.shorten(globals())

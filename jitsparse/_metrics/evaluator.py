@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._formats.inputs import as_int, check_choice
 from .._kernels.base.arrays import Array, frozen
+from .._ops.arguments import one_or_several
 from .._runtime import progress_bar
 from .inputs.conventions import Convention, as_convention, count_alike
 from .inputs.labels import read_propensity
@@ -233,13 +234,9 @@ def _check_judged(results: Results) -> None:
         )
 
 
-def _one_or_several(x: Any) -> list[Any]:
-    return list(x) if np.iterable(x) and not isinstance(x, str) else [x]
-
-
 def _as_cutoffs(k: Any) -> tuple[Array, bool]:
     """The cutoffs, and whether None is among them."""
-    if not (given := _one_or_several(k)):
+    if not (given := one_or_several(k)):
         raise ValueError("k must hold at least one cutoff")
     cutoffs = sorted({as_int(cutoff, "k", 1) for cutoff in given if cutoff is not None})
     return frozen(np.array(cutoffs, np.int64)), any(cutoff is None for cutoff in given)
@@ -249,7 +246,7 @@ def _as_metrics(metrics: str | Iterable[str] | None, propensity: Any) -> list[st
     allowed = [name for name in _METRICS if propensity is not None or name not in NEED_PROPENSITY]
     if metrics is None:
         return allowed
-    if not (names := _one_or_several(metrics)):
+    if not (names := one_or_several(metrics)):
         raise ValueError("metrics must name at least one metric")
     for name in names:
         if isinstance(name, str) and "@" in name:

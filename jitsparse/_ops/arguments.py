@@ -112,3 +112,7 @@ def as_operand(x: Any, name: str) -> Operand:
     storage = read(x, name)
     check_computable(storage.dtype, name)
     return storage
+
+
+def one_or_several(x: Any) -> list[Any]:
+    return list(x) if np.iterable(x) and not isinstance(x, str) else [x]

@@ -56,7 +56,7 @@ def set_worker_share(n: int) -> None:
 
 
 def _keep(n: int) -> int:
-    global _process_count  # noqa: PLW0603
+    global _process_count
     _process_count, word(THREADS).value = n, min(n, _MOST)
     return n
 

@@ -31,7 +31,6 @@ def adapt(operation: Callable[..., Any], *, sort: bool = True) -> Any:
             args += tuple(kwargs[name] for name in signature.parameters if name in kwargs)
         return in_class_of(_first_sparse(args), result, sort=sort)
 
-    vars(public)["__signature__"] = signature.replace(return_annotation=signature.empty)
     return public
 
 

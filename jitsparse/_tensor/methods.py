@@ -1,8 +1,8 @@
 """The methods of SciPy's and NumPy's arrays. Repeats add up first, and absent cells count as 0."""
 
+import inspect
 import math
-from collections.abc import Sequence
-from functools import partialmethod
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +33,19 @@ def _refuse(out: None) -> None:
         raise TypeError("out must be None: the result is a new array")
 
 
+def _method(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """`function` with `name` as its first argument. `help` could not describe a partialmethod."""
+
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return function(self, name, *args, **kwargs)
+
+    this, _, *others = inspect.signature(function).parameters.values()
+    vars(method)["__signature__"] = inspect.Signature([this, *others])
+    method.__name__, method.__qualname__ = name, f"Methods.{name}"
+    method.__doc__ = (function.__doc__ or "").format(name=name)
+    return method
+
+
 class Methods(Operators):
     __slots__ = ()
 
@@ -44,7 +57,7 @@ class Methods(Operators):
         *,
         keepdims: bool = False,
     ) -> Any:
-        """The dense sum over `axis`. So too ``mean``, ``var``, ``std``, ``any`` and ``all``."""
+        """As `numpy.sum` of the dense array."""
         _refuse(out)
         if dtype is None:
             return reduce(merged_if_bools(self.__coo__()), "sum", axis, keepdims=keepdims)
@@ -62,26 +75,28 @@ class Methods(Operators):
         keepdims: bool = False,
         ddof: float = 0,
     ) -> Any:
+        """As `numpy.{name}` of the dense array."""
         _refuse(out)
         result = reduce(self, op, axis, keepdims=keepdims, zeros=True, ddof=ddof)
         return result if dtype is None else result.astype(dtype)
 
-    mean = partialmethod(_moment, "mean")
-    var = partialmethod(_moment, "var")
-    std = partialmethod(_moment, "std")
+    mean = _method(_moment, "mean")
+    var = _method(_moment, "var")
+    std = _method(_moment, "std")
 
     def count_nonzero(self, axis: Axes = None, *, keepdims: bool = False) -> Any:
         """The number of cells that are not 0, in all or along `axis`."""
         return reduce(nonzero_cells(self.__coo__()), "sum", axis, keepdims=keepdims)
 
-    def _has(self, every: bool, axis: Axes = None, out: None = None, **options: bool) -> Any:
+    def _has(self, op: str, axis: Axes = None, out: None = None, *, keepdims: bool = False) -> Any:
+        """As `numpy.{name}` of the dense array."""
         _refuse(out)
-        counts, shape = self.count_nonzero(axis, **options), self.__coo__().shape
+        counts, shape = self.count_nonzero(axis, keepdims=keepdims), self.__coo__().shape
         gone = range(len(shape)) if axis is None else as_axes(axis, len(shape), "axis")
-        return counts == math.prod(shape[a] for a in gone) if every else counts > 0
+        return counts == math.prod(shape[a] for a in gone) if op == "all" else counts > 0
 
-    any = partialmethod(_has, False)
-    all = partialmethod(_has, True)
+    any = _method(_has, "any")
+    all = _method(_has, "all")
 
     def _extreme(
         self,
@@ -92,7 +107,7 @@ class Methods(Operators):
         keepdims: bool = False,
         explicit: bool = False,
     ) -> Any:
-        """As in SciPy, values along an axis are sparse, and `explicit` leaves out absent cells."""
+        """As SciPy's ``{name}``. With `explicit`, absent cells are left out."""
         _refuse(out)
         x = canonical(self.__coo__())
         options = {"keepdims": keepdims, "zeros": not explicit}
@@ -111,12 +126,12 @@ class Methods(Operators):
             result = result.with_values(np.where(only_nan.values, np.nan, result.values))
         return result if is_scalar else self._adapt(retain(result, result.values != 0))
 
-    max = partialmethod(_extreme, "max")
-    min = partialmethod(_extreme, "min")
-    nanmax = partialmethod(_extreme, "nanmax")
-    nanmin = partialmethod(_extreme, "nanmin")
-    argmax = partialmethod(_extreme, "argmax")
-    argmin = partialmethod(_extreme, "argmin")
+    max = _method(_extreme, "max")
+    min = _method(_extreme, "min")
+    nanmax = _method(_extreme, "nanmax")
+    nanmin = _method(_extreme, "nanmin")
+    argmax = _method(_extreme, "argmax")
+    argmin = _method(_extreme, "argmin")
 
     def nonzero(self) -> Coords:
         """The indices of the cells that are not 0, in row-major order: an array for each axis."""
@@ -156,22 +171,23 @@ class Methods(Operators):
         return self._adapt(Coo(map(np.copy, x.coords), x.values.copy(), x.shape, in_bounds=False))
 
     def toarray(self, order: Any = None, out: Array | None = None) -> Array:
-        """SciPy's name for `to_dense`. So are ``tocsr``, ``tocoo`` and the rest for `to_scipy`."""
+        """SciPy's name for `to_dense`."""
         return np.asarray(to_dense(self, out=out), order=order)
 
-    todense = partialmethod(toarray)
+    todense = toarray
 
-    def _in_format(self, format: str, copy: bool = False) -> Any:
-        m = to_scipy(self, format)
-        return m.copy() if copy and format == "coo" else m
+    def _in_format(self, name: str, copy: bool = False) -> Any:
+        """As SciPy's ``{name}``. See `jitsparse.to_scipy`."""
+        m = to_scipy(self, name.removeprefix("to"))
+        return m.copy() if copy and name == "tocoo" else m
 
-    tocoo = partialmethod(_in_format, "coo")
-    tocsr = partialmethod(_in_format, "csr")
-    tocsc = partialmethod(_in_format, "csc")
-    tobsr = partialmethod(_in_format, "bsr")
-    todia = partialmethod(_in_format, "dia")
-    todok = partialmethod(_in_format, "dok")
-    tolil = partialmethod(_in_format, "lil")
+    tocoo = _method(_in_format, "tocoo")
+    tocsr = _method(_in_format, "tocsr")
+    tocsc = _method(_in_format, "tocsc")
+    tobsr = _method(_in_format, "tobsr")
+    todia = _method(_in_format, "todia")
+    todok = _method(_in_format, "todok")
+    tolil = _method(_in_format, "tolil")
 
     def dot(self, other: Any) -> Any:
         """As `numpy.dot`."""
@@ -220,26 +236,34 @@ class Methods(Operators):
 
     # SciPy has a method for each of these ufuncs.
 
-    multiply = partialmethod(Operators._ufunc, np.multiply)
-    maximum = partialmethod(Operators._ufunc, np.maximum)
-    minimum = partialmethod(Operators._ufunc, np.minimum)
-    conj = partialmethod(Operators._ufunc, np.conj)
-    conjugate = partialmethod(Operators._ufunc, np.conjugate)
-    sqrt = partialmethod(Operators._ufunc, np.sqrt)
-    log1p = partialmethod(Operators._ufunc, np.log1p)
-    expm1 = partialmethod(Operators._ufunc, np.expm1)
-    sign = partialmethod(Operators._ufunc, np.sign)
-    rint = partialmethod(Operators._ufunc, np.rint)
-    floor = partialmethod(Operators._ufunc, np.floor)
-    ceil = partialmethod(Operators._ufunc, np.ceil)
-    trunc = partialmethod(Operators._ufunc, np.trunc)
-    sin = partialmethod(Operators._ufunc, np.sin)
-    tan = partialmethod(Operators._ufunc, np.tan)
-    arcsin = partialmethod(Operators._ufunc, np.arcsin)
-    arctan = partialmethod(Operators._ufunc, np.arctan)
-    sinh = partialmethod(Operators._ufunc, np.sinh)
-    tanh = partialmethod(Operators._ufunc, np.tanh)
-    arcsinh = partialmethod(Operators._ufunc, np.arcsinh)
-    arctanh = partialmethod(Operators._ufunc, np.arctanh)
-    deg2rad = partialmethod(Operators._ufunc, np.deg2rad)
-    rad2deg = partialmethod(Operators._ufunc, np.rad2deg)
+    def _binary(self, name: str, other: Any) -> Any:
+        """As `numpy.{name}`, cell by cell."""
+        return self._ufunc(getattr(np, name), other)
+
+    def _unary(self, name: str) -> Any:
+        """`numpy.{name}` of each cell."""
+        return self._ufunc(getattr(np, name))
+
+    multiply = _method(_binary, "multiply")
+    maximum = _method(_binary, "maximum")
+    minimum = _method(_binary, "minimum")
+    conj = _method(_unary, "conj")
+    conjugate = _method(_unary, "conjugate")
+    sqrt = _method(_unary, "sqrt")
+    log1p = _method(_unary, "log1p")
+    expm1 = _method(_unary, "expm1")
+    sign = _method(_unary, "sign")
+    rint = _method(_unary, "rint")
+    floor = _method(_unary, "floor")
+    ceil = _method(_unary, "ceil")
+    trunc = _method(_unary, "trunc")
+    sin = _method(_unary, "sin")
+    tan = _method(_unary, "tan")
+    arcsin = _method(_unary, "arcsin")
+    arctan = _method(_unary, "arctan")
+    sinh = _method(_unary, "sinh")
+    tanh = _method(_unary, "tanh")
+    arcsinh = _method(_unary, "arcsinh")
+    arctanh = _method(_unary, "arctanh")
+    deg2rad = _method(_unary, "deg2rad")
+    rad2deg = _method(_unary, "rad2deg")

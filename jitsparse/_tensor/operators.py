@@ -57,8 +57,6 @@ class Operators:
         return self.__from_coo__(read_coo(result))
 
     def _ufunc(self, ufunc: np.ufunc, *others: Any) -> Any:
-        if len(others) != ufunc.nin - 1:
-            raise TypeError(f"{ufunc.__name__} takes {ufunc.nin - 1} arguments, got {len(others)}")
         return self._adapt(elementwise(ufunc, self, *others))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

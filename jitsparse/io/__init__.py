@@ -1,6 +1,6 @@
 """TFRecord files of Examples and SequenceExamples, without TensorFlow, and TREC's text files."""
 
-from .. import _pickles
+from .. import _pickles, _signatures
 from ._batches import read_batches
 from ._trec import read_trec
 from .files.errors import RecordError
@@ -48,3 +48,4 @@ __all__ = [
 ]
 
 _pickles.publish(globals(), __name__)
+_signatures.shorten(globals())

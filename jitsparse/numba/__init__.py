@@ -5,6 +5,7 @@ operators and methods, and some functions of jitsparse. A function means the sam
 the decorator, and runs the same kernels as a call from Python does.
 """
 
+from .. import _signatures
 from . import _attributes, _cellwise, _entries, _products, _ranking, _segments, _threads  # noqa: F401
 from ._indexing import column, row
 
@@ -13,3 +14,5 @@ from ._internals import _check_version  # noqa: F401
 from ._types import _restore_type  # noqa: F401
 
 __all__ = ["column", "row"]
+
+_signatures.shorten(globals())

@@ -116,3 +116,25 @@ def test_compare_needs_paired_reports(other, message):
     a, b = (js.evaluate(**{"labels": LABELS, "scores": SCORES} | more) for more in ({}, other))
     with pytest.raises(ValueError, match=message):
         js.compare(a, b)
+
+
+def test_compare_takes_metrics():
+    a, b = (js.evaluate(LABELS, scores, [1, 5]) for scores in (SCORES, OTHER))
+    whole, keys = js.compare(a, b), ["ndcg@5", "recall@1", "recall@5"]
+    chosen = js.compare(a, b, metrics=["ndcg@5", "recall", "recall@1"])
+    assert list(chosen.items()) == [(key, whole[key]) for key in keys]
+    assert len(js.compare({"a": a, "b": b}, metrics="map@5").to_frame()) == 2
+    for wrong in "recall@3", "coverage", ["map", 5]:
+        with pytest.raises(ValueError, match="can be compared only on precision@1"):
+            js.compare(a, b, metrics=wrong)
+    with pytest.raises(ValueError, match="at least one"):
+        js.compare(a, b, metrics=[])
+
+
+@pytest.mark.parametrize("others", [0, 1, 2000])  # No spread; too small for a float; merely small.
+def test_no_p_value_is_zero(others):
+    labels = js.Ids([0] * (4500 - others) + [1] * others)
+    a, b = (js.evaluate(labels, [row] * 4500, 1, metrics="map") for row in ([2, 1], [1, 2]))
+    for table in js.compare(a, b), js.compare({"a": a, "b": b}):
+        assert repr(table).endswith("<0.0001")
+        assert 0 < table.to_frame()["p_value"].iloc[-1] < 1e-4

@@ -41,7 +41,9 @@ def assert_same(found, expected):
         assert_same(js.to_dense(found), js.to_dense(expected))
     elif isinstance(expected, np.ndarray):
         assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-        np.testing.assert_allclose(found, expected, rtol=1e-6 if found.dtype.char in "fF" else 1e-12)
+        np.testing.assert_allclose(
+            found, expected, rtol=1e-6 if found.dtype.char in "fF" else 1e-12
+        )
     elif isinstance(expected, np.dtype):
         assert found == expected
     else:

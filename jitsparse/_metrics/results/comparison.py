@@ -1,6 +1,6 @@
 """A paired test of two models on the same rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -8,13 +8,27 @@ import scipy
 
 from ..._formats.extras import import_extra
 from ..._kernels.base.arrays import Array
+from ..._ops.arguments import one_or_several
 from ..inputs.conventions import count_alike
 from .report import Report, margin
 from .tables import PrintsAsTable, Table
 
+Names = str | Iterable[str] | None
+_LEAST_P = float(np.finfo(float).tiny)  # It stands for any p-value too small for a float.
+
 
 class Difference(NamedTuple):
-    """The first model's value minus the second's, its interval, and the two-sided p-value."""
+    """The first model's value minus the second's, its interval, and the two-sided p-value.
+
+    A p-value is never 0: one that is too small for a float is given as 2.2e-308.
+
+    Examples
+    --------
+    >>> a, b = (js.evaluate(js.Ids([0, 0, 0, 1]), [row] * 4, 1) for row in ([2, 1], [1, 2]))
+    >>> difference, (low, high), p_value = js.compare(a, b)["recall@1"]
+    >>> difference, round(p_value, 2)
+    (0.5, 0.39)
+    """
 
     difference: float
     interval: tuple[float, float]
@@ -22,7 +36,14 @@ class Difference(NamedTuple):
 
 
 class Comparison(PrintsAsTable, Mapping[str, Difference]):
-    """What `compare` returns: a mapping from names such as ``"recall@10"`` to a `Difference`."""
+    """What `compare` returns: a mapping from names such as ``"recall@10"`` to a `Difference`.
+
+    Examples
+    --------
+    >>> a, b = (js.evaluate(js.Ids([0, 0, 0, 1]), [row] * 4, 1) for row in ([2, 1], [1, 2]))
+    >>> {key: test.difference for key, test in js.compare(a, b, metrics=["map", "mrr"]).items()}
+    {'map@1': 0.5, 'mrr@1': 0.5}
+    """
 
     def __init__(self, differences: Mapping[str, Difference], caption: str = "") -> None:
         self._differences, self._caption = dict(differences), caption
@@ -48,7 +69,18 @@ class Comparison(PrintsAsTable, Mapping[str, Difference]):
 
 
 class Comparisons(PrintsAsTable, Mapping[Any, Comparison]):
-    """What `compare` returns for a dict: for each later model, its `Comparison` with the first."""
+    """What `compare` returns for a dict: for each later model, its `Comparison` with the first.
+
+    Examples
+    --------
+    >>> models = {"new": [[2, 1]] * 4, "old": [[1, 2]] * 4}
+    >>> reports = {name: js.evaluate(js.Ids([0, 0, 0, 1]), x, 1) for name, x in models.items()}
+    >>> js.compare(reports, metrics="recall@1")
+    new against each other model; convention default; 95% intervals; p is Holm-corrected
+    metric     model   value    first - model   interval             p
+    recall@1   new     0.7500
+    recall@1   old     0.2500   +0.5000         -1.0912 to +2.0912   0.39
+    """
 
     def __init__(
         self,
@@ -94,15 +126,23 @@ class Comparisons(PrintsAsTable, Mapping[Any, Comparison]):
 
 def _cells(test: Difference) -> list[str]:
     difference, (low, high), p = test
-    return [f"{difference:+.4f}", f"{low:+.4f} to {high:+.4f}", f"{p:.2g}"]
+    return [
+        f"{difference:+.4f}",
+        f"{low:+.4f} to {high:+.4f}",
+        "<0.0001" if p < 1e-4 else f"{p:.2g}",
+    ]
 
 
 @overload
-def compare(report_a: Report, report_b: Report, *, confidence: float = 0.95) -> Comparison: ...
-@overload
-def compare(report_a: Mapping[Any, Report], *, confidence: float = 0.95) -> Comparisons: ...
 def compare(
-    report_a: Any, report_b: Any = None, *, confidence: float = 0.95
+    report_a: Report, report_b: Report, *, metrics: Names = None, confidence: float = 0.95
+) -> Comparison: ...
+@overload
+def compare(
+    report_a: Mapping[Any, Report], *, metrics: Names = None, confidence: float = 0.95
+) -> Comparisons: ...
+def compare(
+    report_a: Any, report_b: Any = None, *, metrics: Names = None, confidence: float = 0.95
 ) -> Comparison | Comparisons:
     """Test, for each metric that both reports have by row, whether model a differs from model b.
 
@@ -113,25 +153,28 @@ def compare(
     Given one dict from names to reports, it tests the first against each of the others. For each
     metric, the p-values are then corrected for the number of those tests by Holm's method.
 
+    `metrics` chooses what is tested, and its order: keys such as ``"recall@10"``, or names such as
+    ``"ndcg"``, which stand for all their cutoffs.
+
     Examples
     --------
     >>> labels = js.Ids([0, 0, 0, 0, 1])
-    >>> a, b = (js.evaluate(labels, [row] * 5, 1, metrics="recall") for row in ([2, 1], [1, 2]))
-    >>> js.compare(a, b)
+    >>> a, b = (js.evaluate(labels, [row] * 5, 1) for row in ([2, 1], [1, 2]))
+    >>> js.compare(a, b, metrics="recall")
     5 paired rows; convention default; 95% intervals
     metric     a - b     interval             p
     recall@1   +0.6000   -0.5106 to +1.7106   0.21
     """
     if report_b is None and isinstance(report_a, Mapping) and not isinstance(report_a, Report):
-        return _compare_all(report_a, confidence)
-    keys = _shared_keys([("report_a", report_a), ("report_b", report_b)])
+        return _compare_all(report_a, metrics, confidence)
+    keys = _shared_keys([("report_a", report_a), ("report_b", report_b)], metrics)
     return _compare_two(report_a, report_b, keys, confidence)
 
 
-def _compare_all(reports: Mapping[Any, Report], confidence: float) -> Comparisons:
+def _compare_all(reports: Mapping[Any, Report], metrics: Names, confidence: float) -> Comparisons:
     if len(reports) < 2:
         raise ValueError(f"compare needs at least two reports, got {len(reports)}")
-    keys = _shared_keys([(f"model {name!r}", report) for name, report in reports.items()])
+    keys = _shared_keys([(f"model {name!r}", report) for name, report in reports.items()], metrics)
     first, *others = reports
     tests = {name: _compare_two(reports[first], reports[name], keys, confidence) for name in others}
     for key in keys:
@@ -153,7 +196,7 @@ def _holm(p_values: Array) -> Array:
     return np.minimum(scaled, 1)[np.argsort(order)]
 
 
-def _shared_keys(named: list[tuple[str, Report]]) -> list[str]:
+def _shared_keys(named: list[tuple[str, Report]], metrics: Names) -> list[str]:
     for name, report in named:
         if not isinstance(report, Report):
             raise TypeError(f"{name} must be a Report from evaluate, got {type(report).__name__}")
@@ -163,7 +206,20 @@ def _shared_keys(named: list[tuple[str, Report]]) -> list[str]:
     keys = [key for key in first._keys_with_rows() if all(key in other for other in others)]
     if not keys:
         raise ValueError("the reports share no metric and cutoff that has a value for each row")
-    return keys
+    return keys if metrics is None else _chosen(keys, metrics)
+
+
+def _chosen(keys: list[str], metrics: Any) -> list[str]:
+    chosen = []
+    for name in one_or_several(metrics):
+        if not (found := [key for key in keys if name in (key, key.partition("@")[0])]):
+            raise ValueError(
+                f"metrics has {name!r}, but the reports can be compared only on {', '.join(keys)}"
+            )
+        chosen += found
+    if not chosen:
+        raise ValueError("metrics must name at least one metric")
+    return list(dict.fromkeys(chosen))
 
 
 def _compare_two(
@@ -200,4 +256,4 @@ def _test(sample: Array, confidence: float) -> Difference:
         p = float(abs(mean) < 1e-12)
     else:
         p = float(scipy.stats.ttest_1samp(sample, 0).pvalue)
-    return Difference(mean, (mean - half, mean + half), p)
+    return Difference(mean, (mean - half, mean + half), max(p, _LEAST_P))
