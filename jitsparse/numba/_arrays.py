@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.np.numpy_support import as_dtype
 
 from .._kernels.base.arrays import MEMORY, Array, Shape
 from .._kernels.base.move import take_into
-from ._internals import by_type, driver, refuse
+from ._internals import by_type, driver, dtype_of, refuse
 
 
 class _Worded(Exception):
@@ -39,9 +38,9 @@ def is_none(kind: Any) -> bool:
 
 def numbers_of(kind: Any, name: str, kinds: str = "biufc") -> np.dtype[Any]:
     """The dtype of an argument that must be an array of numbers."""
-    if not (isinstance(kind, types.Array) and kind.ndim and as_dtype(kind.dtype).kind in kinds):
+    if not (isinstance(kind, types.Array) and kind.ndim and dtype_of(kind.dtype).kind in kinds):
         refuse(f"{name} of type {kind}")
-    return as_dtype(kind.dtype)
+    return dtype_of(kind.dtype)
 
 
 def check_integer(kind: Any, name: str) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.np.numpy_support import as_dtype
 
 from .._kernels.base.arrays import Array
 from .._kernels.base.offsets import ROW_COST
@@ -17,8 +16,16 @@ from .._kernels.csr.merge_plan import COLUMNS, plan_parts
 from .._runtime import threads_for
 from ._arrays import BadValue, as_type, numbers_of
 from ._checks import check_coords, check_matrix, finished, sides
-from ._formats import as_csc, as_csr, canonical, entries, with_data
-from ._internals import compiled_as, driver, method, refuse
+from ._formats import (
+    as_csc,
+    as_csr,
+    canonical,
+    entries,
+    merged_if_bools,
+    merged_if_narrow,
+    with_data,
+)
+from ._internals import compiled_as, driver, dtype_of, method, refuse
 from ._products import check_operands, in_class_of
 from ._types import SparseType
 
@@ -41,7 +48,11 @@ def _merger(ufunc: np.ufunc, dtype: np.dtype[Any], keeps_zeros: bool) -> Callabl
         tasks = count_filling_tasks(room + ROW_COST * rows, room)
         threads = threads_for(tasks)
         parts = np.empty((tasks if threads > 1 else 1, _PART), np.int64)
-        indptr, indices, data = np.empty(rows + 1, np.int64), np.empty(room, index), np.empty(room, dtype)
+        indptr, indices, data = (
+            np.empty(rows + 1, np.int64),
+            np.empty(room, index),
+            np.empty(room, dtype),
+        )
         indptr[0] = 0
         is_done = plan_parts(*left[:2], *right[:2], columns, parts, threads)
         if is_done:
@@ -63,7 +74,10 @@ def _of_two(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     if not (isinstance(a, SparseType) and isinstance(b, SparseType)):
         refuse(f"{ufunc.__name__} of {a} and {b}", "make the sparse one dense with toarray")
     check_operands(a, b, ufunc.__name__)
-    dtype, index = np.promote_types(a.dtype, b.dtype), np.promote_types(a.index_dtype, b.index_dtype)
+    dtype, index = (
+        np.promote_types(a.dtype, b.dtype),
+        np.promote_types(a.index_dtype, b.index_dtype),
+    )
     if ufunc is np.subtract and dtype.kind == "b":
         refuse("subtracting bools")
     merge = _merger(ufunc, dtype, a.is_tensor and ufunc is not np.multiply)
@@ -72,7 +86,7 @@ def _of_two(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     def combine(a: Any, b: Any) -> Any:
         if a.shape != b.shape:
             raise BadValue("the shapes must be equal, got {} and {}", a.shape, b.shape)
-        left, right = convert(a), convert(b)
+        left, right = convert(merged_if_narrow(a)), convert(merged_if_narrow(b))
         is_done, merged = merge(left, right, index)
         if not is_done:
             merged = merge(canonical(left), canonical(right), index)[1]
@@ -102,7 +116,7 @@ def _negative(m: Any) -> Any:
 def _scaled_dtype(operation: Callable[[Any, Any], Any], m: SparseType, scalar: Any) -> Any:
     """SciPy has rules of its own here, so it is asked."""
     ones = np.ones((1, 1), m.dtype)
-    number = _WEAK.get(scalar) or as_dtype(scalar).type(1)
+    number = _WEAK.get(scalar) or dtype_of(scalar).type(1)
     return operation(ones if m.is_tensor else m.cls(ones), number).dtype
 
 
@@ -126,7 +140,12 @@ def _reciprocal(divisor: Any) -> Any:
 def _times_scalar(m: SparseType, scalar: Any) -> Any:
     dtype = _scaled_dtype(operator.mul, m, scalar)
     must_fit = dtype.kind in "iu"
-    return lambda a, b: with_data(a, _scale(a.data, b, np.empty(len(a.data), dtype), must_fit))
+
+    def scale(a: Any, b: Any) -> Any:
+        x = merged_if_bools(a)
+        return with_data(x, _scale(x.data, b, np.empty(len(x.data), dtype), must_fit))
+
+    return scale
 
 
 def _times_dense(m: SparseType, dense: Any) -> Any:
@@ -136,7 +155,7 @@ def _times_dense(m: SparseType, dense: Any) -> Any:
         refuse(f"multiply with a {dense.ndim}-D array")
 
     def scale_entries(a: Any, b: Array) -> Any:
-        x, table = entries(a), np.atleast_2d(b)
+        x, table = entries(merged_if_bools(a)), np.atleast_2d(b)
         height, width = table.shape
         if height not in (1, x.shape[0]) or width not in (1, x.shape[1]):
             raise BadValue("shape {} does not broadcast to {}", b.shape, x.shape)
@@ -179,11 +198,15 @@ def _divide(a: Any, b: Any) -> Any:
         refuse(f"dividing by {b}", "only a scalar may divide")
     dtype = _scaled_dtype(operator.truediv, a, b)
     number = dtype.type
-    if a.is_tensor:
-        return lambda a, b: with_data(a, as_type(as_type(a.data, dtype) / number(b), dtype))
-    return lambda a, b: with_data(
-        a, _scale(a.data, _reciprocal(b), np.empty(len(a.data), dtype), False)
-    )
+
+    def by_dividing(a: Any, b: Any) -> Any:
+        x = merged_if_bools(a)
+        return with_data(x, as_type(as_type(x.data, dtype) / number(b), dtype))
+
+    def as_scipy(a: Any, b: Any) -> Any:
+        return with_data(a, _scale(a.data, _reciprocal(b), np.empty(len(a.data), dtype), False))
+
+    return by_dividing if a.is_tensor else as_scipy
 
 
 def _in_place(is_division: bool, a: Any, b: Any) -> Any:

@@ -18,7 +18,7 @@ from .._ops.tensors.dense import to_dense
 from .._tensor.functions import coalesce, reorder
 from ._arrays import BadValue, as_type, filled, is_none, take, take_each
 from ._checks import check_matrix, check_sparse, checked, own_indptr, raise_damage
-from ._formats import as_csc, as_csr, canonical, entries, sorted_rows
+from ._formats import as_csc, as_csr, canonical, entries, merged_if_narrow, sorted_rows
 from ._internals import by_type, driver, method, public, refuse
 from ._segments import SEGMENT_REDUCTIONS
 from ._types import CompressedType, CooType, SparseType, like
@@ -187,14 +187,14 @@ def _to_dense(x: Any, default_value: Any = None) -> Any:
 
 @method(SparseType, "toarray")
 def _toarray(m: Any) -> Any:
-    return (lambda m: to_dense(m)) if m.is_tensor else (lambda m: _add_to_zeros(m))  # noqa: PLW0108
+    return (lambda m: to_dense(m)) if m.is_tensor else (lambda m: _add_to_zeros(m))
 
 
 @method(CooType, "to_dense")
 def _to_dense_method(m: Any, default_value: Any = None) -> Any:
     if not m.is_tensor:
         refuse(f"{m.cls.__name__}.to_dense", "use toarray")
-    return lambda m, default_value=None: to_dense(m, default_value)  # noqa: PLW0108
+    return lambda m, default_value=None: to_dense(m, default_value)
 
 
 def _converter(m: SparseType, format: str) -> Any:
@@ -204,10 +204,8 @@ def _converter(m: SparseType, format: str) -> Any:
     if m.format == format:
         return lambda m: m
     if isinstance(m, CompressedType):
-        return lambda m: convert(m)  # noqa: PLW0108
-    if m.is_tensor and is_narrow(m.dtype):
-        return lambda m: convert(coalesce(m))
-    return lambda m: canonical(convert(m))
+        return lambda m: convert(m)
+    return lambda m: canonical(convert(merged_if_narrow(m)))
 
 
 method(SparseType, "tocsr")(lambda m: _converter(m, "csr"))

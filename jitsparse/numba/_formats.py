@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.narrow import is_narrow
 from .._kernels.base.arrays import Array, zero_total
 from .._kernels.base.offsets import fill_run_ids
 from .._kernels.csr.order import add_sorted_repeats, scan_order, sort_short_rows
 from .._kernels.csr.transpose import find_starts, place_entries, place_rows
 from .._kernels.sort.radix import sort_in_cache
 from .._kernels.sort.short import POSITION_BITS, SHORT
+from .._tensor.functions import coalesce
 from ._arrays import allocate, copies, filled
 from ._checks import check_coords, checked, finished, major_axis, own_indptr, raise_damage, sides
 from ._internals import by_type, driver
@@ -43,7 +45,7 @@ def with_data(m: Any, data: Any) -> Any:
 def entries(m: Any) -> Any:
     """Any matrix as `checked` COO, which shares what it can."""
     if isinstance(m, CooType):
-        return lambda m: checked(m)  # noqa: PLW0108
+        return lambda m: checked(m)
     make, is_csc = maker(m.class_for("coo")), m.format == "csc"
 
     def expand(m: Any) -> Any:
@@ -53,6 +55,23 @@ def entries(m: Any) -> Any:
         return make((own.data, (own.indices, rows) if is_csc else (rows, own.indices), own.shape))
 
     return expand
+
+
+@by_type
+def merged_if_bools(m: Any) -> Any:
+    """Repeats of a tensor's bools add up to True, whereas SciPy takes each on its own."""
+
+    def merge(m: Any) -> Any:
+        cells = coalesce(m)
+        return m if len(cells.data) == len(m.data) else cells
+
+    return merge if m.is_tensor and m.dtype.kind == "b" else lambda m: m
+
+
+@by_type
+def merged_if_narrow(m: Any) -> Any:
+    """A tensor raises where its repeats outgrow 8 or 16 bits, whereas SciPy's wrap."""
+    return (lambda m: coalesce(m)) if m.is_tensor and is_narrow(m.dtype) else lambda m: m
 
 
 @driver
@@ -67,7 +86,7 @@ def _room_to_group(m: Any, keys: Array, size: int) -> tuple[Array, Any]:
 def _in_format(m: Any, format: str) -> Any:
     """The function that makes `m` `checked` CSR or CSC. Rows may be unsorted and have repeats."""
     if m.format == format:
-        return lambda m: checked(m)  # noqa: PLW0108
+        return lambda m: checked(m)
     make, axis = maker(m.class_for(format)), int(format == "csc")
 
     def regroup(m: Any) -> Any:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numba import types, uint64
 
+from .._formats.narrow import is_narrow
 from .._kernels.base.arrays import Array, zero_total
 from .._kernels.base.offsets import ROW_COST
 from .._kernels.csr.builder import count_filling_tasks
 from .._kernels.csr.select import copy_rows, find_rows, map_columns
 from .._runtime import threads_for
-from ._arrays import BadIndex, as_type, check_integer, filled, take, take_each
+from ._arrays import BadIndex, BadValue, as_type, check_integer, filled, take, take_each
 from ._checks import (
     check_coords,
     check_matrix,
@@ -21,7 +22,7 @@ from ._checks import (
     own_indptr,
     raise_damage,
 )
-from ._formats import entries
+from ._formats import entries, merged_if_narrow
 from ._internals import compiled_as, method, refuse
 from ._types import CompressedType, SparseType, like
 
@@ -108,6 +109,7 @@ def _column(m: Any, j: Any) -> Any:
 def _cell(m: SparseType, key: Any) -> Any:
     """The sum of the entries at one position. They may stand in any order."""
     major, minor, number, zero = major_axis(m), 1 - major_axis(m), m.dtype.type, zero_total(m.dtype)
+    must_fit = m.is_tensor and is_narrow(m.dtype)
 
     def in_line(m: Any, key: Any) -> Any:
         index = np.int64(key[0]), np.int64(key[1])
@@ -128,6 +130,8 @@ def _cell(m: SparseType, key: Any) -> Any:
                 is_wanted &= own.coords[axis][entry] == wanted[axis]
             if is_wanted:
                 total += type(zero)(own.data[entry])
+        if must_fit and number(total) != np.int64(total):
+            raise BadValue("repeats add up to {}, too much for their dtype; widen it", np.int64(total))
         return number(total)
 
     return in_line if isinstance(m, CompressedType) else in_entries
@@ -146,7 +150,10 @@ def _slice_csr(m: Any, key: slice) -> Any:
 
 def _slice_csc(m: Any, key: slice) -> Any:
     own, rows = checked(m), range(*key.indices(m.shape[0]))
-    source, places = own_indptr(own.indptr, len(own.data)), filled(m.shape[:1], -1, own.indices.dtype)
+    source, places = (
+        own_indptr(own.indptr, len(own.data)),
+        filled(m.shape[:1], -1, own.indices.dtype),
+    )
     for place, index in enumerate(rows):
         places[index] = place
     indptr, room = filled(source.shape, 0, np.int64), len(own.data) + 1
@@ -200,7 +207,7 @@ def _diagonal(m: Any, k: Any = 0) -> Any:
     dtype, zero = m.dtype, zero_total(m.dtype)
 
     def diagonal(m: Any, k: int = 0) -> Array:
-        x, shift = entries(m), np.int64(k)
+        x, shift = entries(merged_if_narrow(m)), np.int64(k)
         check_coords(x.coords, x.shape)
         (rows, columns), above = x.coords, max(-shift, 0)
         size = max(min(x.shape[0] - above, x.shape[1] - max(shift, 0)), 0)

@@ -1,5 +1,6 @@
 """How functions are taught to Numba, and all that this takes of its undocumented parts."""
 
+import dis
 import errno
 import functools
 import hashlib
@@ -16,6 +17,7 @@ from numba import types
 from numba.core.compiler import Compiler
 from numba.core.typeconv import Conversion
 from numba.extending import overload, overload_attribute, overload_method, typeof_impl
+from numba.np.numpy_support import as_dtype
 
 from .._kernels.base.arrays import MEMORY
 from .._runtime.compiling import without_collecting
@@ -27,6 +29,7 @@ Chooser = Callable[..., Any]
 """Given Numba's types of the arguments, it returns the function to compile for them, or None."""
 
 SAFE_CONVERSION = Conversion.safe
+dtype_of: Callable[[Any], Any] = as_dtype
 _HOME = "jitsparse.numba"
 
 
@@ -42,7 +45,7 @@ def _sources(folder: Traversable) -> Iterator[bytes]:
 def version() -> str:
     """A hash of all that a user's function takes in from us when it compiles."""
     digest = hashlib.sha256(f"{scipy.__version__} {MEMORY >> 30}".encode())
-    for folder in "_runtime", "_kernels", "numba":
+    for folder in "_runtime", "_kernels", "_formats", "numba":
         for source in _sources(files("jitsparse") / folder):
             digest.update(source)
     return digest.hexdigest()[:32]
@@ -85,7 +88,20 @@ class _Stamped(LINKED.get("pipeline_class", Compiler)):  # type: ignore[misc]
         with without_collecting():
             compiled = super().compile_extra(function)
         stamp(compiled.environment)
+        if LINKED and any(x.opname == "RAISE_VARARGS" for x in dis.get_instructions(function)):
+            _publish_environment(compiled)
         return compiled
+
+
+def _publish_environment(compiled: Any) -> None:
+    """Numba needs it to raise with numbers, but sets it only for a function with machine code."""
+    context, name = compiled.target_context, compiled.fndesc.env_name
+    library = context.codegen().create_library(name)
+    module = library.create_ir_module(name)
+    context.declare_env_global(module, name)
+    library.add_ir_module(module)
+    library.finalize()
+    context.codegen().set_env(name, compiled.environment)
 
 
 # A callee would inherit the first three from the user's function, and hand them on to the kernels.
@@ -128,7 +144,8 @@ def compiled_as(function: Any, **options: bool) -> Callable[[Chooser], Chooser]:
 
 
 def method(kind: Any, name: str, **options: bool) -> Callable[[Chooser], Chooser]:
-    return _teacher(overload_method, kind, name, **options)
+    teach = _teacher(overload_method, kind, name, **options)
+    return lambda choose: teach(_refusing_other_arguments(choose, name, 1))
 
 
 def attribute(kind: Any, name: str) -> Callable[[Chooser], Chooser]:
@@ -137,22 +154,23 @@ def attribute(kind: Any, name: str) -> Callable[[Chooser], Chooser]:
 
 def public(function: Any, **options: bool) -> Callable[[Chooser], Chooser]:
     """As `compiled_as`, for a function that has more parameters in Python."""
+    teach = compiled_as(function, **options)
+    return lambda choose: teach(_refusing_other_arguments(choose, function.__name__, 0))
 
-    def register(choose: Chooser) -> Chooser:
-        signature = inspect.signature(choose)
 
-        def checked(*args: Any, **kwargs: Any) -> Any:
-            try:
-                signature.bind(*args, **kwargs)
-            except TypeError as error:
-                names = ", ".join(signature.parameters)
-                refuse(f"this call of {function.__name__}", f"it takes {names}, but {error}")
-            return choose(*args, **kwargs)
+def _refusing_other_arguments(choose: Chooser, name: str, first: int) -> Chooser:
+    """The user passes the parameters from the `first` on."""
+    signature = inspect.signature(choose)
 
-        compiled_as(function, **options)(checked)
-        return choose
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError as error:
+            names = ", ".join(list(signature.parameters)[first:]) or "no arguments"
+            refuse(f"this call of {name}", f"it takes {names}, but {error}")
+        return choose(*args, **kwargs)
 
-    return register
+    return checked
 
 
 def by_type(choose: Chooser) -> Callable[..., Any]:

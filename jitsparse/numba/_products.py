@@ -21,11 +21,17 @@ from .._kernels.reduce import REDUCTIONS
 from .._runtime import TASK, count_private_tasks, count_tasks, routine, run_tasks, threads_for
 from ._arrays import BadValue, allocate, as_type, check_integer, filled, is_none, numbers_of
 from ._checks import check_matrix, checked, finished, own_indptr, raise_damage
-from ._formats import as_csr, entries, transposed
+from ._formats import as_csr, entries, merged_if_bools, transposed
 from ._internals import by_type, compiled_as, driver, method, refuse
 from ._types import CLASSES, CompressedType, SparseType, maker
 
 _MISMATCH = "the last axis of a must match the first of b, got shapes {} and {}"
+
+
+@by_type
+def _terms(m: Any) -> Any:
+    """`m`, `checked` and fit for a sum that takes each entry on its own."""
+    return (lambda m: checked(merged_if_bools(m))) if m.dtype.kind == "b" else checked(m)
 
 
 @by_type
@@ -95,6 +101,7 @@ def _times_table(m: Any, dense: Any, dtype: Any) -> Any:
     """``m @ dense`` for a matrix of any format, and a dense one."""
     result, is_compressed = np.dtype(dtype.dtype.name), isinstance(m, CompressedType)
     format, are_floats = m.format if is_compressed else "csr", result.kind == "f"
+    in_format = checked if is_compressed else as_csr
     narrow, wide = _panel_product(format, 2), _panel_product(format, 8)
     make, zero = maker(m.class_for(format)), np.float64(0) if m.is_tensor else result.type(0)
 
@@ -102,10 +109,7 @@ def _times_table(m: Any, dense: Any, dtype: Any) -> Any:
         out = allocate((m.shape[0], dense.shape[1]), dtype)
         if are_floats:
             if dense.shape[1] > 1:
-                if is_compressed:
-                    rows = m
-                else:
-                    rows = as_csr(m)
+                rows = in_format(m)
                 own = make((as_type(rows.data, dtype), rows.indices, rows.indptr, rows.shape))
                 arguments = own, as_type(dense, dtype), zero, out
                 if not (wide(*arguments) if dense.shape[1] >= 8 else narrow(*arguments)):
@@ -213,7 +217,8 @@ def _sparse_product(a: SparseType, b: SparseType) -> Any:
             left, right = as_csr(transposed(b)), as_csr(transposed(a))
             m = _times_rows(left, right, dtype, total, index, as_scipy)
             return make((m.data, m.indices, m.indptr, m.shape[::-1]))
-        return in_class_of(a, _times_rows(as_csr(a), as_csr(b), dtype, total, index, as_scipy))
+        first, second = as_csr(merged_if_bools(a)), as_csr(merged_if_bools(b))
+        return in_class_of(a, _times_rows(first, second, dtype, total, index, as_scipy))
 
     return multiply
 
@@ -236,11 +241,11 @@ def _matmul(a: Any, b: Any) -> Any:
             raise BadValue(_MISMATCH, a.shape, b.shape)
         if is_left:
             if is_vector:
-                return _along_rows(checked(a), as_type(b, b.dtype), dtype)
-            return _times_table(checked(a), b, dtype)
+                return _along_rows(_terms(a), as_type(b, b.dtype), dtype)
+            return _times_table(_terms(a), b, dtype)
         if is_vector:
-            return _along_rows(checked(transposed(b)), as_type(a, a.dtype), dtype)
-        return _times_table(checked(transposed(b)), a.T, dtype).T
+            return _along_rows(_terms(transposed(b)), as_type(a, a.dtype), dtype)
+        return _times_table(_terms(transposed(b)), a.T, dtype).T
 
     return multiply
 
@@ -260,7 +265,7 @@ def _sum(m: Any, axis: Any = None) -> Any:
     dtype = REDUCTIONS["sum"].dtype(m.dtype)
 
     def of_all(m: Any, axis: None = None) -> Any:
-        data = checked(m).data
+        data = _terms(m).data
         indptr = np.arange(2) * len(data)
         return _along_rows(_make_row((data, indptr[:0], indptr, (1, 0))), None, dtype)[0]
 
@@ -277,10 +282,10 @@ def _sum(m: Any, axis: Any = None) -> Any:
     def over_axis(m: Any, axis: Any = None) -> Array:
         if may_keep_rows:
             if axis in (1, -1):
-                return _along_rows(checked(m), None, dtype)
+                return _along_rows(_terms(m), None, dtype)
         if may_keep_columns:
             if axis in (0, -2):
-                return _along_rows(checked(transposed(m)), None, dtype)
+                return _along_rows(_terms(transposed(m)), None, dtype)
         raise BadValue("axis is {}, but a matrix has two", axis)
 
     return over_axis

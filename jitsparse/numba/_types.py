@@ -13,17 +13,17 @@ from numba.extending import (
     box,
     intrinsic,
     lower_cast,
+    lower_setattr_generic,
     make_attribute_wrapper,
     models,
     register_model,
     unbox,
 )
-from numba.np.numpy_support import as_dtype
 
 from .._formats.scipy_write import OWN_CLASSES, new_compressed, new_coo
 from .._kernels.base.coo import Coo
 from .._tensor.tensor import SparseTensor
-from ._internals import SAFE_CONVERSION, keep_typeof, reduce_type, stamp, version
+from ._internals import SAFE_CONVERSION, dtype_of, keep_typeof, reduce_type, refuse, stamp, version
 
 CLASSES = {cls.__name__: cls for cls in (*OWN_CLASSES, SparseTensor)}
 
@@ -37,10 +37,10 @@ class SparseType(types.Type):  # type: ignore[misc]
 
     def __init__(self, cls: type, ndim: int, *arrays: Any) -> None:
         self.cls, self.ndim, self.arrays = cls, ndim, arrays
-        self.dtype: np.dtype[Any] = as_dtype(arrays[0].dtype)
+        self.dtype: np.dtype[Any] = dtype_of(arrays[0].dtype)
         self.is_tensor, self.is_matrix = cls is SparseTensor, cls.__name__.endswith("matrix")
         self.format = "coo" if self.is_tensor else cls.__name__[:3]
-        is_wide = any(as_dtype(array.dtype).char not in "bBhHi" for array in arrays[1:])
+        is_wide = any(dtype_of(array.dtype).char not in "bBhHi" for array in arrays[1:])
         self.index_dtype = np.dtype(np.int64 if is_wide else np.int32)
         super().__init__(f"{cls.__name__}({', '.join([f'{ndim}d', *map(_describe, arrays)])})")
 
@@ -83,7 +83,9 @@ def _new_type(cls: type, ndim: int, *arrays: Any) -> SparseType:
 
 
 def _describe(array: Any) -> str:
-    return "read-only " * (not array.mutable) + "strided " * (array.layout != "C") + str(array.dtype)
+    return (
+        "read-only " * (not array.mutable) + "strided " * (array.layout != "C") + str(array.dtype)
+    )
 
 
 def _restore_type(saved: str) -> Any:
@@ -101,7 +103,7 @@ def _restore_type(saved: str) -> Any:
 
 
 def _vector_type(name: str, kinds: str, *arrays: Any) -> Any:
-    """The one type of some arrays. Numba shows a ValueError beside the argument that it is about."""
+    """The one type of some arrays. Numba shows a ValueError beside the argument at fault."""
     for array in arrays:
         if not isinstance(array, np.ndarray) or array.ndim != 1 or array.dtype != arrays[0].dtype:
             raise ValueError(f"{name} must be NumPy vectors of one dtype")
@@ -151,6 +153,11 @@ class _Model(models.StructModel):  # type: ignore[misc]
 for _kind, _names in {CompressedType: ("indices", "indptr"), CooType: ("coords",)}.items():
     for _name in "data", "shape", *_names:
         make_attribute_wrapper(_kind, _name, _name)
+
+
+@lower_setattr_generic(SparseType)
+def _assign(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    refuse(f"assigning to {name}", "write into the array, as in A.data[:] *= 2")
 
 
 @lower_cast(SparseType, SparseType)

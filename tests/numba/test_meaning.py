@@ -124,7 +124,9 @@ def times_tables(m, x, y):
 
 
 @slow
-@pytest.mark.parametrize(("kind", "dtype"), [("csr_matrix", "f4"), ("tensor", "f8"), ("csc_array", "i8")])
+@pytest.mark.parametrize(
+    ("kind", "dtype"), [("csr_matrix", "f4"), ("tensor", "f8"), ("csc_array", "i8")]
+)
 def test_products_with_tables(kind, dtype, threads):
     m, random = matrix(kind, (300, 200), dtype, 20_000), np.random.default_rng(0)
     for width in 0, 1, 2, 3, 5, 7, 8, 9, 16, 17, 40:

@@ -62,7 +62,9 @@ def test_a_users_cache_loads_until_jitsparse_changes(tmp_path):
     (folder / "_segments.py").rename(folder / "_moved.py")
     for source in folder.glob("*.py"):
         text = source.read_text()
-        source.write_text(text.replace("._segments ", "._moved ").replace(" _segments,", " _moved,"))
+        source.write_text(
+            text.replace("._segments ", "._moved ").replace(" _segments,", " _moved,")
+        )
     assert run(CALLS, **place) == f"44850.0 {-(2**63)} 90000 2\n0 0 0"
 
     # Our type is in the index of a function that has no need of us, and we are gone.
@@ -154,7 +156,9 @@ def test_after_a_fork():
     run(script, JITSPARSE_NUM_THREADS=2)
 
 
-@pytest.mark.parametrize("order", ["jitsparse.numba, fast_array_utils", "fast_array_utils, jitsparse.numba"])
+@pytest.mark.parametrize(
+    "order", ["jitsparse.numba, fast_array_utils", "fast_array_utils, jitsparse.numba"]
+)
 def test_beside_fast_array_utils(order, tmp_path):
     pytest.importorskip("fast_array_utils")
     script = f"""

@@ -169,7 +169,9 @@ def key_dtype(cells: int) -> type[np.unsignedinteger[Any]]:
 def flatten(coords: Coords, shape: Shape, frame: Shape, out: Array) -> Array:
     """Write each entry's row-major position in `frame`, which is no smaller than `shape`."""
     strides = strides_of(frame)
-    if any(over_chunks(lambda lo, hi: flatten_part(coords, shape, strides, lo, out[lo:hi]), len(out))):
+    if any(
+        over_chunks(lambda lo, hi: flatten_part(coords, shape, strides, lo, out[lo:hi]), len(out))
+    ):
         raise_outside(coords, shape)
     return out
 

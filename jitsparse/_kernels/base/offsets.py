@@ -79,7 +79,9 @@ def offsets_of_lengths(lengths: Array) -> Array:
 
 
 @kernel
-def fill_run_ids(offsets: Array, first: int, starts: Array | None, ids: Array, places: Array) -> None:
+def fill_run_ids(
+    offsets: Array, first: int, starts: Array | None, ids: Array, places: Array
+) -> None:
     end = min(offsets[-1], len(ids))
     for s in range(len(offsets) - 1):
         at, stop = max(offsets[s], 0), min(offsets[s + 1], end)

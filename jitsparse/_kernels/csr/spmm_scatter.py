@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from ..._runtime import CHUNK, TASK, count_private_tasks, each, kernel, routine, run_tasks, threads_for
+from ..._runtime import (
+    CHUNK,
+    TASK,
+    count_private_tasks,
+    each,
+    kernel,
+    routine,
+    run_tasks,
+    threads_for,
+)
 from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import over_runs, runs_of_task
