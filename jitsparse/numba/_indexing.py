@@ -131,7 +131,9 @@ def _cell(m: SparseType, key: Any) -> Any:
             if is_wanted:
                 total += type(zero)(own.data[entry])
         if must_fit and number(total) != np.int64(total):
-            raise BadValue("repeats add up to {}, too much for their dtype; widen it", np.int64(total))
+            raise BadValue(
+                "repeats add up to {}, too much for their dtype; widen it", np.int64(total)
+            )
         return number(total)
 
     return in_line if isinstance(m, CompressedType) else in_entries

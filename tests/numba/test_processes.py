@@ -166,7 +166,8 @@ def test_beside_fast_array_utils(order, tmp_path):
         dense = np.arange(6.0).reshape(2, 3)
         m = scipy.sparse.csr_matrix(dense)
         assert (fast_array_utils.conv.to_dense(m) == dense).all()
-        assert np.allclose(fast_array_utils.stats.mean_var(m, axis=0), (dense.mean(0), dense.var(0)))
+        moments = fast_array_utils.stats.mean_var(m, axis=0)
+        assert np.allclose(moments, (dense.mean(0), dense.var(0)))
         assert numba.njit(lambda m: m[1, 2])(m) == 5
     """
     run(script, NUMBA_CACHE_DIR=tmp_path)

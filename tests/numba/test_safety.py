@@ -73,7 +73,8 @@ def test_an_index_out_of_range():
     for i, j in (5, 0), (-6, 0), (0, 5), (0, -6):
         with pytest.raises(IndexError, match=f"index {i or j} is out of bounds"):
             look_up(m, i, j)
-    for m.indptr in np.int32([0, 26, 0, 0, 0, 0]), np.int32([-1, 1, 0, 0, 0, 0]), m.indptr[:1]:
+    for indptr in [0, 26, 0, 0, 0, 0], [-1, 1, 0, 0, 0, 0], [0]:
+        m.indptr = np.int32(indptr)
         for call in lambda: look_up(m, 0, 0), lambda: row(m, 0):
             with pytest.raises(ValueError, match="indptr"):
                 call()
@@ -98,18 +99,25 @@ def test_bad_arguments():
         numba.njit(lambda m: m.toarray())(coo_array((2**30, 2**30)))
 
 
+def double_in_place(m):
+    m.data *= 2
+
+
 @pytest.mark.parametrize(
     ("function", "kind", "words"),
     [
         (lambda m: m.sum(axis=0), "csr_matrix", "np.matrix .* use csr_array"),
         (lambda m: m**2, "csr_array", r"\*\* of a csr_array"),
-        (lambda m: m == m, "tensor", "== of a SparseTensor"),  # noqa: PLR0124
+        (lambda m: m == m, "tensor", "== of a SparseTensor"),
         (lambda m: m + 1, "csr_array", "add of"),
         (lambda m: m[0], "csr_array", r"indexing by .* row\(A, i\)"),
         (lambda m: m[:, 1:], "csc_array", "indexing by"),
         (lambda m: column(m, 0), "csr_array", "needs a CSC matrix, got csr_array"),
         (lambda m: csr_array(m), "coo_array", "give it"),  # noqa: PLW0108
         (lambda m: js.to_dense(m, out=None), "tensor", "it takes x, default_value"),
+        (lambda m: m.tocsr(copy=True), "csr_array", "tocsr .* it takes no arguments"),
+        (lambda m: m.sum(0, np.float32), "csr_array", "sum .* it takes axis"),
+        (double_in_place, "csr_array", r"assigning to data .* A.data\[:\] \*= 2"),
         (lambda m: js.coalesce(m, "error"), "tensor", "duplicates=error"),
     ],
 )
