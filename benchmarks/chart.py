@@ -1,9 +1,10 @@
 """A bar for each workload's ratio."""
 
 import matplotlib.pyplot as plt
+from matplotlib.ticker import LogLocator
 
 
-def draw(ratios):
+def draw(ratios, label="the fastest peer's time over jitsparse's"):
     """Bars that start at 1 on a logarithmic axis, so that a loss points left."""
     values = list(ratios.values())
     figure, ax = plt.subplots(figsize=(8.5, 0.9 + 0.27 * len(values)), layout="constrained")
@@ -15,9 +16,10 @@ def draw(ratios):
     )
     ax.bar_label(bars, [f"{value:.{1 if value >= 1 else 2}f}x" for value in values], padding=3)
     ax.axvline(1, color="black", linewidth=0.8)
-    ax.set(xscale="log", xlabel="the fastest peer's time over jitsparse's")
+    ax.set(xscale="log", xlabel=label)
     ax.set_xlim(min(*values, 1) / (1.8 if min(values) < 1 else 1), max(*values, 1) * 1.8)
     ax.set_ylim(len(values) - 0.4, -0.6)
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter("{x:g}x")
     ax.xaxis.set_minor_formatter("")
     ax.tick_params(axis="y", length=0)

@@ -1,8 +1,8 @@
-"""Fill the table of docs/accelerate.md: ``python -m benchmarks.programs [NAME ...]``.
+"""Time whole programs for the docs' table and chart: ``python -m benchmarks.programs [NAME ...]``.
 
 Each script runs in two fresh processes that take turns, one of them under ``python -m jitsparse``.
 Run `jitsparse.precompile` first, or the first pass includes compiling. With ``BENCHMARK_SCALE``
-the table is only printed.
+the figures are only printed.
 """
 
 import ast
@@ -16,15 +16,30 @@ from pathlib import Path
 
 import numpy as np
 
-from ..pages import read_table, write_table
+from ..chart import draw
+from ..pages import ROOT, read_table, write_table
 
-PAGE, SCRIPTS = "docs/accelerate.md", Path(__file__).with_name("scripts")
+PAGE, SCRIPTS = "docs/results.md", Path(__file__).with_name("scripts")
 HEADER = "Program", "Alone, s", "Gain", "On the first pass"
 NEED_DATA = "graph_ranks", "neighbours", "graph_algebra", "similarity"
-NAMES = (
-    *("single_cell", "multigrid", "finite_elements", "text", "grid_search"),
-    *("truncated_svd", "nmf", "classifiers", "ridge", "pca", "scalers", *NEED_DATA),
-)
+NAMES = {
+    "single_cell": "scanpy: single-cell analysis",
+    "multigrid": "pyamg: 3-D Poisson problem",
+    "finite_elements": "scikit-fem: finite elements",
+    "graph_ranks": "scikit-network: PageRank",
+    "graph_algebra": "SciPy: graph algebra",
+    "text": "scikit-learn: TF-IDF and classifiers",
+    "grid_search": "scikit-learn: grid search in 2 workers",
+    "classifiers": "scikit-learn: classifiers on counts",
+    "ridge": "scikit-learn: ridge regression",
+    "truncated_svd": "scikit-learn: truncated SVD",
+    "nmf": "scikit-learn: NMF",
+    "pca": "scikit-learn: PCA",
+    "scalers": "scikit-learn: scaling and normalising",
+    "similarity": "scikit-learn: cosine similarity",
+    "neighbours": "scikit-learn: nearest neighbours",
+}
+"""Each script, and its name in the chart."""
 _BUDGET, _MOST_PASSES = 8, 6  # Seconds for a program's later passes, of which it gets at least one.
 _SPIN = 0.15  # Seconds in which the other process's BLAS threads go to sleep.
 
@@ -60,18 +75,37 @@ def title(name):
     return ast.get_docstring(ast.parse((SCRIPTS / f"{name}.py").read_text("utf-8")))
 
 
+def publish(rows):
+    """The programs that were not run keep their rows."""
+    rows = {cells[0]: cells for cells in (*read_table(PAGE, "programs"), *rows)}
+    found = {label: rows[title(name)] for name, label in NAMES.items() if title(name) in rows}
+    write_table(PAGE, "programs", HEADER, found.values())
+    gains = [(label, float(cells[2].strip("*x"))) for label, cells in found.items()]
+    gains.sort(key=lambda pair: -pair[1])
+    figure = draw(dict(gains), "times as fast as with SciPy alone")
+    figure.savefig(ROOT / "docs" / "speed.png", dpi=110, metadata={"Software": None})
+
+
+def gain(theirs, ours):
+    return f"{theirs / ours:.2f}x" if round(theirs / ours, 2) >= 1 else f"**{theirs / ours:.2f}x**"
+
+
 def main(names):
-    rows = {cells[0]: cells for cells in read_table(PAGE, "programs")}
+    if unknown := [name for name in names if name not in NAMES]:
+        sys.exit(f"There is no program {unknown[0]!r}. Choose from: {', '.join(NAMES)}.")
+    rows = []
     for name in names:
         if name in NEED_DATA and "JITSPARSE_DATA" not in os.environ:
+            print(name, "is skipped: JITSPARSE_DATA is not set")
             continue
         first, *later = measure(name)
         theirs, ours = map(statistics.median, zip(*later, strict=True))
-        cells = f"{theirs:.2f}", f"**{theirs / ours:.2f}x**", f"{first[0] / first[1]:.2f}x"
-        rows[title(name)] = title(name), *cells
+        cells = f"{theirs:.2f}", gain(theirs, ours), gain(*first)
+        rows.append((title(name), *cells))
         print(name, *cells, flush=True)
-    if "BENCHMARK_SCALE" not in os.environ:
-        write_table(PAGE, "programs", HEADER, [rows[t] for t in map(title, NAMES) if t in rows])
+    if rows and "BENCHMARK_SCALE" not in os.environ:
+        publish(rows)
 
 
-main(sys.argv[1:] or NAMES)
+if __name__ == "__main__":
+    main(sys.argv[1:] or NAMES)

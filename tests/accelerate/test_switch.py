@@ -15,7 +15,7 @@ import scipy.sparse
 
 import jitsparse as js
 from jitsparse._accelerate.methods import conversions
-from jitsparse._accelerate.table import METHODS
+from jitsparse._accelerate.table import FUNCTIONS, METHODS
 
 from ..support.matrices import dense, random_matrix
 
@@ -123,6 +123,7 @@ def test_nothing_is_left_to_compile_after_precompile():
     assert output.split() == ["True", "0"]
 
 
-def test_the_docs_list_every_method():
+def test_the_docs_list_every_name():
     page = (Path(__file__).parents[2] / "docs" / "accelerate.md").read_text("utf-8")
-    assert [method.name for method in METHODS if f"`{method.name}`" not in page] == []
+    names = [row.name.rpartition(".")[2] for row in (*METHODS, *FUNCTIONS)]
+    assert [name for name in names if f"`{name}`" not in page] == []
