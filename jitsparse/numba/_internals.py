@@ -133,7 +133,7 @@ def _teacher(teach: Callable[..., Any], *target: Any, **options: Any) -> Callabl
 
         settings = _OPTIONS | {"forceinline": options.pop("inline", False)}
         teach(*target, jit_options=settings, strict=False, **options)(named)
-        return choose
+        return named
 
     return register
 
@@ -145,7 +145,7 @@ def compiled_as(function: Any, **options: bool) -> Callable[[Chooser], Chooser]:
 
 def method(kind: Any, name: str, **options: bool) -> Callable[[Chooser], Chooser]:
     teach = _teacher(overload_method, kind, name, **options)
-    return lambda choose: teach(_refusing_other_arguments(choose, name, 1))
+    return lambda choose: _refuse_other_arguments(teach(choose), choose, name, 1)
 
 
 def attribute(kind: Any, name: str) -> Callable[[Chooser], Chooser]:
@@ -155,27 +155,28 @@ def attribute(kind: Any, name: str) -> Callable[[Chooser], Chooser]:
 def public(function: Any, **options: bool) -> Callable[[Chooser], Chooser]:
     """As `compiled_as`, for a function that has more parameters in Python."""
     teach = compiled_as(function, **options)
-    return lambda choose: teach(_refusing_other_arguments(choose, function.__name__, 0))
+    return lambda choose: _refuse_other_arguments(function, teach(choose), function.__name__, 0)
 
 
-def _refusing_other_arguments(choose: Chooser, name: str, first: int) -> Chooser:
-    """The user passes the parameters from the `first` on."""
+def _refuse_other_arguments(function: Any, choose: Chooser, name: str, first: int) -> Chooser:
+    """Add a chooser that never chooses. The user passes the parameters from the `first` on."""
     signature = inspect.signature(choose)
 
-    def checked(*args: Any, **kwargs: Any) -> Any:
+    @overload(function, strict=False)  # type: ignore[untyped-decorator]
+    def check(*args: Any, **kwargs: Any) -> None:
         try:
             signature.bind(*args, **kwargs)
         except TypeError as error:
             names = ", ".join(list(signature.parameters)[first:]) or "no arguments"
             refuse(f"this call of {name}", f"it takes {names}, but {error}")
-        return choose(*args, **kwargs)
 
-    return checked
+    return choose
 
 
 def by_type(choose: Chooser) -> Callable[..., Any]:
     """Make a chooser a function that compiled code can call."""
-    return compiled_as(choose)(choose)
+    compiled_as(choose)(choose)
+    return choose
 
 
 def driver(function: Function) -> Function:
