@@ -12,7 +12,7 @@ import scipy.sparse
 
 from . import _pickles, _signatures
 from ._formats.coo import coo_from_coords
-from ._formats.inputs import as_offsets, as_shape, check_choice
+from ._formats.inputs import as_integers, as_offsets, as_shape, check_choice
 from ._formats.read import read
 from ._kernels.base.arrays import Array, index_dtype
 from ._kernels.base.compressed import Compressed
@@ -32,7 +32,7 @@ def save(path: Path, x: Any, *, compressed: bool = False) -> None:
     """Write a sparse array of any rank and dtype to an .npz file, which holds no pickle.
 
     The file takes its name only once it is complete, so a failure leaves any earlier one whole.
-    `scipy.sparse.load_npz` reads a matrix of numbers too, and in recent versions any rank.
+    `scipy.sparse.load_npz` reads a matrix of SciPy's dtypes too, and from 1.17 any rank.
 
     Parameters
     ----------
@@ -91,7 +91,7 @@ def load(path: Path) -> SparseTensor:
             return _tensor(_arrays(file))
         except KeyError as error:
             raise ValueError(f"{name} holds no sparse array: it lacks {error}") from None
-        except (ValueError, TypeError, *_DAMAGE) as error:
+        except (ValueError, TypeError, ArithmeticError, *_DAMAGE) as error:
             raise ValueError(f"{name} is damaged, or no sparse .npz file: {error}") from error
 
 
@@ -109,7 +109,8 @@ def _tensor(arrays: dict[str, Array]) -> SparseTensor:
     format, shape = arrays["format"].astype(str).item(), as_shape(arrays["shape"], "shape")
     check_choice(format, "its format", ("coo", *_INDEX_ARRAYS))
     if format != "coo":
-        parts = tuple(arrays[key] for key in ("data", *_INDEX_ARRAYS[format]))
+        # SciPy would round indices that are floats.
+        parts = arrays["data"], *(as_integers(arrays[key], key) for key in _INDEX_ARRAYS[format])
         return as_sparse(getattr(scipy.sparse, f"{format}_array")(parts, shape))
     coords = arrays["coords"] if "coords" in arrays else (arrays["row"], arrays["col"])
     values = _decoded(arrays) if "text_offsets" in arrays else arrays["data"]

@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import pickle
 import signal
 
 import dask
 import dask.array as da
+import dask.callbacks
 import distributed
 import numpy as np
 import pytest
@@ -36,7 +38,9 @@ def client():
 
 @pytest.fixture
 def on_cluster(client):
-    with dask.config.set(scheduler=client):
+    client.wait_for_workers(2, timeout=120)  # One that was killed is started again.
+    # A new worker is sent the settings as a pickle, so they must not hold the client itself.
+    with client.as_current(), dask.config.set(scheduler="dask.distributed"):
         yield client
 
 
@@ -271,6 +275,29 @@ def test_sparse_chunks_when_a_worker_is_killed_midway(on_cluster, tmp_path, job)
     assert abs(found - expected).max() < 1e-15
 
 
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda x: js.dask.reduce(x, "var", 0, zeros=True),
+        lambda x: js.dask.reduce(x, "argmax", 1),
+        lambda x: js.dask.segment_reduce(x, np.arange(2500) % 2, 2, op="std"),
+        lambda x: js.dask.keep_top_k(x, 3, exclude=js.Ids(np.zeros(2500, int))),
+        lambda x: js.dask.keep_top_k(js.Factors(x[:250], x), 3),
+    ],
+    ids=["columns", "rows", "segments", "scores", "Factors"],
+)
+def test_no_task_takes_more_than_a_few_chunks(job):
+    def weigh(key, graph, state):
+        inputs = [state["cache"][other] for other in state["dependencies"][key]]
+        sizes.append(len(pickle.dumps(inputs)))
+
+    m, sizes = scipy.sparse.random_array((2500, 300), density=0.2, rng=0, format="csr"), []
+    result = job(in_chunks(m, (125, 150)))  # 40 chunks
+    with dask.callbacks.Callback(pretask=weigh):
+        dask.compute(*result.to_delayed().flat, scheduler="sync")
+    assert 0.5 < max(sizes) / (len(pickle.dumps(m)) / 40) < 5
+
+
 def test_read_batches(on_cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, rows in {"a": [[1], [], [2, 3]], "b": [[4]]}.items():
@@ -293,6 +320,9 @@ MESSAGES = {
     "scores has 4 rows": lambda: js.dask.evaluate(js.Ids([0]), NAN_IN_ROW_3),
     "is row 2 of all.*NaN in row 1": lambda: js.dask.evaluate(js.Ids([0] * 4), NAN_IN_ROW_3),
     "Dask array of sparse chunks": lambda: js.dask.reduce(LABELS, "sum"),
+    "x is a Dask array.*jitsparse.dask": lambda: js.reduce(in_chunks(np.eye(2), 1), "sum"),
+    "scores is a Dask array": lambda: js.keep_top_k(in_chunks(np.eye(2), 1), 1),
+    "segment_ids must hold": lambda: js.dask.segment_reduce(da.ones(1), ["a"], 1, op="sum"),
     "all but the first in one chunk": lambda: js.dask.reduce(in_chunks(np.eye(4), 2), "first"),
     "op, for sparse data,": lambda: js.dask.segment_reduce(
         in_chunks(np.eye(2), 1), [0, 0], 1, op="prod"

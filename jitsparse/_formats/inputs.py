@@ -63,6 +63,7 @@ def as_array(x: Any, name: str) -> Array:
 def _convert(x: Any, name: str) -> Array:
     if scipy.sparse.issparse(x) or hasattr(x, "dense_shape") or getattr(x, "is_sparse", 0) is True:
         raise TypeError(f"{name} must be dense, got a sparse {type(x).__name__}")
+    refuse_sparse_chunks(x, name)
     if isinstance(x, _LISTS):
         check_rows(x, name)
     elif is_list_column(x):
@@ -93,6 +94,15 @@ def _convert(x: Any, name: str) -> Array:
             f"{name} holds integers, but entry {missing.argmax()} is missing; fill or remove it"
         )
     return array
+
+
+def refuse_sparse_chunks(x: Any, name: str) -> None:
+    """NumPy would compute the whole Dask array, and then take it for one object."""
+    if hasattr(type(x), "__dask_graph__") and scipy.sparse.issparse(getattr(x, "_meta", None)):
+        raise TypeError(
+            f"{name} is a Dask array of sparse chunks; "
+            "give it to a function of jitsparse.dask, or call its compute() first"
+        )
 
 
 def check_rows(lists: Any, name: str) -> None:

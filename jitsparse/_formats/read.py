@@ -11,7 +11,7 @@ from .._kernels.base.move import copy
 from .convert import Sparse, to_coo
 from .coo import coo_from_coords, coo_from_indices
 from .gradients import detached
-from .inputs import as_offsets
+from .inputs import as_offsets, refuse_sparse_chunks
 from .scipy_read import HAS_INDPTR, read_scipy, without_padding
 
 
@@ -22,6 +22,7 @@ def is_sparse(x: Any) -> bool:
 def read(x: Any, name: str = "x") -> Sparse:
     """CSR and CSC as `Compressed`, and all else as `Coo`. Those two stay as they are."""
     if (reader := _reader(x)) is None:
+        refuse_sparse_chunks(x, name)
         raise TypeError(
             f"{name} must be a sparse array, got {type(x).__name__}; "
             "from_dense and from_ragged convert arrays and lists"

@@ -176,15 +176,22 @@ class Methods(Operators):
 
     todense = toarray
 
+    def asformat(self, format: str | None, copy: bool = False) -> Any:
+        """SciPy's name for `to_scipy`. With a `format` of None, it stays a tensor."""
+        m = self if format is None else to_scipy(self, format)
+        return m.copy() if copy and format in (None, "coo") else m  # The others are copies already.
+
+    def tobsr(self, blocksize: tuple[int, int] | None = None, copy: bool = False) -> Any:
+        """As SciPy's ``tobsr``."""
+        return to_scipy(self, "csr").tobsr(blocksize)
+
     def _in_format(self, name: str, copy: bool = False) -> Any:
         """As SciPy's ``{name}``. See `jitsparse.to_scipy`."""
-        m = to_scipy(self, name.removeprefix("to"))
-        return m.copy() if copy and name == "tocoo" else m
+        return self.asformat(name.removeprefix("to"), copy)
 
     tocoo = _method(_in_format, "tocoo")
     tocsr = _method(_in_format, "tocsr")
     tocsc = _method(_in_format, "tocsc")
-    tobsr = _method(_in_format, "tobsr")
     todia = _method(_in_format, "todia")
     todok = _method(_in_format, "todok")
     tolil = _method(_in_format, "tolil")
@@ -206,6 +213,12 @@ class Methods(Operators):
     def imag(self) -> Self:
         """The imaginary parts."""
         return self._adapt((x := self.__coo__()).with_values(x.values.imag))
+
+    def conjugate(self, copy: bool = True) -> Self:
+        """The complex conjugate. Its values are always new."""
+        return self._ufunc(np.conjugate)
+
+    conj = conjugate
 
     def power(self, n: Any, dtype: DTypeLike | None = None) -> Any:
         """``self ** n``, computed in `dtype` if that is given."""
@@ -247,8 +260,6 @@ class Methods(Operators):
     multiply = _method(_binary, "multiply")
     maximum = _method(_binary, "maximum")
     minimum = _method(_binary, "minimum")
-    conj = _method(_unary, "conj")
-    conjugate = _method(_unary, "conjugate")
     sqrt = _method(_unary, "sqrt")
     log1p = _method(_unary, "log1p")
     expm1 = _method(_unary, "expm1")

@@ -52,7 +52,9 @@ def _shape(x: Any) -> tuple[int, ...]:
     return tuple(x.shape) if hasattr(x, "shape") else as_array(x, "an operand").shape
 
 
-def _einsum(*operands: Any, optimize: Any = None) -> Any:
+def _einsum(*operands: Any, optimize: Any = None, **others: Any) -> Any:
+    if given := [name for name, value in others.items() if value is not None]:
+        raise TypeError(f"einsum of a sparse operand does not take {', '.join(given)}")
     return einsum(*operands)
 
 
@@ -67,7 +69,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.einsum: _einsum,
     np.tensordot: tensordot,
     np.dot: dot,
-    np.count_nonzero: lambda a, axis=None: a.count_nonzero(axis),
+    np.count_nonzero: lambda a, axis=None, **options: a.count_nonzero(axis, **options),
     np.diagonal: lambda a, offset=0, axis1=0, axis2=1: a.diagonal(offset, axis1, axis2),
     np.trace: lambda a, offset=0, axis1=0, axis2=1: a.trace(offset, axis1, axis2),
     # NumPy's own two would take the refusal to become dense for a difference.

@@ -1,5 +1,6 @@
 """Segment reductions of each chunk, merged pair by pair."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ def segment_reduce(
     """
     check_op(op)
     size = as_int(num_segments, "num_segments")
-    data, ids = _lazy(data, "data"), _lazy(segment_ids, "segment_ids")
+    data, ids = _lazy(data, "data", as_array), _lazy(segment_ids, "segment_ids", as_integers)
     if (shape := known_shape(data, "data"))[:1] != known_shape(ids, "segment_ids"):
         raise ValueError(
             f"segment_ids must have one id per row of data, "
@@ -87,8 +88,8 @@ def segment_reduce(
     return array_of(blocks, ((size,), *data.chunks[1:]), meta)
 
 
-def _lazy(x: Any, name: str) -> Any:
-    return x if isinstance(x, da.Array) else da.from_array(as_array(x, name), -1, name=False)
+def _lazy(x: Any, name: str, convert: Callable[[Any, str], Array]) -> Any:
+    return x if isinstance(x, da.Array) else da.from_array(convert(x, name), -1, name=False)
 
 
 def _counts(ids: Array, size: int) -> Array:

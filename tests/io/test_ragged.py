@@ -210,3 +210,19 @@ def test_real_files_equal_tensorflows(tf, data):
             else:
                 expected = tf.io.parse_example(records, context)
             assert plain(batch) == from_tensorflow(tf, expected), path.name
+
+
+@pytest.mark.parametrize(
+    ("values", "splits", "lists"),
+    [
+        ([4, 5, 6], ([0, 2, 2, 3],), [[4, 5], [], [6]]),
+        ([4, 5, 6], ([0, 2, 3], [0, 1, 1, 3]), [[[4], []], [[5, 6]]]),
+        ([[1, 2], [3, 4]], ([0, 0, 2],), [[], [[1, 2], [3, 4]]]),
+    ],
+)
+def test_a_ragged_serves_as_nested_lists(values, splits, lists):
+    x, table = js.io.Ragged(np.array(values), tuple(map(np.array, splits))), np.eye(7)
+    np.testing.assert_array_equal(js.from_ragged(x).to_dense(), js.from_ragged(lists).to_dense())
+    np.testing.assert_array_equal(js.embedding_lookup(table, x), js.embedding_lookup(table, lists))
+    with pytest.raises(ValueError, match=r"rows\.row_splits must run from 0"):
+        js.from_ragged(x._replace(values=x.values[1:]))

@@ -141,3 +141,8 @@ def test_narrow_floats_get_what_pytorch_gives(dtype):
     js.embedding_lookup(ours, [[4, 1, 4], [0]]).square().sum().backward()
     torch.nn.functional.embedding_bag(ids, theirs, offsets).square().sum().backward()
     torch.testing.assert_close(ours.grad, theirs.grad, rtol=4 * torch.finfo(dtype).eps, atol=0)
+
+
+def test_a_ragged_feature_as_the_loader_yields_it():
+    ids = js.to_torch({"ids": js.io.Ragged(np.array([4, 1, 4]), (np.array([0, 2, 2, 3]),))})["ids"]
+    check(lambda table: js.embedding_lookup(table, ids), numbers(5, 2))

@@ -32,6 +32,7 @@ EVERYDAY = """
     x.dot(v); x.dot(y); x.dot(2); x @ y; v @ x; x[x > 0]; x[a > 3]; [r.toarray() for r in x]
     m @ x; m * x; m + x; m - x; m != x; m > x; m / x; m.dot(x); old * x; old @ x; x * old; x @ m
     x.sum(0, np.float32); x.power(2, dtype=complex); x.astype(complex, copy=False)
+    x.asformat("csc"); x.asformat(None); x.tobsr(blocksize=(3, 1)).blocksize; x.conj(copy=False)
     (x > 0).nnz; (x != y).nnz; (x == y).nnz; bool(x[:1, :1]); bool(y[:1, :1]); np.shape(x)
 """
 
@@ -137,10 +138,9 @@ def test_one_operand(data, shape, dtype):
 def test_reductions(data, shape, dtype, keepdims):
     x = data.draw(tensors_of_shape(shape, dtype))
     axis = data.draw(st.sampled_from([None, 0, -1, tuple(range(len(shape)))[::2]]))
-    calls = [np.sum, np.mean, np.var, np.std, np.max, np.min, np.any, np.all]
+    calls = [np.sum, np.mean, np.var, np.std, np.max, np.min, np.any, np.all, np.count_nonzero]
     for call in calls + [np.argmax, np.argmin] * (not isinstance(axis, tuple)):
         assert_like_numpy(lambda x, call=call: call(x, axis=axis, keepdims=keepdims), x)
-    np.testing.assert_array_equal(np.count_nonzero(x, axis), np.count_nonzero(x.to_dense(), axis))
 
 
 @given(st.data(), SHAPES)
@@ -245,6 +245,8 @@ def test_what_numpy_would_do_densely_is_refused():
     for call in *calls, lambda x: np.abs(x, where=False), lambda x: x.mean(out=np.empty(())):
         with pytest.raises(TypeError):
             call(X)
+    with pytest.raises(TypeError, match="does not take dtype"):
+        np.einsum("ij->i", X, dtype=np.float32)
     with pytest.raises(ValueError, match="masked"):
         np.greater(X, np.ma.array([1, 2, 3], mask=[0, 1, 0]))
 

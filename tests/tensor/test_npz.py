@@ -100,6 +100,11 @@ def test_damage_raises_or_does_no_harm(path, compressed):
         ({"format": "csr", "indices": [9], "indptr": [0, 1, 1]}, "index 9 on axis 1"),
         ({"format": "csr", "indices": [0], "indptr": [0, 9, 1]}, "indptr"),
         ({"format": "bsr", "data": [[[1]]], "indices": [9], "indptr": [0, 1, 1]}, "9"),
+        ({"format": "csr", "indices": [0.7], "indptr": [0, 1, 1]}, "indices must hold integers"),
+        (
+            {"format": "bsr", "data": np.ones((1, 0, 1)), "indices": [0], "indptr": [0, 1]},
+            "damaged",
+        ),
         ({"text_offsets": [0, 9], "utf8": np.uint8([97])}, "text_offsets"),
     ],
 )

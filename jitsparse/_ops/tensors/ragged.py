@@ -2,12 +2,20 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..._formats.inputs import MOST_AXES, as_array, as_vector, is_foreign_array, numbers_if_empty
+from ..._formats.inputs import (
+    MOST_AXES,
+    as_array,
+    as_offsets,
+    as_vector,
+    is_foreign_array,
+    numbers_if_empty,
+)
 from ..._formats.list_columns import is_list_column, unnest
 from ..._formats.order import in_order
 from ..._formats.read import is_sparse, read_coo
@@ -24,7 +32,7 @@ def from_ragged(rows: Iterable[Any]) -> Coo:
     """Return nested lists of uneven length as a tensor, each axis as long as its longest list.
 
     Every element is stored, zeros too. With no element at all the dtype is float64, as in NumPy.
-    A ``tf.RaggedTensor`` works too, and so does a pandas, Polars or Arrow column of lists.
+    It takes an `io.Ragged`, a ``tf.RaggedTensor``, and pandas, Polars or Arrow columns of lists.
 
     Examples
     --------
@@ -55,7 +63,10 @@ def read_ragged(rows: Any, name: str) -> Coo:
     if _is_ragged_tensor(rows):
         return read_coo(rows.to_sparse(), name).check()
     if is_list_column(rows):
-        return _of_list_column(rows, name)
+        levels, values = unnest(rows, name)
+        return _of_lengths(levels, numbers_if_empty(as_array(values, name)))
+    if isinstance(rows, tuple) and hasattr(rows, "row_splits"):
+        return _of_splits(rows, name)
     if not isinstance(rows, Iterable) or isinstance(rows, str | bytes | Mapping) or is_sparse(rows):
         raise TypeError(f"{name} must be a list of lists, got {type(rows).__name__}")
     level: Any = _joined([rows if isinstance(rows, Collection) else list(rows)], name)
@@ -70,12 +81,22 @@ def read_ragged(rows: Any, name: str) -> Coo:
     return _tensor(coords, as_array(level, name), shape)
 
 
-def _of_list_column(column: Any, name: str) -> Coo:
-    levels, values = unnest(column, name)
+def _of_splits(ragged: Any, name: str) -> Coo:
+    """Of an `io.Ragged`. Further axes of its values are lists of one length."""
+    values = np.atleast_1d(as_array(ragged.values, f"{name}.values"))
+    levels = [np.full(math.prod(values.shape[:a]), values.shape[a]) for a in range(1, values.ndim)]
+    for splits in reversed(ragged.row_splits):
+        members = len(levels[0]) if levels else len(values)
+        levels.insert(0, np.diff(as_offsets(splits, f"{name}.row_splits", members)))
+    return _of_lengths([lengths.astype(np.int64) for lengths in levels], values.ravel())
+
+
+def _of_lengths(levels: list[Array], values: Array) -> Coo:
+    """`levels` has the lengths of the lists at each depth."""
     check_rank(len(levels) + 1)
-    coords = functools.reduce(_one_deeper, levels, [np.arange(len(column))])
-    shape = [len(column), *(int(lengths.max(initial=0)) for lengths in levels)]
-    return _tensor(coords, numbers_if_empty(as_array(values, name)), shape)
+    n_rows = len(levels[0]) if levels else len(values)
+    coords = functools.reduce(_one_deeper, levels, [np.arange(n_rows)])
+    return _tensor(coords, values, [n_rows, *(int(lengths.max(initial=0)) for lengths in levels)])
 
 
 def _one_deeper(coords: list[Array], lengths: Array) -> list[Array]:
