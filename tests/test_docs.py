@@ -14,6 +14,7 @@ import pytest
 import scipy.sparse
 
 import jitsparse as js
+from jitsparse._runtime import threads
 
 ROOT = Path(__file__).parents[1]
 MODULES = [js.__name__] + [
@@ -36,10 +37,15 @@ def assert_passes(examples):
     assert runner.run(examples, out=output.append).failed == 0, "".join(output)
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.slow] * x.endswith("precompile")) for x in PUBLIC]
+)
 def test_docstring(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert PUBLIC[name].__doc__
+    # The example of `set_num_threads` would count as a choice for the rest of the tests.
+    monkeypatch.setattr(threads, "_is_chosen", threads._is_chosen)
+    own = doctest.DocTestParser().get_examples(PUBLIC[name].__doc__)
+    assert any(doctest.SKIP not in example.options for example in own), "it needs an example"
     names = {"js": js, "np": np, "scipy": scipy}
     for examples in doctest.DocTestFinder().find(PUBLIC[name], name, module=False, globs=names):
         assert_passes(examples)

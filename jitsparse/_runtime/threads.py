@@ -29,6 +29,12 @@ def get_num_threads() -> int:
     Unless set, it is the first of ``JITSPARSE_NUM_THREADS``, ``NUMBA_NUM_THREADS`` and
     ``OMP_NUM_THREADS``, or else the CPUs that the process may use. A worker of `multiprocessing`
     takes 1 in place of those CPUs, and a forked child always starts with 1.
+
+    Examples
+    --------
+    >>> with js.num_threads(3):
+    ...     js.get_num_threads()
+    3
     """
     count = _process_count or _keep(_from_environment() or (1 if is_worker() else usable_cpus()))
     block = _block_count.get()
@@ -37,7 +43,16 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(n: int) -> None:
-    """Set the number of threads for the whole process. No result depends on it."""
+    """Set the number of threads for the whole process. No result depends on it.
+
+    Examples
+    --------
+    >>> before = js.get_num_threads()
+    >>> js.set_num_threads(1)
+    >>> js.get_num_threads()
+    1
+    >>> js.set_num_threads(before)
+    """
     _set(_checked(n), is_chosen=True)
 
 

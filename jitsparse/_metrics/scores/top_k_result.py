@@ -11,7 +11,14 @@ from ..._kernels.base.arrays import Array
 
 
 class TopK(NamedTuple):
-    """What `top_k` returns. Given as scores, it is the ranking ``Ids(indices)``."""
+    """What `top_k` returns. Given as scores, it is the ranking ``Ids(indices)``.
+
+    Examples
+    --------
+    >>> values, indices = js.top_k([[1, 9, 4]], 2)
+    >>> values.tolist(), indices.tolist()
+    ([[9, 4]], [[1, 2]])
+    """
 
     values: Array
     indices: Array

@@ -35,7 +35,7 @@ def embedding_lookup(
     ----------
     table : (vocabulary, ...) array
         The result has its dtype, if that is floating.
-    ids : sparse, lists of lists or a column of them, `io.Ragged`, ``tf.RaggedTensor``, or padded array
+    ids : sparse, a padded array, or uneven lists in any form that `from_ragged` takes
         Holds ids as values, in any order. Negative ids are padding.
     weights : optional
         In the form of `ids`, with the same indices; or one number for each entry of `ids`.
