@@ -25,6 +25,10 @@ def precompile() -> None:
 
     It covers all that `accelerate` serves on matrices with 32-bit indices, and the commonest of our
     own functions. It takes about a minute, once for each machine and release.
+
+    Examples
+    --------
+    >>> js.precompile()
     """
     calls = [call for dtype in (np.float32, np.float64) for call in _calls(np.dtype(dtype))]
     with progress_bar(True, "compiling", len(calls), unit="call") as advance:

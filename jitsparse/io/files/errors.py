@@ -24,7 +24,7 @@ class RecordError(ValueError):
     --------
     >>> js.io.parse_example([b""], {"age": js.io.FixedLenFeature((), np.int64)})
     Traceback (most recent call last):
-    jitsparse.io._errors.RecordError: record 0: feature 'age' is missing, and has no default_value
+    jitsparse.io.files.errors.RecordError: record 0: feature 'age' is missing, ...
     """
 
     def __init__(
