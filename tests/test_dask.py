@@ -292,9 +292,9 @@ def test_no_task_takes_more_than_a_few_chunks(job):
         sizes.append(len(pickle.dumps(inputs)))
 
     m, sizes = scipy.sparse.random_array((2500, 300), density=0.2, rng=0, format="csr"), []
-    result = job(in_chunks(m, (125, 150)).persist(scheduler="sync"))  # 40 chunks
+    result = job(in_chunks(m, (125, 150)))  # 40 chunks
     with dask.callbacks.Callback(pretask=weigh):
-        dask.compute(*result.to_delayed().flat, scheduler="sync")
+        dask.get(dict(result.dask), result.__dask_keys__())  # Unfused, so each input shows.
     assert 0.5 < max(sizes) / (len(pickle.dumps(m)) / 40) < 5
 
 
