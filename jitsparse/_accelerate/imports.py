@@ -13,6 +13,11 @@ class ImportWatcher:
     def __init__(self, names: Collection[str], imported: Callable[[str], None]) -> None:
         self._names, self._imported = names, imported
 
+    def remove(self) -> None:
+        """Another library may have put back an earlier `sys.meta_path` meanwhile."""
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self._names:
             return None

@@ -92,7 +92,7 @@ class _Switch:
         )
         owners = {row.owner for row in FUNCTIONS}
         sys.meta_path.insert(0, watcher := ImportWatcher(owners, self._replace_functions))
-        self._undo.append(partial(sys.meta_path.remove, watcher))
+        self._undo.append(watcher.remove)
         for owner in owners & sys.modules.keys():
             self._replace_functions(owner)
 

@@ -23,12 +23,13 @@ from .ledger import SERVED
 from .operands import OFF
 from .table import FUNCTIONS, METHODS
 
+_OUTCOMES = SERVED, "small input", "another reason, in a worker"
 _KEYS = [
     (name, outcome)
     for name in dict.fromkeys(row.name for row in (*METHODS, *FUNCTIONS))
-    for outcome in (SERVED, "in a worker")
+    for outcome in _OUTCOMES
 ]
-_PLACES = {name: 2 * at for at, (name, outcome) in enumerate(_KEYS) if outcome == SERVED}
+_PLACES = {key: 2 * at for at, key in enumerate(_KEYS)}
 _SIZE = 2 * len(_KEYS) + 1  # Of a worker's counts: calls and seconds by key, then compiling.
 
 
@@ -96,7 +97,7 @@ class _Workers:
 
         def tell_parent(name: str, outcome: str, seconds: float) -> None:
             nonlocal share
-            at = _PLACES[name] + 2 * (outcome != SERVED)
+            at = _PLACES[name, outcome if outcome in _OUTCOMES else _OUTCOMES[-1]]
             counts[at] += 1
             counts[at + 1] += seconds
             if outcome == SERVED:

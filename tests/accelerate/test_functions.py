@@ -34,6 +34,14 @@ def test_every_reference_is_reached_and_nothing_is_left_behind():
     assert (usage.calls, state()) == ({"vstack": 3}, before)
 
 
+def test_stopping_after_the_import_hooks_were_put_back(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "meta_path", list(sys.meta_path))
+        usage = js.accelerate()
+    usage.stop()
+    assert "sum" not in vars(scipy.sparse.csr_array)
+
+
 def test_wrong_arguments_get_the_librarys_error():
     with pytest.raises(TypeError) as expected:
         vstack([M], form="csr")

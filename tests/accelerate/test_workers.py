@@ -49,6 +49,16 @@ def test_a_workers_own_number_of_threads_stays():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There is no fork.")
+def test_the_calls_that_a_worker_leaves_count_too():
+    m = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
+    with js.accelerate() as usage, multiprocessing.get_context("fork").Pool(1) as pool:
+        pool.apply(scipy.sparse.csr_array.toarray, [m])
+        pool.apply(scipy.sparse.csr_array.transpose, [m], {"copy": True})
+    reasons = {line.split()[0]: line.split(None, 5)[5] for line in str(usage).splitlines()[1:3]}
+    assert reasons == {"toarray": "small input: 1", "transpose": "another reason, in a worker: 1"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There is no fork.")
 def test_workers_from_before_are_left_alone_and_named():
     with multiprocessing.get_context("fork").Pool(1) as pool, js.accelerate() as usage:
         assert not pool.apply(work)[0]
