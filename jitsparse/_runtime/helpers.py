@@ -41,9 +41,7 @@ class _Helpers:
         """Start what is missing, and return how many of `threads` can be had."""
         if sys.is_finalizing():  # No thread starts once Python is exiting.
             return 1
-        # Compiling comes before our lock, since a fork takes the compiler's.
-        loop.publish_share()
-        if threads > 1:
+        if threads > 1:  # Compiling comes before our lock, since a fork takes the compiler's.
             loop.compile_serve()
         with self._lock:
             while len(self._calls) < min(threads - 1, board.MOST_HELPERS) and self._start_one():

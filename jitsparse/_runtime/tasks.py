@@ -4,15 +4,16 @@ Tasks are cut by the size of the input, never by the number of threads, so resul
 bits on any machine. The driver plans them, and the kernel hands them to `run_tasks`.
 """
 
+import sys
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
 
-from .board import SHARE, emit_board
+from .board import SHARE, emit_board, word
 from .helpers import CORES, helpers
 from .jit import intrinsic
-from .loop import INTERRUPTED
+from .loop import INTERRUPTED, publish_share
 from .native import WORD, emit_call, emit_jitted_call, emit_load, new_c_function
 from .pool import CHUNK
 from .threads import get_num_threads
@@ -22,6 +23,7 @@ TASK = 1 << 11
 _COUNTS = (1,) * 14 + tuple(1 << max(min((bits - 9) // 2, 6), bits - 20) for bits in range(14, 65))
 """By the bits of the work: 1 below 8192, then 4 to 64, and more only to keep each a millisecond."""
 _REUSE = 16  # Entries that a task should add to each total, to pay for clearing and merging it.
+_share = word(SHARE)
 
 
 def count_tasks(work: int) -> int:
@@ -47,6 +49,8 @@ def threads_for(tasks: int) -> int:
     """The threads that `run_tasks` may use for so many tasks. Their helpers are then running."""
     if tasks < 2:
         return 1
+    if not _share.value and not sys.is_finalizing():  # Python's tasks never need it compiled.
+        publish_share()
     threads, most = get_num_threads(), tasks if tasks < CORES else CORES  # `min` is far slower.
     threads = threads if threads < most else most
     return threads if threads <= helpers.ready else helpers.prepare(threads)

@@ -166,24 +166,19 @@ for _class in set(CLASSES.values()) - {SparseTensor}:
 _make_tensor = maker(SparseTensor)
 
 
-def from_coords(coords: Any, values: Any, shape: Any) -> Any:
+@method(types.Function, "from_coords")
+def _from_coords(cls: Any, coords: Any, values: Any, shape: Any) -> Any:
+    if not is_class(cls, SparseTensor):
+        return None
     if not isinstance(coords, types.BaseTuple):
         refuse(f"coords of type {coords}", "they must be a tuple of vectors")
     _check_shape(shape, len(coords))
     dtype, index = _values_dtype(values), _index_dtype("coords", *coords)
-    return lambda coords, values, shape: _in_bounds(
+    return lambda cls, coords, values, shape: _in_bounds(
         _make_tensor((as_type(values, dtype), each_as_type(coords, index), _as_shape(shape)))
     )
-
-
-public(from_coords)(from_coords)
 
 
 @compiled_as(SparseTensor)
 def _tensor(*args: Any, **kwargs: Any) -> Any:
     refuse("SparseTensor(indices, values, dense_shape)", "use SparseTensor.from_coords")
-
-
-@attribute(types.Function, "from_coords")
-def _class_method(cls: Any) -> Any:
-    return (lambda cls: from_coords) if is_class(cls, SparseTensor) else None

@@ -127,10 +127,11 @@ def _named(function: Function) -> Function:
 
 def _teacher(teach: Callable[..., Any], *target: Any, **options: Any) -> Callable[[Function], Any]:
     def register(choose: Function) -> Function:
-        @functools.wraps(choose)
         def named(*args: Any, **kwargs: Any) -> Any:
             return (chosen := choose(*args, **kwargs)) and _named(chosen)
 
+        # Not `wraps`: Numba looks up the source when a call fails, and a partial has none.
+        named.__signature__ = inspect.signature(choose)  # type: ignore[attr-defined]
         settings = _OPTIONS | {"forceinline": options.pop("inline", False)}
         teach(*target, jit_options=settings, strict=False, **options)(named)
         return named

@@ -19,6 +19,7 @@ from .._kernels.csr.spmm_scatter import scatter_loop
 from .._kernels.csr.spmv import SHORT_ROW, plan_gather, scatter_vector
 from .._kernels.reduce import REDUCTIONS
 from .._runtime import TASK, count_private_tasks, count_tasks, routine, run_tasks, threads_for
+from .._tensor.functions import coalesce
 from ._arrays import BadValue, allocate, as_type, check_integer, filled, is_none, numbers_of
 from ._checks import check_matrix, checked, finished, own_indptr, raise_damage
 from ._formats import as_csr, entries, merged_if_bools, transposed
@@ -258,14 +259,17 @@ def _dot(m: Any, other: Any) -> Any:
 
 
 _make_row = maker(CLASSES["csr_array"])
+_SUM_MERGES = CLASSES["coo_array"](([True, True], ([0, 0], [0, 0]))).sum() == 1
+"""Whether this SciPy merges repeats before it sums a whole matrix, so that bools count once."""
 
 
 @method(SparseType, "sum", prefer_literal=True)
 def _sum(m: Any, axis: Any = None) -> Any:
     dtype = REDUCTIONS["sum"].dtype(m.dtype)
+    terms = coalesce if m.dtype.kind == "b" and (m.is_tensor or _SUM_MERGES) else checked
 
     def of_all(m: Any, axis: None = None) -> Any:
-        data = _terms(m).data
+        data = terms(m).data
         indptr = np.arange(2) * len(data)
         return _along_rows(_make_row((data, indptr[:0], indptr, (1, 0))), None, dtype)[0]
 

@@ -15,6 +15,7 @@ from .._runtime.board import (
     CORE_COUNT,
     HELPERS,
     IN_PYTHON,
+    SHARE,
     THREADS,
     board,
     mailbox,
@@ -62,7 +63,7 @@ def _threads_for(tasks: Any) -> Any:
             return 1
         wanted = get_for_thread(load(board() + BLOCK_THREADS)) or load(board() + THREADS)
         threads = min(wanted, tasks, load(board() + CORE_COUNT))
-        if not 0 < threads <= load(board() + HELPERS) + 1:
+        if not (0 < threads <= load(board() + HELPERS) + 1 and load(board() + SHARE)):
             threads = _ask_python(tasks)
         # A helper needs the GIL to get back to its loop, and the caller may hold that for long.
         for number in range(threads - 1):

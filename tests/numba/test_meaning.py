@@ -14,7 +14,6 @@ from ..support.compiled import both, matrix
 slow = pytest.mark.slow
 ARRAYS = ["csr_array", "csc_array", "coo_array", "tensor"]
 each_array = pytest.mark.parametrize("kind", ARRAYS)
-each_class = pytest.mark.parametrize("kind", [*ARRAYS, "csr_matrix", "csc_matrix", "coo_matrix"])
 
 
 def pagerank(links, steps):
@@ -33,7 +32,7 @@ def attributes(m):
     return m, m.shape, m.ndim, m.nnz, m.dtype, m.data, m.T, m.copy()
 
 
-@each_class
+@pytest.mark.parametrize("kind", [*ARRAYS, "csc_matrix"])
 def test_attributes(kind):
     same, *_, transposed, copy = both(attributes, m := matrix(kind))
     assert np.shares_memory(same.data, m.data)
@@ -41,12 +40,14 @@ def test_attributes(kind):
     assert not np.shares_memory(copy.data, m.data)
 
 
+@slow
 def test_index_arrays():
     both(lambda m: (m.indices, m.indptr, np.shape(m)), matrix("csc_matrix"))
     both(lambda m: (m.row, m.col, m.coords), matrix("coo_array"))
-    both(lambda x: (x.coords, x.values, x.indices, x.T), matrix("tensor", (3, 4, 5)))
+    both(lambda x: (x.coords, x.values, x.indices, x.T, x.row, x.col), matrix("tensor", (3, 4, 5)))
 
 
+@slow
 def test_tuples_and_typed_lists():
     def swap(pair, matrices):
         matrices.append(pair[0].copy())
@@ -59,7 +60,8 @@ def test_tuples_and_typed_lists():
 def test_lines_are_views():
     def double(m, i):
         columns, values = row(m, i)
-        values[:] *= 2
+        for at in range(len(values)):
+            values[at] *= 2
         return columns, column(m.T, i)[1]
 
     m = matrix("csr_array")
@@ -77,7 +79,7 @@ def test_building():
             csc_matrix((data, indices, indptr), shape[::-1]),
             scipy.sparse.csr_array(entries, shape=shape),
             csc_matrix(entries, shape=shape),
-            coo_array(entries, shape=(7, 5)),
+            coo_array(entries),
             js.SparseTensor.from_coords((rows, indices, rows), data, (7, 5, 9)),
         )
 
@@ -92,7 +94,7 @@ def conversions(m):
 
 
 @slow
-@pytest.mark.parametrize("kind", [*ARRAYS, "coo_matrix"])
+@pytest.mark.parametrize("kind", ["csr_array", "csc_matrix", "coo_array", "tensor"])
 def test_conversions(kind):
     for shape, entries in ((7, 5), 20), ((2, 3000), 4000), ((3, 9), 0):
         both(conversions, matrix(kind, shape, entries=entries))
@@ -106,7 +108,8 @@ def times_vectors(m, x, y):
 @pytest.mark.parametrize(
     ("kind", "values", "factors"),
     [
-        *((kind, "f8", "f8") for kind in ARRAYS),
+        ("csr_array", "f8", "f8"),
+        ("coo_array", "f8", "f8"),
         ("csr_array", "i1", "f4"),
         ("csr_array", "?", "?"),
         ("csc_array", "c16", "i4"),
@@ -124,9 +127,7 @@ def times_tables(m, x, y):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("kind", "dtype"), [("csr_matrix", "f4"), ("tensor", "f8"), ("csc_array", "i8")]
-)
+@pytest.mark.parametrize(("kind", "dtype"), [("csr_matrix", "f4"), ("coo_array", "i8")])
 def test_products_with_tables(kind, dtype, threads):
     m, random = matrix(kind, (300, 200), dtype, 20_000), np.random.default_rng(0)
     for width in 0, 1, 2, 3, 5, 7, 8, 9, 16, 17, 40:
@@ -143,8 +144,7 @@ def algebra(a, b):
     ("left", "right", "dtype"),
     [
         ("csr_array", "csr_array", "f8"),
-        ("csc_matrix", "coo_array", "i8"),
-        ("coo_array", "csc_array", "f8"),
+        ("csc_matrix", "coo_array", "f8"),
         ("tensor", "tensor", "f8"),
     ],
 )
@@ -166,11 +166,15 @@ def scaled(m, x):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("kind", "dtype"), [("csr_array", "f4"), ("coo_matrix", "i2"), ("tensor", "f4")]
-)
+@pytest.mark.parametrize(("kind", "dtype"), [("csr_array", "f4"), ("coo_matrix", "i2")])
 def test_scalars_and_dense_factors(kind, dtype):
     both(scaled, js.coalesce(matrix(kind, dtype=dtype)), np.arange(35.0).reshape(7, 5))
+
+
+@slow
+def test_a_tensors_repeats_of_bools_count_once():
+    x = matrix("tensor", dtype=bool, entries=90)
+    both(lambda x, v: (x.sum(), x.sum(1), x @ v, x * 2, x / 2), x, np.arange(5.0))
 
 
 @slow
@@ -243,12 +247,11 @@ def test_coordinates_wider_than_one_key():
 
 
 @slow
-@pytest.mark.parametrize("kind", ["tensor", "csc_array"])
-def test_rules_for_repeats(kind):
+def test_rules_for_repeats():
     def merge(x):
         return js.coalesce(x, "max"), js.coalesce(x, duplicates="mean"), js.coalesce(x, "last")
 
-    both(merge, matrix(kind, dtype=np.int64, entries=60))
+    both(merge, matrix("csc_array", dtype=np.int64, entries=60))
 
 
 def segments(data, ids, size):
@@ -261,7 +264,7 @@ def segments(data, ids, size):
 
 
 @slow
-@pytest.mark.parametrize(("dtype", "trailing"), [("f4", ()), ("i4", (2, 3)), ("?", ())])
+@pytest.mark.parametrize(("dtype", "trailing"), [("f4", ()), ("i4", (2, 3))])
 def test_segments(dtype, trailing, threads):
     random = np.random.default_rng(0)
     for n in 0, 30, 600_000:

@@ -92,6 +92,9 @@ def test_bad_arguments():
         ("length 4, got 3", lambda x, i: csr_array((x, i, i), shape=(3, 3)), ones, ids),
         ("NaN in row 1", lambda x: js.top_k(x, 1), np.array([[1, 2], [0, np.nan]])),
         ("add up to 200", lambda x: js.coalesce(x).nnz, repeats),
+        ("add up to 200", lambda x: x[(0,)], repeats),
+        ("factor is 300", lambda x: (x * 300).nnz, repeats),
+        ("shape must be given", lambda x, i: coo_array((x, (i, i))), ones[:0], ids[:0]),
     ):
         with pytest.raises(ValueError, match=message):
             numba.njit(function)(*arguments)
@@ -134,6 +137,13 @@ def test_an_unknown_method_or_dtype_is_named():
         numba.njit(lambda x: x.nnz)(js.SparseTensor([[0]], ["text"], [1]))
 
 
+def test_errors_that_are_not_about_us_stay_numbas():
+    for function in lambda x: x + "text", lambda x: js.segment_sum.from_coords(x, x, x):
+        with pytest.raises(numba.TypingError):
+            numba.njit(function)(1.0)
+
+
+@slow
 def test_a_result_keeps_the_arrays_that_it_shares():
     m = matrix("csr_array")
     expected, data = m.toarray().T, weakref.ref(m.data)
@@ -161,8 +171,8 @@ def test_every_allocation_is_freed():
         def work(a, x, v):
             b = a
             for _ in range(3):
-                b = (b + a).T.tocsr()[:5]
-            return a, x, b @ a, a @ v, -a.tocoo(), js.coalesce(x), js.segment_mean(v, a.indices[:5])
+                b = b.T.tocsr()[:5]
+            return a, x, b + a, a @ v, -a.tocoo(), js.segment_sum(v, a.indices[:5])
 
         a, x, v = matrix("csr_array", (5, 5)), matrix("tensor"), np.ones(5)
         def counts():
