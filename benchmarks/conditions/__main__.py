@@ -3,11 +3,24 @@
 import argparse
 
 from ..pages import write_table
-from . import blas, crowding, margins, memory, middling, overhead, settings, skew, small, start
+from . import (
+    blas,
+    compiled,
+    crowding,
+    margins,
+    memory,
+    middling,
+    overhead,
+    settings,
+    skew,
+    small,
+    start,
+)
 
 TABLES = {
     "middling": middling,
     "overhead": overhead,
+    "compiled": compiled,
     "blas": blas,
     "crowding": crowding,
     "margins": margins,

@@ -11,7 +11,16 @@ from .._tensor.tensor import SparseTensor
 from ._arrays import BadValue, as_type, each_as_type, is_none, numbers_of
 from ._checks import check_coords, checked
 from ._formats import as_csc, as_csr, canonical, entries, transposed, with_data
-from ._internals import attribute, by_type, compiled_as, driver, is_class, method, public, refuse
+from ._internals import (
+    attribute,
+    by_type,
+    compiled_as,
+    driver,
+    method,
+    public,
+    refuse,
+    static_method,
+)
 from ._types import CLASSES, CompressedType, CooType, SparseType, maker
 
 attribute(SparseType, "ndim")(lambda m: lambda m: len(m.shape))
@@ -166,15 +175,13 @@ for _class in set(CLASSES.values()) - {SparseTensor}:
 _make_tensor = maker(SparseTensor)
 
 
-@method(types.Function, "from_coords")
-def _from_coords(cls: Any, coords: Any, values: Any, shape: Any) -> Any:
-    if not is_class(cls, SparseTensor):
-        return None
+@static_method(SparseTensor)
+def from_coords(coords: Any, values: Any, shape: Any) -> Any:
     if not isinstance(coords, types.BaseTuple):
         refuse(f"coords of type {coords}", "they must be a tuple of vectors")
     _check_shape(shape, len(coords))
     dtype, index = _values_dtype(values), _index_dtype("coords", *coords)
-    return lambda cls, coords, values, shape: _in_bounds(
+    return lambda coords, values, shape: _in_bounds(
         _make_tensor((as_type(values, dtype), each_as_type(coords, index), _as_shape(shape)))
     )
 

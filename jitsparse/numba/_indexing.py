@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numba import types, uint64
+from numba.extending import lower_builtin, type_callable
 
 from .._formats.narrow import is_narrow
 from .._kernels.base.arrays import Array, zero_total
@@ -23,7 +24,7 @@ from ._checks import (
     raise_damage,
 )
 from ._formats import entries, merged_if_narrow
-from ._internals import compiled_as, method, refuse
+from ._internals import compiled_as, emit_call, method, refuse
 from ._types import CompressedType, SparseType, like
 
 _DAMAGED = "indptr must rise from 0 to the number of entries"
@@ -35,25 +36,48 @@ def _wrapped(index: int, size: int) -> int:
     return index + size if index < 0 else index
 
 
-def _extent(m: Any, index: int, size: int) -> tuple[int, int]:
-    """The entries of one of `size` rows of CSR, or columns of CSC. Only its pointers are read."""
-    line = _wrapped(int(index), size)
-    if line + 1 >= len(m.indptr):
+_Line = tuple[int, int, int, int]
+"""Where a row's entries start and stop, or -1 for both; its index; and the number of rows."""
+
+
+def _find_line(m: Any, index: int) -> _Line:
+    """Of a row of CSR, or a column of CSC. Only its own pointers are read."""
+    size, start, stop = _count_lines(m), -1, -1
+    line = index + size if index < 0 else index
+    if 0 <= line < size and line + 1 < len(m.indptr):
+        start, stop = int(m.indptr[line]), int(m.indptr[line + 1])
+    if not 0 <= start <= stop or stop > len(m.indices) or stop > len(m.data):
+        start = stop = -1
+    return start, stop, index, size
+
+
+def _check_line(line: _Line) -> None:
+    if line[0] < 0:
+        _wrapped(line[2], line[3])
         raise ValueError(_DAMAGED)
-    start, stop = int(m.indptr[line]), int(m.indptr[line + 1])
-    if start < 0 or start > stop or stop > len(m.indices) or stop > len(m.data):
-        raise ValueError(_DAMAGED)
-    return start, stop
 
 
-def _line(m: Any, index: int, size: int) -> tuple[Array, Array]:
-    start, stop = _extent(m, index, size)
-    return m.indices[start:stop], m.data[start:stop]
+def _views(m: Any, line: _Line) -> tuple[Array, Array]:
+    return m.indices[line[0] : line[1]], m.data[line[0] : line[1]]
 
 
-# Users call these in their innermost loops.
-for _function in _wrapped, _extent, _line:
+def _count_lines(m: Any) -> int:
+    return m.shape[major_axis(m)]
+
+
+@compiled_as(_count_lines, inline=True)
+def _count_lines_of(m: Any) -> Any:
+    axis = major_axis(m)
+    return lambda m: m.shape[axis]
+
+
+for _function in _wrapped, _find_line, _check_line, _views:
     compiled_as(_function, inline=True)(lambda *args, _function=_function: _function)
+
+
+def _line(m: Any, index: int) -> tuple[Array, Array]:
+    _check_line(line := _find_line(m, operator.index(index)))
+    return _views(m, line)
 
 
 def _check_format(m: Any, name: str, format: str) -> None:
@@ -75,7 +99,7 @@ def row(m: Any, i: int) -> tuple[Array, Array]:
     ([0, 2], [5, 7])
     """
     _check_format(m, "row", "csr")
-    return _line(m, operator.index(i), m.shape[0])
+    return _line(m, i)
 
 
 def column(m: Any, j: int) -> tuple[Array, Array]:
@@ -89,21 +113,31 @@ def column(m: Any, j: int) -> tuple[Array, Array]:
     ([1], [7])
     """
     _check_format(m, "column", "csc")
-    return _line(m, operator.index(j), m.shape[1])
+    return _line(m, j)
 
 
-@compiled_as(row, inline=True)
-def _row(m: Any, i: Any) -> Any:
-    _check_format(m, "row", "csr")
-    check_integer(i, "i")
-    return lambda m, i: _line(m, np.int64(i), m.shape[0])
+def _type_of_line(m: Any, index: Any, name: str, format: str) -> Any:
+    _check_format(m, name, format)
+    check_integer(index, f"the index of a {name}")
+    return types.BaseTuple.from_types([m.members["indices"], m.members["data"]])
 
 
-@compiled_as(column, inline=True)
-def _column(m: Any, j: Any) -> Any:
-    _check_format(m, "column", "csc")
-    check_integer(j, "j")
-    return lambda m, j: _line(m, np.int64(j), m.shape[1])
+type_callable(row)(lambda _: lambda m, i: _type_of_line(m, i, "row", "csr"))
+type_callable(column)(lambda _: lambda m, j: _type_of_line(m, j, "column", "csc"))
+
+
+@lower_builtin(row, CompressedType, types.Integer)
+@lower_builtin(column, CompressedType, types.Integer)
+def _emit_line(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`_line`, in the user's own frame.
+
+    A function that holds arrays and may raise counts references to them, which is slow.
+    """
+    m, index = (signature.args[0], args[0]), args[1]
+    index = types.int64, context.cast(builder, index, signature.args[1], types.int64)
+    line = emit_call(context, builder, _find_line, m, index)
+    emit_call(context, builder, _check_line, line)
+    return emit_call(context, builder, _views, m, line)[1]
 
 
 def _cell(m: SparseType, key: Any) -> Any:
@@ -113,9 +147,10 @@ def _cell(m: SparseType, key: Any) -> Any:
 
     def in_line(m: Any, key: Any) -> Any:
         index = np.int64(key[0]), np.int64(key[1])
-        start, stop = _extent(m, index[major], m.shape[major])
+        line = _find_line(m, index[major])
+        _check_line(line)
         wanted, total = _wrapped(index[minor], m.shape[minor]), zero
-        for entry in range(uint64(start), uint64(stop)):
+        for entry in range(uint64(line[0]), uint64(line[1])):
             if m.indices[entry] == wanted:
                 total += type(zero)(m.data[entry])
         return number(total)

@@ -16,7 +16,14 @@ import scipy
 from numba import types
 from numba.core.compiler import Compiler
 from numba.core.typeconv import Conversion
-from numba.extending import overload, overload_attribute, overload_method, typeof_impl
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import (
+    lower_getattr,
+    overload,
+    overload_attribute,
+    overload_method,
+    typeof_impl,
+)
 from numba.np.numpy_support import as_dtype
 
 from .._kernels.base.arrays import MEMORY
@@ -159,6 +166,26 @@ def public(function: Any, **options: bool) -> Callable[[Chooser], Chooser]:
     return lambda choose: _refuse_other_arguments(function, teach(choose), function.__name__, 0)
 
 
+def static_method(cls: type) -> Callable[[Chooser], Chooser]:
+    """For a class that was taught as a function. The method has the chooser's name."""
+
+    def register(choose: Chooser) -> Chooser:
+        class Template(AttributeTemplate):  # type: ignore[misc]
+            key = types.Function
+
+            def generic_resolve(self, kind: Any, name: str) -> Any:
+                is_wanted = kind.typing_key is cls and name == choose.__name__
+                return self.context.resolve_value_type(choose) if is_wanted else None
+
+        infer_getattr(Template)
+        lower_getattr(types.Function, choose.__name__)(
+            lambda context, *_: context.get_dummy_value()
+        )
+        return public(choose)(choose)
+
+    return register
+
+
 def _refuse_other_arguments(function: Any, choose: Chooser, name: str, first: int) -> Chooser:
     """Add a chooser that never chooses. The user passes the parameters from the `first` on."""
     signature = inspect.signature(choose)
@@ -204,6 +231,9 @@ def keep_typeof(classes: Collection[type], typeof: Callable[[Any, Any], Any]) ->
     typeof_impl.register = register_others
 
 
-def is_class(kind: Any, cls: type) -> bool:
-    """Whether this is Numba's type for a class that was taught as a function."""
-    return getattr(kind, "typing_key", None) is cls
+def emit_call(context: Any, builder: Any, function: Any, *arguments: tuple[Any, Any]) -> Any:
+    """Call a function that was taught. Each argument, and the result, is a type and a value."""
+    typing, (kinds, values) = context.typing_context, zip(*arguments, strict=True)
+    callee = typing.resolve_value_type(function)
+    signature = typing.resolve_function_type(callee, kinds, {})
+    return signature.return_type, context.get_function(callee, signature)(builder, values)

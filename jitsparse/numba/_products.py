@@ -16,9 +16,10 @@ from .._kernels.coo.sum_scalars import sum_shuffled
 from .._kernels.csr.spgemm import count_row_products, multiply_rows
 from .._kernels.csr.spmm import gather_loop
 from .._kernels.csr.spmm_scatter import scatter_loop
-from .._kernels.csr.spmv import SHORT_ROW, plan_gather, scatter_vector
+from .._kernels.csr.spmv import plan_gather, scatter_vector
 from .._kernels.reduce import REDUCTIONS
 from .._runtime import TASK, count_private_tasks, count_tasks, routine, run_tasks, threads_for
+from .._runtime.tuning import SHORT_ROW
 from .._tensor.functions import coalesce
 from ._arrays import BadValue, allocate, as_type, check_integer, filled, is_none, numbers_of
 from ._checks import check_matrix, checked, finished, own_indptr, raise_damage

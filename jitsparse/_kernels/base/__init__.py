@@ -1,1 +1,1 @@
-"""What all families share: the two records, array forms, offsets, copies, intrinsics."""
+"""What all families share: the two storages, array forms, offsets, copies, intrinsics."""

@@ -1,4 +1,4 @@
-"""The record of a COO array."""
+"""The storage of a COO array."""
 
 from collections.abc import Iterable
 from typing import Any, Self

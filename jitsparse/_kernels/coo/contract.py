@@ -6,13 +6,13 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
+from ..._runtime.tuning import GATHER_AHEAD
 from ..base.arrays import Array, Shape, allocate, frozen, index_dtype
 from ..base.intrinsics import prefetch
 from ..base.move import take
 from ..base.offsets import descends
 from ..sort import positions, sort_entries
 
-_AHEAD = 16  # Entries. Their rows lie anywhere in the tables, and are asked for so early.
 _FEWEST = 256  # Entries in a task, which hands back two rows of totals.
 
 
@@ -28,7 +28,7 @@ class Factor(NamedTuple):
 def _row(table: Array, ids: Array, entry: int) -> Any:
     """The entry's row. A later one is prefetched at five places, which takes no division."""
     width = table.shape[1]
-    later = int64(ids[uint64(min(entry + _AHEAD, len(ids) - 1))]) * width
+    later = int64(ids[uint64(min(entry + GATHER_AHEAD, len(ids) - 1))]) * width
     for quarter in range(5):
         prefetch(table, later + ((width - 1) * quarter >> 2))
     return min(uint64(ids[uint64(entry)]), uint64(len(table) - 1))

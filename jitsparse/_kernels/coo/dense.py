@@ -7,6 +7,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, kernel, over_chunks
+from ..._runtime.tuning import DENSE_TASK_BYTES, STREAM_AHEAD
 from ..base.arrays import (
     Array,
     Coords,
@@ -30,9 +31,7 @@ from ..base.coords import (
 )
 from ..base.intrinsics import add, prefetch
 from ..sort.entries import sort_flat
-from .scatter import ALONE, TASK_BYTES, add_up
-
-_AHEAD = 512  # Cells of the result that are asked for before their turn.
+from .scatter import ALONE, add_up
 
 
 @kernel
@@ -57,7 +56,7 @@ def write_runs(
             total = add(total, values[uint64(i)])
         else:
             return False
-        prefetch(out, cell + uint64(_AHEAD))
+        prefetch(out, cell + uint64(STREAM_AHEAD))
         out[cell], after = total, cell + uint64(1)
     return True
 
@@ -96,7 +95,9 @@ def _write_sorted(coords: Coords, shape: Shape, values: Array, out: Array) -> bo
         return write_runs(coords, shape, values, lo, hi, total, flat)
 
     # Few entries in a large result still make several tasks, each with pages of its own to touch.
-    return all(over_chunks(task, n, min(CHUNK, max(n * TASK_BYTES // max(out.nbytes, 1), 64))))
+    return all(
+        over_chunks(task, n, min(CHUNK, max(n * DENSE_TASK_BYTES // max(out.nbytes, 1), 64)))
+    )
 
 
 def _write_unsorted(coords: Coords, shape: Shape, values: Array, out: Array) -> None:

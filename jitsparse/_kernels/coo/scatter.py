@@ -9,6 +9,7 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import CHUNK, each, helper, kernel, over_chunks
+from ..._runtime.tuning import DENSE_TASK_BYTES
 from ..base.arrays import Array, Coords, Shape, as_unsigned, frozen, total_type
 from ..base.coords import BLOCK, cell_of, flatten, key_dtype, min_max, strides_of
 from ..base.intrinsics import prefetch
@@ -19,8 +20,6 @@ from ..sort.partition import digit_width, partition
 
 ALONE = 2 * CHUNK
 """Entries that one thread adds before several could have dealt them out."""
-TASK_BYTES = 1 << 24
-"""Of a dense result, for one task: touching fresh pages is most of the work."""
 
 _CROWDED = 4  # Cells for each entry, up to which a wide total for every cell is cheapest.
 _GOLDEN = 0x9E3779B97F4A7C15  # Multiplying by 2^64 over the golden ratio spreads cells evenly.
@@ -178,7 +177,7 @@ def _add_in_buckets(coords: Coords, shape: Shape, values: Array, out: Array) -> 
     # Neighbours share a task, or two threads would fault in the same huge page.
     buckets = [b for b in range(len(bounds) - 1) if bounds[b] < bounds[b + 1]]
     tasks = itertools.groupby(
-        buckets, lambda b: (b * size * out.itemsize // TASK_BYTES, bounds[b] // ALONE)
+        buckets, lambda b: (b * size * out.itemsize // DENSE_TASK_BYTES, bounds[b] // ALONE)
     )
     return all(each(lambda some: all(map(add_bucket, some)), [list(some) for _, some in tasks]))
 

@@ -13,12 +13,12 @@ from numba import uint64
 from numpy.typing import DTypeLike
 
 from ..._runtime import count_private_tasks, each, helper, kernel
+from ..._runtime.tuning import STREAM_AHEAD
 from ..base.arrays import Array, allocate
 from ..base.compressed import Compressed
 from ..base.intrinsics import prefetch
 from ..base.simd import any_outside, lane, load
 
-_AHEAD = 512  # Entries asked for before their turn.
 _STEP = 8  # Entries whose bounds are checked together.
 _CANCELLING = 16  # The mean square over the variance, past which their difference loses digits.
 _PROBES = 64  # Rows that are tried to show that no column is full.
@@ -48,8 +48,8 @@ def _column_loop(update: Callable[..., None]) -> Callable[..., bool]:
         """False if an index is out of bounds or a value is NaN."""
         whole, has_nan = len(data) // _STEP * _STEP, False
         for start in range(0, whole, _STEP):
-            prefetch(indices, start + _AHEAD)
-            prefetch(data, start + _AHEAD)
+            prefetch(indices, start + STREAM_AHEAD)
+            prefetch(data, start + STREAM_AHEAD)
             own = load(indices, start, _STEP)
             if any_outside(own, columns):
                 return False

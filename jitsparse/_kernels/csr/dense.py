@@ -3,12 +3,11 @@
 from numba import uint64
 
 from ..._runtime import CHUNK, kernel
+from ..._runtime.tuning import DENSE_TASK_BYTES
 from ..base.arrays import Array, as_unsigned
 from ..base.compressed import Compressed
 from ..base.offsets import over_runs
 from .transpose import tocsc
-
-_TASK_BYTES = 1 << 24  # Touching fresh pages is most of the work.
 
 
 @kernel
@@ -52,4 +51,4 @@ def add_to_dense(m: Compressed, out: Array) -> None:
 
 
 def _task_size(m: Compressed, out: Array) -> int:
-    return min(CHUNK, max(m.nnz * _TASK_BYTES // max(out.nbytes, 1), 64))
+    return min(CHUNK, max(m.nnz * DENSE_TASK_BYTES // max(out.nbytes, 1), 64))

@@ -4,13 +4,13 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import kernel
+from ..._runtime.tuning import IN_ROW_AHEAD
 from ..base.arrays import Array
 from ..base.compressed import Arrays, Compressed
 from ..base.offsets import offsets_of_lengths, over_runs
 from .spgemm import count_products, row_named_by
 from .spmv import add_to_columns
 
-_AHEAD = 128  # Entries of a row of `b` that are asked for before their turn.
 _TASK = 1 << 21  # Threads that touch a fresh huge page together would both clear it.
 
 
@@ -24,7 +24,7 @@ def _multiply_rows(a: Arrays, b: Arrays, out: Array) -> bool:
         for i in range(uint64(a_indptr[row]), uint64(a_indptr[row + 1])):
             start, stop = row_named_by(a_indices, i, b)
             own = uint64(start), uint64(stop)
-            if not add_to_columns(b_indices, b_data, *own, _AHEAD, a_data[i], totals):
+            if not add_to_columns(b_indices, b_data, *own, IN_ROW_AHEAD, a_data[i], totals):
                 return False
     return True
 

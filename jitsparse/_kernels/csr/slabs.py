@@ -8,8 +8,6 @@ from .order import looks_unsorted
 
 SLAB_BYTES = 1 << 19
 """Of dense rows, or of their totals: half of a small second-level cache."""
-SOON = 4
-"""Rows whose next entries are asked for before their turn."""
 _LEAST_PER_SLAB = 12  # Entries that a row should have in a slab, to pay for coming back to it.
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import CHUNK, count_tasks, each, helper, kernel, routine, run_tasks, threads_for
+from ..._runtime.tuning import IN_ROW_AHEAD, ROWS_AHEAD
 from ..base.arrays import MEMORY, Array, frozen, index_dtype, total_type
 from ..base.compressed import Arrays, Borrowed, Compressed
 from ..base.coords import Order
@@ -24,8 +25,6 @@ from .builder import build_bounded, most_entries
 from .spmv import add_to_columns, sum_of_rows
 from .stack import stack_major
 
-_SOON = 4  # Rows of `b` that are asked for before their turn.
-_AHEAD = 128  # And so many entries of a long one.
 _LONG = 4 * CHUNK  # Products in a row, past which it may be worth sharing among threads.
 _SAMPLE = 32  # Rows that are computed to estimate the size of a result that may not fit.
 
@@ -72,7 +71,9 @@ def count_products(a: Compressed, b: Borrowed) -> Array:
 def row_named_by(indices: Array, i: Any, b: Arrays) -> tuple[int, int]:
     """The entries of the row of `b` that index `i` names. A later one's are asked for early."""
     (b_indptr, b_indices, b_data), last = b, uint64(len(b[0]) - 2)
-    soon = b_indptr[min(uint64(indices[min(i + uint64(_SOON), uint64(len(indices) - 1))]), last)]
+    soon = b_indptr[
+        min(uint64(indices[min(i + uint64(ROWS_AHEAD), uint64(len(indices) - 1))]), last)
+    ]
     prefetch(b_indices, soon)
     prefetch(b_data, soon)
     k = min(uint64(indices[i]), last)
@@ -112,7 +113,7 @@ def multiply_rows(
             (start, stop), factor = row_named_by(a_indices, i, b), totals.dtype.type(a_data[i])
             if is_dense:
                 own = uint64(start), uint64(stop)
-                if not add_to_columns(b_indices, b_data, *own, _AHEAD, factor, totals):
+                if not add_to_columns(b_indices, b_data, *own, IN_ROW_AHEAD, factor, totals):
                     return False
                 continue
             for j in range(uint64(start), uint64(min(stop, start + len(touched) - int64(n)))):

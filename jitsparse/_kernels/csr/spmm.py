@@ -12,6 +12,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import CHUNK, count_tasks, each, kernel, routine, run_tasks, threads_for
+from ..._runtime.tuning import GATHER_AHEAD, ROWS_AHEAD
 from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import ROW_COST, cut_runs, runs_of_task
@@ -24,11 +25,10 @@ from ..reduce.dense_rows import (
     store_panel,
     zero_panel,
 )
-from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
+from .slabs import SLAB_BYTES, has_long_rows, prefetch_entries
 from .transpose import are_local
 
 _ROWS = 512  # Rows in a task, whose totals must fit the cache beside one slab.
-_AHEAD = 24  # Entries whose dense rows are asked for before their turn.
 
 
 @functools.cache
@@ -113,7 +113,7 @@ def _slab_loop(blocks: int, lanes: int) -> Callable[..., None]:
         for start in range(0, height, slab):
             end = uint64(min(start + slab, height))
             for row in range(rows):
-                prefetch_entries(indices, data, cursors[min(row + SOON, rows - 1)])
+                prefetch_entries(indices, data, cursors[min(row + ROWS_AHEAD, rows - 1)])
                 i, stop = uint64(cursors[row]), uint64(indptr[row + 1])
                 sums = load_panel(totals, row * size, size, blocks, lanes)
                 while i < stop:
@@ -141,7 +141,7 @@ def gather_rows(m: Borrowed, dense: Array, total: np.dtype[Any], out: Array) -> 
     # Prefetching does not pay for a small table, for narrow rows in the last-level cache, or for
     # rows that are read nearly in order.
     near = (32 if width * size <= 64 else 2) * SLAB_BYTES
-    ahead = _AHEAD if dense.nbytes > near and not are_local(m.indices) else 0
+    ahead = GATHER_AHEAD if dense.nbytes > near and not are_local(m.indices) else 0
     loop = gather_loop(blocks, lanes)
     tasks = count_tasks((m.nnz + ROW_COST * len(out)) * (width // 8 + 1))
     if not loop(*m[:3], dense, panel, ahead, total.type(0), out, tasks, threads_for(tasks)):

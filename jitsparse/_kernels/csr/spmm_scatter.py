@@ -18,6 +18,7 @@ from ..._runtime import (
     run_tasks,
     threads_for,
 )
+from ..._runtime.tuning import GATHER_AHEAD, ROWS_AHEAD
 from ..base.arrays import Array, aligned_empty
 from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import over_runs, runs_of_task
@@ -29,10 +30,9 @@ from ..reduce.dense_rows import (
     store_panel,
     zero_panel,
 )
-from .slabs import SLAB_BYTES, SOON, has_long_rows, prefetch_entries
+from .slabs import SLAB_BYTES, has_long_rows, prefetch_entries
 from .transpose import are_local
 
-_AHEAD = 16  # Entries whose totals are asked for before their turn.
 _IN_SLAB = -1  # In place of that: the entries of the next rows are asked for.
 _SAMPLE = 1 << 12  # Entries that show which columns are the fuller.
 
@@ -67,7 +67,7 @@ def scatter_loop(blocks: int, lanes: int) -> Callable[..., bool]:
             if start > stop or stop > uint64(len(data)):
                 return False
             if ahead == _IN_SLAB:
-                prefetch_entries(indices, data, starts[min(row + SOON, rows - 1)])
+                prefetch_entries(indices, data, starts[min(row + ROWS_AHEAD, rows - 1)])
             terms = load_panel(dense, row * dense.shape[1] + first, panel, blocks, lanes)
             while start < stop:
                 if ahead > 0:
@@ -191,7 +191,7 @@ def _scatter_privately(
             tasks, len(out), -1
         )
         totals = padded[0], padded[1:]
-    ahead = _AHEAD if totals[0].nbytes > 2 * SLAB_BYTES and not are_local(m.indices) else 0
+    ahead = GATHER_AHEAD if totals[0].nbytes > 2 * SLAB_BYTES and not are_local(m.indices) else 0
     source = m.indptr[:-1], m.indptr[1:], m.indices, m.data, dense
     for first in layout.starts(dense.shape[1]):
         if not scatter(*source, first, panel, 0, ahead, *totals, out, threads):

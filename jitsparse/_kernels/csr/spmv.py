@@ -24,16 +24,14 @@ from ..._runtime import (
     run_tasks,
     threads_for,
 )
+from ..._runtime.tuning import SHORT_ROW, STREAM_AHEAD
 from ..base.arrays import Array, total_type, zero_total
 from ..base.compressed import Borrowed
 from ..base.intrinsics import prefetch
 from ..base.offsets import ROW_COST, runs_of_task
 from .row_sums import add_each, dot_in_lanes, four_indices, sum_in_lanes
 
-_AHEAD = 512  # Entries asked for before their turn: the processor does not look past a page.
-_IN_CACHE = 8 * CHUNK  # Entries up to which that costs more than it gains.
-SHORT_ROW = 10
-"""Entries in an average row, below which lanes gain nothing."""
+_IN_CACHE = 8 * CHUNK  # Entries up to which prefetching costs more than it gains.
 _ONE_BY_ONE = -1
 _LONGEST = 4 * CHUNK  # A longer row is shared among threads by the reducer.
 
@@ -54,7 +52,7 @@ def _gather_loop(add_row: Callable[..., tuple[Any, bool]]) -> Callable[..., bool
         out: Array,
     ) -> bool:
         first, last = runs_of_task(indptr, task, count)
-        start, ahead = uint64(indptr[first]), _AHEAD if len(data) > _IN_CACHE else 0
+        start, ahead = uint64(indptr[first]), STREAM_AHEAD if len(data) > _IN_CACHE else 0
         for row in range(uint64(first), uint64(last)):
             stop = uint64(indptr[row + uint64(1)])
             if start > stop or stop > uint64(len(data)) or stop - start > uint64(longest):
@@ -177,7 +175,7 @@ def _scatter_rows(
     for column in range(len(totals)):
         totals[column] = 0
     first, last = runs_of_task(indptr, task, count)
-    ahead = _AHEAD if len(data) > _IN_CACHE else 0
+    ahead = STREAM_AHEAD if len(data) > _IN_CACHE else 0
     in_rows = _ONE_BY_ONE if len(data) < SHORT_ROW * len(indptr) else ahead
     begin = start = uint64(indptr[first])
     if start > uint64(len(data)):
@@ -263,7 +261,7 @@ def _scatter_ranges(
 ) -> bool:
     for r in range(len(starts)):
         start, stop, factor = uint64(starts[r]), uint64(stops[r]), totals.dtype.type(weights[r])
-        if not add_to_columns(indices, data, start, stop, _AHEAD, factor, totals):
+        if not add_to_columns(indices, data, start, stop, STREAM_AHEAD, factor, totals):
             return False
     return True
 

@@ -14,6 +14,7 @@ from numba import int64, uint64
 from numpy.typing import DTypeLike
 
 from ..._runtime import CHUNK, helper, kernel, over_chunks
+from ..._runtime.tuning import BUCKET
 from ..base.arrays import INT32_MAX, Array, Coords, Shape, as_unsigned, frozen, index_dtype
 from ..base.compressed import Arrays, Compressed
 from ..base.coords import Order, raise_outside
@@ -21,7 +22,6 @@ from ..base.intrinsics import prefetch, prefetch_near
 from ..base.offsets import empty_offsets, over_runs
 from .order import sort_in_place, with_order
 
-_BUCKET = 1 << 15  # Entries that fit the second-level cache together with their spare copy.
 _MOST_BUCKETS = 1 << 10  # Groups that can be written to in turn.
 _LOW_BITS = 16  # At most so many low bits of an index are kept, to sort its bucket by.
 _AHEAD = 24  # Entries past a bucket's cursor that are asked for early.
@@ -144,9 +144,9 @@ def are_local(keys: Array) -> bool:
 
 def _bucket_shift(keys: Array, size: int) -> int:
     """The bits of a key that do not tell its bucket; 0 if one pass is the faster."""
-    if len(keys) <= 8 * _BUCKET or size <= _MOST_BUCKETS or are_local(keys):
+    if len(keys) <= 8 * BUCKET or size <= _MOST_BUCKETS or are_local(keys):
         return 0
-    return min((size // min(len(keys) // _BUCKET, _MOST_BUCKETS)).bit_length(), _LOW_BITS)
+    return min((size // min(len(keys) // BUCKET, _MOST_BUCKETS)).bit_length(), _LOW_BITS)
 
 
 def _counting_sort(

@@ -14,11 +14,11 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import helper, kernel
+from ..._runtime.tuning import GATHER_AHEAD
 from ..base.arrays import Array
 from ..base.intrinsics import add, maximum, minimum, multiply, prefetch
 
 NOWHERE = np.iinfo(np.int64).max
-_AHEAD = 16  # Gathered rows asked for before their turn.
 _STEP = 8  # Scattered entries in one unrolled step.
 _PREFETCHED = 512  # Bytes asked for at the start of a row; the processor follows a longer one.
 
@@ -173,7 +173,7 @@ def loops(term: Callable[..., Any], ufunc: np.ufunc) -> Loops:
             for j in range(width):
                 totals[j] = identity
             for i in range(start, stop):
-                _fetch_row(data, width, indices, i + _AHEAD)
+                _fetch_row(data, width, indices, i + GATHER_AHEAD)
                 row = row_of(indices, i, rows) * uint64(width)
                 for j in range(uint64(width)):
                     x = term(data[row + j], centers, cell + j, i)

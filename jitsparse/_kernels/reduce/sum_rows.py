@@ -1,6 +1,8 @@
 """The commonest fold, a weighted sum of rows of floats, with the totals held in registers.
 
 The general loop keeps its totals in memory, and takes over twice as long on gathered rows.
+`csr/spmm.py` is the same sum with its tasks cut in compiled code, and is twice as fast again at
+100,000 entries, but has no divisors and needs indices and weights.
 """
 
 import functools
@@ -11,11 +13,10 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import helper, kernel
+from ..._runtime.tuning import GATHER_AHEAD
 from ..base.arrays import Array
 from .dense_rows import add_scaled, load_panel, prefetch_panel, store_panel, zero_panel
 from .fold_loops import row_of
-
-_AHEAD = 32  # Rows asked for before their turn.
 
 
 @helper
@@ -52,7 +53,7 @@ def sum_rows(blocks: int, lanes: int) -> Callable[..., bool]:
             for first in range(0, width, panel):
                 column, totals = min(first, width - panel), zero_panel(0.0, blocks, lanes)
                 for i in range(start, stop):
-                    soon = np.int64(row_of(indices, min(i + _AHEAD, entries - 1), rows))
+                    soon = np.int64(row_of(indices, min(i + GATHER_AHEAD, entries - 1), rows))
                     prefetch_panel(data, soon * width + column, panel, blocks, lanes)
                     at = np.int64(row_of(indices, i, rows)) * width + column
                     row = load_panel(data, at, panel, blocks, lanes)

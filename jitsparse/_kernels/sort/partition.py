@@ -6,12 +6,12 @@ import numpy as np
 from numba import uint64
 
 from ..._runtime import kernel, over_chunks
+from ..._runtime.tuning import BUCKET
 from ..base.arrays import Array, Coords, Shape
 from ..base.coords import BLOCK, flatten_block, key_dtype, raise_changed, raise_outside, strides_of
 from ..base.intrinsics import prefetch
 
 # Each bucket is two streams of writes, and more streams are slower: make as few as will do.
-_BUCKET = 1 << 15  # Entries that a bucket should not exceed.
 _DIGITS = 5, 10  # The narrowest digit feeds several threads; the widest, the cache still follows.
 _STREAK = 1 << 11  # Entries that a task should write to a bucket before another task goes on.
 
@@ -65,7 +65,7 @@ def _deal(
 
 def digit_width(n: int, bits: int) -> int:
     """How many of a key's `bits` one pass over `n` entries settles."""
-    return min(max((n // _BUCKET).bit_length(), _DIGITS[0]), _DIGITS[1], bits)
+    return min(max((n // BUCKET).bit_length(), _DIGITS[0]), _DIGITS[1], bits)
 
 
 def partition(

@@ -10,6 +10,7 @@ import numpy as np
 from numba import float64, uint64
 
 from ..._runtime import helper, kernel
+from ..._runtime.tuning import ROWS_AHEAD
 from ..base.arrays import Array, frozen
 from ..base.intrinsics import prefetch
 from ..base.simd import broadcast, convert, lane_sum, load
@@ -19,7 +20,6 @@ Operands = tuple[Array, Array, Array, Array]
 
 _ROUNDING = 2.0**-20  # A few roundings of a float32 sum, relative to the sum.
 _LANES = 16
-_SOON = 4  # Pairs whose item is asked for before its turn.
 
 
 @helper
@@ -67,7 +67,7 @@ def _dot_pairs(vectors: Array, items: Array, rows: Array, ids: Array, out: Array
     depth = items.shape[1]
     for i in range(len(out)):
         for line in range(0, min(depth, 128), 64 // items.itemsize):
-            prefetch(items, ids[min(i + _SOON, len(out) - 1)] * depth + line)
+            prefetch(items, ids[min(i + ROWS_AHEAD, len(out) - 1)] * depth + line)
         out[i] = _dot(vectors[rows[i]], items[ids[i]])
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import helper, kernel, routine, run_tasks
+from ..._runtime.tuning import SHORT_ROW
 from ..base.arrays import Array
 from ..base.intrinsics import add_in_any_order
 from ..csr.row_sums import add_each, dot_in_lanes
@@ -23,7 +24,6 @@ STEP_SIZE = 5
 NO_PRODUCT = -1
 ALIGNMENT = 16  # Numbers that fill whole cache lines, whatever their type.
 _BLOCK = 1024  # Rows of which half a dozen vectors fit the first cache.
-_SHORT = 10  # Entries in an average row, below which lanes gain nothing.
 
 
 class RowMatrix(NamedTuple):
@@ -138,7 +138,7 @@ def pass_kernel(is_complex: bool) -> Callable[..., bool]:
                 out = vectors[target, low:high]
                 if len(indptr) == 0:
                     _multiply_diagonals(indices, data, x, low, out)
-                elif len(data) < _SHORT * length:
+                elif len(data) < SHORT_ROW * length:
                     if not multiply_short(indptr[low:], indices, data, x, out):
                         return False
                 elif not multiply_long(indptr[low:], indices, data, x, out):

@@ -153,13 +153,13 @@ def rows_of(x: Any, name: str) -> Shape:
 
 def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
     """The stored entries of a sparse array, by rising id. Canonical CSR is used as it is."""
-    record = read(x, name)
-    check_computable(record.dtype, name, "biuf")
-    if isinstance(record, Compressed):
-        record = canonical(to_compressed(record, 0), duplicates)
-    if isinstance(record, Compressed):
-        return record, record.shape
-    tensor = canonical(record, duplicates)
+    storage = read(x, name)
+    check_computable(storage.dtype, name, "biuf")
+    if isinstance(storage, Compressed):
+        storage = canonical(to_compressed(storage, 0), duplicates)
+    if isinstance(storage, Compressed):
+        return storage, storage.shape
+    tensor = canonical(storage, duplicates)
     check_bounds(tensor.coords, tensor.shape)  # Again, since ids index the propensities.
     rows = _row_offsets(tensor)
     shape = len(rows) - 1, tensor.shape[-1]
@@ -170,20 +170,20 @@ def read_sparse(x: Any, name: str, duplicates: str) -> tuple[Compressed, Shape]:
 
 def read_candidates(scores: Any, repeats: str) -> tuple[Compressed, Shape, int]:
     """Sparse scores, and how many repeats were added up. CSR stays as it is, even unchecked."""
-    record, adds_up = read(scores, "scores"), repeats == "add" or scipy.sparse.issparse(scores)
-    may_stay = adds_up and not is_narrow(record.dtype)
-    if may_stay and isinstance(record, Compressed) and record.major_axis == 0:
-        check_computable(record.dtype, "scores", "biuf")
-        return record, record.shape, 0
-    lists, shape = read_sparse(record, "scores", "sum" if adds_up else "first")
-    if lists.nnz < record.nnz and not adds_up:
-        *row, item = _first_repeat(in_order(to_coo(record)))
+    storage, adds_up = read(scores, "scores"), repeats == "add" or scipy.sparse.issparse(scores)
+    may_stay = adds_up and not is_narrow(storage.dtype)
+    if may_stay and isinstance(storage, Compressed) and storage.major_axis == 0:
+        check_computable(storage.dtype, "scores", "biuf")
+        return storage, storage.shape, 0
+    lists, shape = read_sparse(storage, "scores", "sum" if adds_up else "first")
+    if lists.nnz < storage.nnz and not adds_up:
+        *row, item = _first_repeat(in_order(to_coo(storage)))
         raise ValueError(
             f"scores has item {item} more than once in row {_row_name(row)}, and "
-            f"{record.nnz - lists.nnz:,} such repeats in all; keep one score of each with "
+            f"{storage.nnz - lists.nnz:,} such repeats in all; keep one score of each with "
             'coalesce(scores, duplicates="max"), or add them up with coalesce(scores)'
         )
-    return lists, shape, record.nnz - lists.nnz
+    return lists, shape, storage.nnz - lists.nnz
 
 
 def _first_repeat(x: Coo) -> list[int]:

@@ -55,7 +55,7 @@ def used_rows(scores: Any, exclude: Any) -> UsedRows:
 
 
 def _read_once(scores: Any) -> tuple[Any, Sparse | None]:
-    """The scores with records inside, and the record whose empty rows have no candidates."""
+    """The scores with their sparse parts read, and the part whose empty rows have no candidates."""
     if isinstance(scores, Factors) and is_sparse(scores.rows) and is_sparse(scores.items):
         x, items = read(scores.rows, "Factors.rows"), read(scores.items, "Factors.items")
         check_shapes(x.shape, items.shape)

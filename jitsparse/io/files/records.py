@@ -82,7 +82,7 @@ def _blocks(window: Window, path: str, most: int, skips: Skips) -> Iterator[Bloc
         if len(starts):
             yield Block(view(window.data), starts, stops, record, path, window.offset)
             record += len(starts)
-        if state == ENOUGH or (state == SHORT and window.require(FRAME + length)):
+        if state == ENOUGH or (state == SHORT and window.read_ahead(FRAME + length)):
             continue
         if state == SHORT and not length and window.left >= HEADER:
             # The last bytes of the file have only now been read, and may be no header at all.
@@ -110,7 +110,7 @@ def _has_its_length(window: Window, size: int) -> bool:
 
     Searching every damaged payload would bring up the records of a file stored inside it.
     """
-    is_followed = window.require(size + HEADER)
+    is_followed = window.read_ahead(size + HEADER)
     end = window.at + size
     if is_followed and not is_header(window.data[end : end + HEADER]):
         return False
@@ -122,7 +122,7 @@ def _has_its_length(window: Window, size: int) -> bool:
 def _seek_header(window: Window) -> None:
     """Move on to the next good header, or to the end of the file."""
     window.at += min(window.left, 1)
-    while window.require(HEADER):
+    while window.read_ahead(HEADER):
         if (found := find_header(window.data, window.at)) >= 0:
             window.at = found
             return

@@ -45,7 +45,7 @@ class Window:
     def left(self) -> int:
         return len(self.data) - len(PADDING) - self.at
 
-    def require(self, size: int) -> bool:
+    def read_ahead(self, size: int) -> bool:
         """Read on until `size` bytes are left, if the file has them. Memory follows what it has."""
         if self.left >= size:
             return True
