@@ -12,7 +12,7 @@ from .._kernels.base.arrays import Array, zero_total
 from .._kernels.base.offsets import ROW_COST
 from .._kernels.csr.builder import count_filling_tasks
 from .._kernels.csr.select import copy_rows, find_rows, map_columns
-from .._runtime import threads_for
+from .._runtime import helper, threads_for
 from ._arrays import BadIndex, BadValue, as_type, check_integer, filled, take, take_each
 from ._checks import (
     check_coords,
@@ -71,8 +71,9 @@ def _count_lines_of(m: Any) -> Any:
     return lambda m: m.shape[axis]
 
 
-for _function in _wrapped, _find_line, _check_line, _views:
+for _function in _wrapped, _check_line, _views:
     compiled_as(_function, inline=True)(lambda *args, _function=_function: _function)
+_find_bare = helper(_find_line)  # A helper counts no references.
 
 
 def _line(m: Any, index: int) -> tuple[Array, Array]:
@@ -135,7 +136,7 @@ def _emit_line(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """
     m, index = (signature.args[0], args[0]), args[1]
     index = types.int64, context.cast(builder, index, signature.args[1], types.int64)
-    line = emit_call(context, builder, _find_line, m, index)
+    line = emit_call(context, builder, _find_bare, m, index)
     emit_call(context, builder, _check_line, line)
     return emit_call(context, builder, _views, m, line)[1]
 
@@ -147,7 +148,7 @@ def _cell(m: SparseType, key: Any) -> Any:
 
     def in_line(m: Any, key: Any) -> Any:
         index = np.int64(key[0]), np.int64(key[1])
-        line = _find_line(m, index[major])
+        line = _find_bare(m, index[major])
         _check_line(line)
         wanted, total = _wrapped(index[minor], m.shape[minor]), zero
         for entry in range(uint64(line[0]), uint64(line[1])):

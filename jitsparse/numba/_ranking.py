@@ -60,8 +60,8 @@ def _marked(m: Any, shape: tuple[int, int], only_positive: bool) -> Lists:
     for row in range(shape[0]):
         for entry in range(own.indptr[row], own.indptr[row + 1]):
             grade = own.data[entry]
-            if grade != grade:
-                raise BadValue("labels or exclude hold NaN in row {}", row)
+            if grade != grade or (only_positive and abs(grade) == np.inf):
+                raise BadValue("labels or exclude hold {} in row {}", grade, row)
             if grade > 0 or (grade < 0 and not only_positive):
                 ids[n], n = own.indices[entry], n + 1
         offsets[row + 1] = n

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, csc_matrix, csr_array
 import jitsparse as js
 from jitsparse.numba import column, row
 
-from ..support.compiled import both, matrix
+from ..support.compiled import both, compiled, matrix
 
 slow = pytest.mark.slow
 ARRAYS = ["csr_array", "csc_array", "coo_array", "tensor"]
@@ -287,11 +287,15 @@ def test_ranking(is_sparse, threads):
     for shape in (1, 3), (200, 300):
         scores, draws = random.integers(9, size=shape).astype("f4"), random.random(shape)
         draws[0, 0], draws[2:3] = 0, 0.5
-        labels, seen = csr_array(draws < 0.1), csr_array(draws > 0.8)
+        labels, seen = csr_array(1.0 * (draws < 0.1)), csr_array(draws > 0.8)
         scores, labels = (csr_array(scores), labels.toarray()) if is_sparse else (scores, labels)
         for k in 1, 10, 400:
             assert type(both(best, scores, k, seen)[0]) is js.TopK
             both(quality, labels, scores, k, seen)
+    if not is_sparse:
+        labels.data[0] = np.inf
+        with pytest.raises(ValueError, match="hold inf in row 0"):
+            compiled(quality)(labels, scores, 1, seen)
 
 
 @slow
