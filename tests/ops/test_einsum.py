@@ -108,6 +108,14 @@ def test_rows_that_span_tasks(subscripts, threads):
     assert_like_numpy(subscripts, x, *factors)
 
 
+@pytest.mark.parametrize(("rank", "dtype"), [(2, "f8"), (7, "f4"), (70, "f4")])
+def test_ranks_that_do_not_fill_the_registers(rank, dtype):
+    x, random = large((300, 3, 50), 5000, np.float64).astype(dtype), np.random.default_rng(0)
+    factors = [random.integers(-3, 4, (side, rank)).astype(dtype) for side in (3, 50)]
+    for tensor in x, js.retain(x, np.arange(x.nnz) == 0):
+        assert_like_numpy("ijk,jr,kr->ir", tensor, *factors)
+
+
 def test_mttkrp_builds_no_table_of_products():
     x, factor = large((100, 100, 100), 200_000, np.float64), np.ones((100, 64))
     js.einsum("ijk,jr,kr->ir", x, factor, factor)

@@ -12,6 +12,7 @@ from ..base.intrinsics import prefetch
 from ..base.move import take
 from ..base.offsets import descends
 from ..sort import positions, sort_entries
+from .mttkrp import mttkrp
 
 _FEWEST = 256  # Entries in a task, which hands back two rows of totals.
 
@@ -119,10 +120,13 @@ def contract_entries(rows: Array, values: Array, factors: list[Factor], shape: S
         arrays = rows, values, tables, tuple(ids), columns
         return _contract(*arrays, lo, hi, scratch, ends, out), ends
 
-    shared: dict[int, Array] = {}
+    is_mttkrp = is_aligned and len(factors) == 2 and width == shape[1] > 1
+    if is_mttkrp and values.dtype.char in "fd" and all(t.shape[1] == width for t in tables):
+        end_rows, ends = mttkrp(rows, values, tables, tuple(ids), out)
+    else:
+        parts = over_chunks(task, len(rows), max(CHUNK // width, _FEWEST))
+        end_rows, ends = map(np.concatenate, zip(*parts, strict=True))
+    starts = np.flatnonzero(np.diff(end_rows, prepend=-1))
     with np.errstate(all="ignore"):
-        for pair, ends in over_chunks(task, len(rows), max(CHUNK // width, _FEWEST)):
-            for row, sums in zip(pair, ends, strict=True):
-                shared[row] = shared.get(row, 0) + sums
-        out[list(shared)] = list(shared.values())
+        out[end_rows[starts]] = np.add.reduceat(ends, starts)
     return out

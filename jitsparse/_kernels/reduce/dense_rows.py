@@ -110,6 +110,22 @@ def add_scaled(typing: Any, totals: Any, weight: Any, row: Any) -> Any:
     return totals(totals, weight, row), build
 
 
+@intrinsic
+def multiply_panels(typing: Any, a: Any, b: Any) -> Any:
+    """``a * b`` in float64."""
+    result = types.UniTuple(Vector(types.float64, a.dtype.lanes), a.count)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def block(panel: Any, number: int) -> Any:
+            own = builder.extract_value(panel, number)
+            return to_float(context, builder, own, a.dtype.dtype, types.float64)
+
+        products = [builder.fmul(block(args[0], n), block(args[1], n)) for n in range(a.count)]
+        return context.make_tuple(builder, result, products)
+
+    return result(a, a), build
+
+
 @helper
 def prefetch_panel(array: Array, at: int, panel: int, blocks: int, lanes: int) -> None:
     for column in range(0, blocks * lanes - lanes + 1, 64 // array.itemsize):
