@@ -134,4 +134,4 @@ class RecordDataset(_torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = upgraded("RecordDataset", state)
-        vars(self).update(state, _epochs=Epochs(*state["_epochs"]))
+        self.__dict__.update(state, _epochs=Epochs(*state["_epochs"]))

@@ -146,7 +146,7 @@ CALLS = KEEP_CLASS | {
     "deserialize": lambda blobs: js.deserialize(blobs),
     "deserialize_many": lambda blobs: js.deserialize_many(blobs),
     "embedding_lookup": lambda items, ids, x: js.embedding_lookup(items, ids, x, max_norm=1),
-    "einsum": lambda x, users, items: js.einsum("ij,ir,jr->r", x, users, items),
+    "einsum": lambda x, users, items: js.einsum("ij,ir,jr->ir", x, users, items),
     "save": saved,
     "SparseTensor compared": lambda x, y: js.as_sparse(x) > y,
     "from_dense": lambda scores: js.from_dense(scores),

@@ -119,9 +119,9 @@ def _dots(by_segment: Tensor, by_row: Tensor, terms: Terms) -> Tensor:
     """For each term, the dot product of its segment's vector and its row's conjugate."""
     a, b = (as_numbers(x.detach(), "data") for x in (by_segment, by_row))
     dtype, kept = np.result_type(a, b, np.float32), np.flatnonzero(terms.ids >= 0)
-    pairs = (frozen(x, np.int64) for x in (terms.ids[kept], _rows_at(terms, kept)))
+    ids, rows = (frozen(x, np.int64) for x in (terms.ids[kept], _rows_at(terms, kept)))
     result = np.zeros(len(terms.ids), dtype)
-    result[kept] = dot_pairs(frozen(a, dtype), frozen(b, dtype).conj(), *pairs, dtype)
+    result[kept] = dot_pairs(frozen(a, dtype), frozen(b, dtype).conj(), ids, rows, dtype)
 
     def backward(gradient: Tensor, by_segment: Tensor, by_row: Tensor) -> list[Tensor]:
         return [_sums(by_row, gradient, terms), _spread(by_segment, gradient.conj(), terms)]
