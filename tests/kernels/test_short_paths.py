@@ -107,3 +107,26 @@ def test_joining_long_and_short_vectors(source, target, threads):
     vectors = [np.arange(n, dtype=source)[::2] for n in (0, 9, 2**17, 2**22 + 1)]
     expected = np.concatenate([v + shift for shift, v in enumerate(vectors)]).astype(target)
     np.testing.assert_array_equal(concatenate(vectors, target, range(4)), expected, strict=True)
+
+
+@pytest.mark.parametrize("length", [3, 43])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m: js.matmul(m, np.ones(50)),
+        lambda m: js.matmul(np.ones(2), m),
+        lambda m: js.matmul(m, np.ones((50, 2))),
+        lambda m: js.reduce(m, "sum", 0),
+        lambda m: js.to_scipy(m, "csc"),
+    ],
+    ids=["gather", "scatter", "table", "column sums", "transpose"],
+)
+def test_an_index_just_past_the_end_is_met_in_every_lane(call, length):
+    indices = np.tile(np.arange(length, dtype=np.int32), 2)
+    indptr = np.int32([0, length, 2 * length])
+    m = scipy.sparse.csr_array((np.ones(2 * length), indices, indptr), (2, 50))
+    for entry in range(m.nnz):
+        damaged = m.copy()
+        damaged.indices[entry] = 50
+        with pytest.raises(ValueError, match="out of bounds"):
+            call(damaged)

@@ -73,11 +73,12 @@ def test_an_index_out_of_range():
     for i, j in (5, 0), (-6, 0), (0, 5), (0, -6):
         with pytest.raises(IndexError, match=f"index {i or j} is out of bounds"):
             look_up(m, i, j)
-    for indptr in [0, 26, 0, 0, 0, 0], [-1, 1, 0, 0, 0, 0], [0]:
-        m.indptr = np.int32(indptr)
-        for call in lambda: look_up(m, 0, 0), lambda: row(m, 0):
+    faults = [("indptr", np.int32(x)) for x in ([0, 26, 0, 0, 0, 0], [-1, 1, 0, 0, 0, 0], [0])]
+    for name, array in *faults, ("data", m.data[:4]), ("indices", m.indices[:4]):
+        setattr(m := full("csr"), name, array)
+        for call in look_up, lambda m, i, _: row(m, i):
             with pytest.raises(ValueError, match="indptr"):
-                call()
+                call(m, 0, 0)
 
 
 @slow
