@@ -116,7 +116,9 @@ def _new_values() -> Iterator[Method]:
         yield row(ufunc.__name__, partial(values.ufunc, ufunc), 1_000_000)
     yield row("__gt__", partial(values.compare, np.greater), 600_000, 1)
     yield row("__ne__", partial(values.compare, np.not_equal), 600_000, 0)
-    yield row("astype", values.astype, 1_000_000, float)._replace(dtypes="f?l")
+    yield row("astype", values.astype, 1_000_000)._replace(
+        example=lambda m: [(np.float32 if m.dtype == float else float,)], dtypes="f?l"
+    )
 
 
 _AXES = examples.axes
