@@ -4,6 +4,7 @@ import itertools
 import os
 import pickle
 import signal
+from collections.abc import Mapping
 
 import dask
 import dask.array as da
@@ -90,7 +91,7 @@ def test_item_factors_are_in_the_graph_once_and_tasks_take_one_thread(monkeypatc
         return update(self, labels, scores, *rest, **options)
 
     def scheduler(graph, keys, **options):
-        graph = graph.__dask_graph__()
+        graph = graph if isinstance(graph, Mapping) else graph.__dask_graph__()  # By version.
         seen.append(sum(getattr(node, "value", node) is ITEMS for node in graph.values()))
         return dask.get(graph, keys)
 
