@@ -16,8 +16,9 @@ Backward = Callable[..., Sequence[Tensor | None]]
 def wants_gradient(*operands: Any) -> bool:
     """Whether gradients are on, and a dense tensor among the operands requires one."""
     torch: Any = sys.modules.get("torch")
+    tensor: Any = getattr(torch, "Tensor", ())
     for x in operands:
-        if isinstance(x, getattr(torch, "Tensor", ())) and x.requires_grad:
+        if isinstance(x, tensor) and x.requires_grad:
             return x.layout == torch.strided and torch.is_grad_enabled()
     return False
 

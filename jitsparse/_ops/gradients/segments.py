@@ -62,7 +62,8 @@ def attach_sums(
     to_data, to_weights, to_fill = map(wants_gradient, (data, weights, fill))
 
     def backward(gradient: Tensor, weights: Any, data: Any, *result: Tensor) -> list[Any]:
-        found, ids = [None] * 3, tensor_of(np.maximum(terms.ids, 0, dtype=np.int64))
+        found: list[Any] = [None] * 3
+        ids = tensor_of(np.maximum(terms.ids, 0, dtype=np.int64))
         own = gradient.reshape(terms.n_segments, width)
         if op != "sum" or to_fill:
             divisors = _divisors(weights, terms, op).to(own.real.dtype)
