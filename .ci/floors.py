@@ -6,6 +6,5 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
 extras = project["optional-dependencies"]
-del extras["torch"]  # Its old releases come only with gigabytes of CUDA.
 for requirement in itertools.chain(project["dependencies"], *extras.values()):
     print(requirement.replace(">=", "=="))
