@@ -1,6 +1,6 @@
 """Turn a run into the docs' table and chart: ``python -m benchmarks.report RUN.json``.
 
-A run on one thread fills only that column. Whatever the run left out stays as it is.
+Whatever the run left out stays as it is.
 """
 
 import json
@@ -13,22 +13,16 @@ from .pages import ROOT, milliseconds, read_table, write_table
 from .table import HEADLINES, WORKLOADS
 
 PAGE = "docs/results.md"
-HEADER = (
-    *("Workload", "Ratio", "On one thread", "jitsparse, ms"),
-    *("Fastest peer, ms", "Other peers, ms", "Floor, ms"),
-)
+HEADER = "Workload", "Ratio", "jitsparse, ms", "Fastest peer, ms", "Other peers, ms", "Floor, ms"
 
 
-def update(cells, benchmark):
+def row(benchmark):
     ours, info = benchmark["stats"]["median"], benchmark["extra_info"]
     peers = sorted(info["peers"].items(), key=lambda peer: peer[1])
-    ratio = f"{peers[0][1] / ours:.2f}x" if peers else ""
-    if info["threads"] == 1:
-        cells[2] = ratio
-        return
     others = [f"{name.split(' `')[0]} {milliseconds(time)}" for name, time in peers[1:]]
-    cells[1] = ratio and times(peers[0][1] / ours)
-    cells[3:] = (
+    return (
+        info["title"],
+        times(peers[0][1] / ours) if peers else "",
         milliseconds(ours),
         f"{peers[0][0]} {milliseconds(peers[0][1])}" if peers else "",
         ", ".join(others + [f"{name} absent" for name in info["absent"]]),
@@ -37,13 +31,10 @@ def update(cells, benchmark):
 
 
 def report(run):
-    rows = {cells[0]: cells for cells in read_table(PAGE, "table")}
-    for benchmark in run["benchmarks"]:
-        title = benchmark["extra_info"]["title"]
-        update(rows.setdefault(title, [title] + [""] * (len(HEADER) - 1)), benchmark)
+    rows = {cells[0]: cells for cells in (*read_table(PAGE, "table"), *map(row, run["benchmarks"]))}
     write_table(PAGE, "table", HEADER, [rows[title] for title in WORKLOADS if title in rows])
     ratios = {
-        f"{job}, beside {cells[4].split(' `')[0]}": float(cells[1].strip("*x"))
+        f"{job}, beside {cells[3].split(' `')[0]}": float(cells[1].strip("*x"))
         for job, title in HEADLINES.items()
         if (cells := rows.get(title)) and cells[1]
     }

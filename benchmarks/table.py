@@ -82,10 +82,6 @@ ACCELERATED = {
     for title, call in accelerated.CALLS.items()
     for name, workload in _on_both(title, accelerated.Unchanged, make_call=call).items()
 }
-PROGRAMS = {
-    title: partial(accelerated.Program, make_call=call, matrix=matrix)
-    for title, (call, matrix) in accelerated.PROGRAMS.items()
-}
 _search = partial(retrieval.Search, depth=64, k=10)
 RETRIEVAL = {
     **{
@@ -140,7 +136,7 @@ TRAINING = {
     "forward and backward of `matmul`, Amazon-book by 64 columns": ProductGradient,
     "forward and backward of `segment_sum`, 64 wide, by Amazon-book's users": SegmentGradient,
 }
-WORKLOADS = PROGRAMS | ACCELERATED | CSR | ALGEBRA | RETRIEVAL | COO
+WORKLOADS = ACCELERATED | CSR | ALGEBRA | RETRIEVAL | COO
 WORKLOADS |= TRAINING if find_spec("torch") else {}
 
 JOBS = {
@@ -163,8 +159,6 @@ JOBS = {
 """The main workloads by short names: those in `conditions`."""
 
 HEADLINES = {
-    "`TruncatedSVD`, unchanged": "scikit-learn's `TruncatedSVD(50)`",
-    "`LogisticRegression`, unchanged": "`LogisticRegression`, 10 classes and 10 iterations",
     "CSR times a vector": "`A @ x`, tall",
     "CSR times 10 dense columns": "`A @ X`, 10 columns, tall",
     "CSR times 64 dense columns": "`A @ X`, 64 columns, tall",

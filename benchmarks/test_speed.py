@@ -5,8 +5,6 @@ import time
 
 import pytest
 
-import jitsparse as js
-
 from .race import PAUSE, Race, seconds
 from .table import WORKLOADS
 
@@ -33,7 +31,6 @@ def test_workload(benchmark, title):
     benchmark.pedantic(lambda: results.append(ours()), setup=others, rounds=rounds)
     benchmark.extra_info.update(
         title=title,
-        threads=js.get_num_threads(),
         peers=peers.medians(),
         absent=workload.absent(),
         floor=floor.medians().popitem(),
