@@ -157,6 +157,14 @@ def borrowed(m: Any) -> Borrowed:
     return record
 
 
+def unmapped(m: Any) -> Any:
+    """CSR or CSC for reading, with plain views of any memory maps, which joblib gives workers."""
+    if type(m.data) is not np.memmap and type(m.indices) is not np.memmap:
+        return m
+    arrays = (np.asarray(a) if type(a) is np.memmap else a for a in (m.indptr, m.indices, m.data))
+    return new_compressed(type(m), m.shape, *arrays)
+
+
 def compressed(m: Any) -> Compressed:
     return borrowed(m).owned()
 

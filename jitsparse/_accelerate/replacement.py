@@ -65,8 +65,8 @@ def method_replacement(cls: Any, method: Method, original: Callable[..., Any]) -
                 outcome = "a subclass"
                 if is_inherited and isinstance(self, cls):  # Another of its bases may come first.
                     return getattr(super(cls, self), name)(*args, **kwargs)
-            elif size and work(self, args) < (least if size < 0 else size):
-                outcome = "small input"
+            elif size and (amount := work(self, args)) < (least if size < 0 else size):
+                outcome = "small input" if amount else "no faster here"
             elif not accepts(len(args) + 1, tuple(kwargs)):
                 outcome = "arguments"
             elif needs_threads and size and get_num_threads() == 1:
@@ -88,12 +88,13 @@ def method_replacement(cls: Any, method: Method, original: Callable[..., Any]) -
         size = Setting.size[0]
         if type(self) is not cls or not size:
             return replacement(self, other)
-        counted, outcome = this_thread.counted, "small input"
+        counted, outcome = this_thread.counted, SERVED
         start = perf_counter() - counted[0]
         try:
-            if work(self, (other,)) >= (least if size < 0 else size):
+            if (amount := work(self, (other,))) < (least if size < 0 else size):
+                outcome = "small input" if amount else "no faster here"
+            else:
                 try:
-                    outcome = SERVED
                     return serve(self, other)
                 except Declined as reason:
                     outcome = reason.args[0]

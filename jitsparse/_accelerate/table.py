@@ -31,7 +31,8 @@ class Method(NamedTuple):
     example: Callable[[Any], list[Arguments]] = examples.no_arguments
     """Takes a square matrix, and gives the arguments of some calls that are served."""
     work: Callable[[Any, Arguments], int] = entries
-    """Takes the matrix and any positional arguments. It runs on every call, so it is quick."""
+    """Takes the matrix and any positional arguments. It runs on every call, so it is quick.
+    It gives 0 for a kind of call that gains at no size."""
     dtypes: str = "fd"
     """Some type codes for which the example is served."""
     needs_threads: bool = False

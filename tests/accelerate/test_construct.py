@@ -136,3 +136,13 @@ def test_complex_products(values, factors):
     vector = np.arange(7, dtype=factors) * (3 + 1j if factors in "FD" else 1)
     for a in m, m.tocsc():
         assert is_served("__matmul__", lambda a: a @ vector, a)
+
+
+@pytest.mark.parametrize(("width", "served"), [(1, False), (60, True)])
+def test_a_banded_product_is_served_if_it_is_heavy(width, served):
+    offsets = range(-width, width + 1)
+    m = sp.diags_array(np.arange(1.0, 2 * width + 2), offsets=offsets, shape=(3000,) * 2)
+    m = m.tocsr()
+    with js.accelerate(min_entries=1) as usage:
+        ours = m @ m
+    assert (usage.calls["__matmul__"], (ours != m @ m).nnz) == (served, 0)

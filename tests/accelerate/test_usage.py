@@ -16,9 +16,16 @@ M = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
 def test_it_says_why_calls_were_left():
     with js.accelerate(min_entries=0) as usage:
         M.sum(axis=0), M.sum(axis=0, dtype=float), M.sum(axis=1, dtype=float)
-    cells = str(usage).splitlines()[1].split()
+    (cells,) = (line.split() for line in str(usage).splitlines() if line.startswith("sum "))
     assert (cells[:2], cells[3], cells[5:]) == (["sum", "1"], "2", ["arguments:", "2"])
     assert "<td>arguments: 2</td>" in usage._repr_html_()
+
+
+def test_a_call_that_gains_at_no_size_is_not_called_small():
+    m = scipy.sparse.csr_matrix(np.ones((300, 300)))
+    with js.accelerate() as usage:
+        m * 2
+    assert str(usage).splitlines()[1].endswith("no faster here: 1")
 
 
 def test_each_second_counts_once_and_the_largest_time_comes_first(monkeypatch):

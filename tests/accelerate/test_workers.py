@@ -4,6 +4,7 @@ import multiprocessing
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import scipy.sparse
 
@@ -79,6 +80,21 @@ def test_joblib():
     assert ([served for served, _ in found], usage.calls) == ([True] * 4, {"transpose": 4})
     assert not any(served for served, _ in joblib.Parallel(2)(map(joblib.delayed(work), range(4))))
     joblib.externals.loky.get_reusable_executor().shutdown()
+
+
+def test_the_memory_maps_that_joblib_gives_its_workers(tmp_path):
+    def answers(m):
+        rows = m[[1, 1]]
+        arrays = m @ np.ones(2), np.ones((3, 2)) @ m, m.sum(axis=0), rows.data, rows.indices
+        return [(type(a), a.flags.writeable, a.tolist()) for a in arrays]
+
+    joblib = pytest.importorskip("joblib")
+    joblib.dump(scipy.sparse.csr_array([[1.0, 2], [0, 3]]), tmp_path / "m")
+    m = joblib.load(tmp_path / "m", mmap_mode="r")
+    with js.accelerate(min_entries=0) as usage:
+        found = answers(m)
+    assert (found, type(m.data)) == (answers(m), np.memmap)
+    assert usage.calls == {"__getitem__": 1, "__matmul__": 1, "__rmatmul__": 1, "sum": 1}
 
 
 @pytest.mark.slow

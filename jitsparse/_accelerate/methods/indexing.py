@@ -18,6 +18,7 @@ from ..operands import (
     new_answer,
     require,
     require_gain,
+    unmapped,
 )
 
 _ALL, _INTEGERS = slice(None), (int, np.integer)
@@ -64,7 +65,7 @@ def getitem(m: Any, key: Any, /) -> Any:
     require(any(key is not _ALL for key in keys), "the kind of index")
     require(len(keys) == 2, "the kind of index")
     require(all(type(key) is not slice or _is_plain(key) for key in keys), "the kind of index")
-    record = borrowed(m)
+    record = borrowed(m := unmapped(m))
     minor_key = keys[1 - record.major_axis]
     if type(minor_key) is slice and minor_key != _ALL:  # Its ids would cost the whole axis.
         require(is_affordable(record.n_minor, record.nnz), "mostly empty columns")

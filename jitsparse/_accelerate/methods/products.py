@@ -33,6 +33,7 @@ from ..operands import (
     require_gain,
     require_narrow_if_matrix,
     unless_coo,
+    unmapped,
 )
 
 LEAST = 20_000
@@ -41,6 +42,8 @@ _FLOAT_PAIRS = frozenset(itertools.product(map(np.dtype, "fdFD"), repeat=2))
 _SETUP = 3  # How many times more work it takes to repay the planning, if no operand is a vector.
 _REUSE = 11  # Entries for each row of the result, below which scattering gains nothing.
 _FEW_LINES = 100
+# Multiplications, in all and for each line of the result, from which banded products gain too.
+_LEAST_BANDED, _LONG_LINE = 20_000_000, 100
 _LEAST_COO = 250_000  # Entries from which COO's longer way to the kernels is repaid.
 
 
@@ -100,7 +103,8 @@ def _times_dense(m: Any, dense: Array, transposed: bool) -> Array:
     dtype = np.result_type(m.dtype, dense.dtype) if is_float else require_arithmetic(m.data, dense)
     if m.format in ("coo", "dia"):
         return _coo_times_dense(m, dense, transposed, dtype)
-    record = borrowed(m).T if transposed else borrowed(m)
+    record = borrowed(unmapped(m))
+    record = record.T if transposed else record
     if dense.shape != record.shape[1:]:
         _require_matrix_for(record.shape, dense, dtype)
     return times_dense(record, dense, dtype, True)
@@ -126,8 +130,10 @@ def _times_sparse(m: Any, other: Any) -> Any:
     require(not (m.format == other.format == "dia"), "no faster here")
     require_narrow_if_matrix(m, other)
     if not any(x.shape == (x.nnz, x.nnz) for x in (m, other)):  # Neither is a diagonal.
-        gathered = m if m.format == "csc" else other
-        require_gain(gathered.nnz >= 2 * m.shape[1] and not is_banded(gathered))
+        gathered, lines = (m, other.shape[1]) if m.format == "csc" else (other, m.shape[0])
+        require_gain(gathered.nnz >= 2 * m.shape[1])
+        is_heavy = m.nnz * other.nnz >= max(_LEAST_BANDED, _LONG_LINE * lines) * m.shape[1]
+        require_gain(is_heavy or not is_banded(gathered))
     dtype, m = require_arithmetic(m, other), unless_coo(m)
     other = other.asformat(m.format)
     a, b = borrowed(m), borrowed(other)

@@ -25,6 +25,7 @@ from ..operands import (
     require_quiet_underflow,
     require_real,
     sibling,
+    unmapped,
 )
 
 _AXES = {0: 0, 1: 1, -2: 0, -1: 1}
@@ -56,7 +57,7 @@ def sum(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
     axis, own = _one_axis(m, axis, dtype, out), require_real(m)
     require_narrow_if_integers(m)
     total = own if own.kind == "f" else np.uint if own.kind == "u" else np.int_
-    return dense_answer(m, _sums(borrowed(m), axis, total), axis)
+    return dense_answer(m, _sums(borrowed(unmapped(m)), axis, total), axis)
 
 
 def mean(m: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Array:
