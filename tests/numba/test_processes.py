@@ -36,11 +36,12 @@ def count(m):
     return len(m.data)
 """
 CALLS = """
-    import scipy.sparse, threading, user
+    import pytest, scipy.sparse, threading, user
     m, x = scipy.sparse.csr_array(np.ones((300, 300))), np.arange(300)
     with js.num_threads(1):
         user.product(m, x)
     assert threading.active_count() == 1
+    pytest.raises(ValueError, user.product, m, x[1:]).match("and .299,.")
     print(user.product(m, x)[0], user.peak(x), user.count(m), threading.active_count())
     print(*(len(f.stats.cache_hits) for f in (user.product, user.peak, user.count)))
 """

@@ -19,7 +19,7 @@ from ..._runtime import (
     threads_for,
 )
 from ..._runtime.tuning import GATHER_AHEAD, ROWS_AHEAD
-from ..base.arrays import Array, aligned_empty
+from ..base.arrays import Array, aligned_empty, index_dtype
 from ..base.compressed import Borrowed, Compressed
 from ..base.offsets import over_runs, runs_of_task
 from ..reduce.dense_rows import (
@@ -33,7 +33,7 @@ from ..reduce.dense_rows import (
 from .slabs import SLAB_BYTES, has_long_rows, prefetch_entries
 from .transpose import are_local
 
-_IN_SLAB = -1  # In place of that: the entries of the next rows are asked for.
+_IN_SLAB = -1  # In place of a distance to prefetch at: the entries of the next rows are asked for.
 _SAMPLE = 1 << 12  # Entries that show which columns are the fuller.
 
 
@@ -157,7 +157,9 @@ def _scatter_in_slabs(
     sample = m.indices[np.arange(_SAMPLE) * (m.nnz // _SAMPLE | 1) % m.nnz].clip(0, m.n_minor)
     quartiles = np.sort(sample)[:: _SAMPLE // 4].tolist()[1:]
     bounds = sorted({*range(0, m.n_minor, slab), *quartiles, m.n_minor})
-    cuts, inner = np.empty((len(bounds), m.n_major), np.int64), np.array(bounds[1:-1])
+    # In the dtype of SciPy's `indptr`, so that one compiled loop serves both ways of scattering.
+    pointers = np.promote_types(m.indices.dtype, index_dtype(m.nnz))
+    cuts, inner = np.empty((len(bounds), m.n_major), pointers), np.array(bounds[1:-1])
     cuts[0], cuts[-1] = m.indptr[:-1], m.indptr[1:]
     over_runs(
         lambda lo, hi: _find_cuts(m.indptr[lo : hi + 1], m.indices, inner, lo, cuts[1:-1]),
