@@ -139,18 +139,16 @@ def describe(x, operands):
     return facts, np.stack(coords)[:, order].tobytes(), data[order]
 
 
-def is_sorted(m):
-    """Whether the rows are sorted. The flags must say the truth."""
+def order_of(m):
+    """Whether the rows are sorted, and whether the flags say the truth."""
     if not scipy.sparse.issparse(m):
-        return False
+        return False, True
     if m.format == "coo":
         cells = np.ravel_multi_index(m.coords, m.shape) if m.nnz else []
-        assert not m.has_canonical_format or (np.diff(cells) > 0).all()
-        return m.has_canonical_format
+        return m.has_canonical_format, not m.has_canonical_format or (np.diff(cells) > 0).all()
     fresh = type(m)((m.data, m.indices, m.indptr), m.shape)
-    assert m.has_sorted_indices == fresh.has_sorted_indices
-    assert m.has_canonical_format == fresh.has_canonical_format
-    return m.has_sorted_indices
+    flags = [(x.has_sorted_indices, x.has_canonical_format) for x in (m, fresh)]
+    return fresh.has_sorted_indices, flags[0] == flags[1]
 
 
 def outcome(name, operands):
@@ -175,9 +173,11 @@ def assert_same(name, *operands, min_entries=0):
         assert (a and a[:2]) == (b and b[:2])
         if a is not None:  # Sums of these values are exact, and only a mean is rounded.
             np.testing.assert_allclose(a[2], b[2], atol=1e-5 * name.startswith("mean"), rtol=1e-6)
-    for a, b in zip(ours, theirs, strict=True):
-        assert is_sorted(a) >= is_sorted(b)
-    return name.split()[0] in usage.calls
+    is_served = name.split()[0] in usage.calls
+    for a, b in zip(map(order_of, ours), map(order_of, theirs), strict=True):
+        assert a[0] >= b[0]
+        assert a[1] or not (is_served or b[1])  # SciPy 1.15's own `setdiag` leaves stale flags.
+    return is_served
 
 
 def test_every_listed_method_is_tried():
@@ -236,6 +236,8 @@ SERVED = {
 def test_exactly_which_ordinary_input_is_served(name):
     marks = {call: own for own, calls in SERVED.items() for call in calls.split()}
     expected = marks.get(name.replace(" ", ",")) or marks[name.split()[0]]
+    if name in ("__gt__", "__ne__") and not hasattr(scipy.sparse.coo_array, "_comparison"):
+        expected = "xxx xxx xxx xxx"  # In older versions, COO calls the operator of CSR.
     found = ["-x"[assert_same(name, *pair)] for pair in ordinary((9, 7), 30, np.float64)]
     assert "".join(found) == expected.replace(" ", "")
 

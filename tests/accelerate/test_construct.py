@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import jitsparse as js
 
 from ..support.matrices import random_matrix
-from .test_answers import describe, is_sorted
+from .test_answers import describe, order_of
 
 pytestmark = pytest.mark.kernels
 
@@ -28,7 +28,8 @@ def is_served(name, call, *operands):
     with js.accelerate(min_entries=0) as usage:
         found, ours = outcome()
     np.testing.assert_equal(found, expected)
-    assert is_sorted(ours) >= is_sorted(theirs)
+    (is_sorted, are_flags_true), (must_be_sorted, _) = order_of(ours), order_of(theirs)
+    assert (is_sorted >= must_be_sorted, are_flags_true) == (True, True)
     return name in usage.calls
 
 
@@ -87,8 +88,9 @@ def test_absent_blocks_and_a_lone_one():
 @pytest.mark.parametrize("cls", [sp.csr_array, sp.csc_matrix, sp.coo_matrix, sp.dia_matrix])
 def test_kron(format, cls):
     a, b = matrix((5, 8), sp.csr_matrix, entries=9), matrix((9, 7), cls, dtype=np.int32)
+    is_sorted = b.asformat(format).has_sorted_indices  # SciPy 1.15 leaves DIA's columns unsorted.
     for pair in (a, b), (b, a):
-        assert is_served("kron", lambda a, b: sp.kron(a, b, format), *pair)
+        assert is_served("kron", lambda a, b: sp.kron(a, b, format), *pair) == is_sorted
     assert not is_served(
         "kron", lambda a, b: sp.kron(a, b, format), a, matrix((9, 7), order="shuffled")
     )
