@@ -40,7 +40,7 @@ NAMES = {
     "neighbours": "scikit-learn: nearest neighbours",
 }
 """Each script, and its name in the chart."""
-_BUDGET, _MOST_PASSES = 8, 6  # Seconds for a program's later passes, of which it gets at least one.
+_BUDGET, _MOST_PASSES = 6, 6  # Seconds for a program's later passes, of which it gets at least one.
 _SPIN = 0.15  # Seconds in which the other process's BLAS threads go to sleep.
 
 

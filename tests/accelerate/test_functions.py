@@ -50,6 +50,12 @@ def test_wrong_arguments_get_the_librarys_error():
     assert (str(found.value), found.value.__context__) == (str(expected.value), None)
 
 
+def test_an_error_of_ours_is_not_hidden(monkeypatch):
+    monkeypatch.setattr("jitsparse._accelerate.functions.construct._stacked", lambda *_: 1 / 0)
+    with js.accelerate(min_entries=0), pytest.raises(ZeroDivisionError):
+        vstack([M, M])
+
+
 def test_a_rebound_name_is_left_alone(monkeypatch):
     monkeypatch.setattr(scipy.sparse, "vstack", lambda blocks, format=None, dtype=None: "theirs")
     with js.accelerate(min_entries=0) as usage:
