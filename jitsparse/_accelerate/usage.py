@@ -116,7 +116,7 @@ class Usage:
         totals = self._totals()
         counts = [_by_name(totals.calls, served) for served in (True, False)]
         times = [_by_name(totals.seconds, served) for served in (True, False)]
-        rows = []
+        rows: list[tuple[str, ...]] = []
         for name in sorted(counts[0] | counts[1], key=lambda n: -times[0][n] - times[1][n]):
             cells = [(f"{n[name]:,}", f"{t[name]:.3f}") for n, t in zip(counts, times, strict=True)]
             reasons = [

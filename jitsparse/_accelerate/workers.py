@@ -26,7 +26,7 @@ from .table import FUNCTIONS, METHODS
 _OUTCOMES = SERVED, "small input", "another reason, in a worker"
 _KEYS = [
     (name, outcome)
-    for name in dict.fromkeys(row.name for row in (*METHODS, *FUNCTIONS))
+    for name in dict.fromkeys([row.name for row in METHODS] + [row.name for row in FUNCTIONS])
     for outcome in _OUTCOMES
 ]
 _PLACES = {key: 2 * at for at, key in enumerate(_KEYS)}

@@ -84,7 +84,7 @@ CALLS = {
     "expm1": method("expm1"),
     "log1p": lambda m, _: abs(m).log1p(),
     "log1p negative": method("log1p"),
-    "astype": method("astype", np.float32),
+    "astype": lambda m, _: m.astype(np.float64 if m.dtype == np.float32 else np.float32),
     "__gt__": lambda m, _: m > 1,
     "__gt__ negative": lambda m, _: m > -1,
     "__ne__": lambda m, _: m != 0,
