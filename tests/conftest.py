@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "agg"  # No test opens a window.
+# A background job starts with Ctrl-C ignored, and the tests that interrupt would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
