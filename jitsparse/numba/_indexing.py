@@ -30,7 +30,7 @@ from ._types import CompressedType, SparseType, like
 _DAMAGED = "indptr must rise from 0 to the number of entries"
 
 
-def _wrapped(index: int, size: int) -> int:
+def _wrapped(index: Any, size: int) -> int:
     if not -size <= index < size:
         raise BadIndex("index {} is out of bounds for an axis of length {}", index, size)
     return index + size if index < 0 else index
@@ -127,8 +127,8 @@ type_callable(row)(lambda _: lambda m, i: _type_of_line(m, i, "row", "csr"))
 type_callable(column)(lambda _: lambda m, j: _type_of_line(m, j, "column", "csc"))
 
 
-@lower_builtin(row, CompressedType, types.Integer)
-@lower_builtin(column, CompressedType, types.Integer)
+@lower_builtin(row, CompressedType, types.Integer)  # type: ignore[untyped-decorator]
+@lower_builtin(column, CompressedType, types.Integer)  # type: ignore[untyped-decorator]
 def _emit_line(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """`_line`, in the user's own frame.
 

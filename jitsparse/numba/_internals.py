@@ -77,7 +77,7 @@ def _check_version(saved: str) -> None:
 def stamp(environment: Any) -> None:
     """Numba's cache sees no change outside a user's file. But it pickles these constants."""
     check = _Call(pkgutil.resolve_name, f"{_HOME}:_check_version")
-    environment.consts.append(_Call(operator.call, check, version()))  # type: ignore[arg-type]
+    environment.consts.append(_Call(operator.call, check, version()))
 
 
 def reduce_type(name: str) -> tuple[Any, ...]:
@@ -132,8 +132,8 @@ def _named(function: Function) -> Function:
     return function
 
 
-def _teacher(teach: Callable[..., Any], *target: Any, **options: Any) -> Callable[[Function], Any]:
-    def register(choose: Function) -> Function:
+def _teacher(teach: Callable[..., Any], *target: Any, **options: Any) -> Callable[[Chooser], Any]:
+    def register(choose: Chooser) -> Chooser:
         def named(*args: Any, **kwargs: Any) -> Any:
             return (chosen := choose(*args, **kwargs)) and _named(chosen)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numba import types
 
 from .._formats.narrow import is_narrow
@@ -260,7 +261,7 @@ def _dot(m: Any, other: Any) -> Any:
 
 
 _make_row = maker(CLASSES["csr_array"])
-_SUM_MERGES = CLASSES["coo_array"](([True, True], ([0, 0], [0, 0]))).sum() == 1
+_SUM_MERGES = scipy.sparse.coo_array(([True, True], ([0, 0], [0, 0]))).sum() == 1
 """Whether this SciPy merges repeats before it sums a whole matrix, so that bools count once."""
 
 

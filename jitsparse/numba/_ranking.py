@@ -117,7 +117,7 @@ def _rank_part(
 
 
 @driver
-def _rank(source: Any, shape: tuple[int, int], k: int, skipped: Lists, least: Any) -> Any:
+def _rank(source: Any, shape: tuple[int, int], k: Any, skipped: Lists, least: Any) -> Any:
     """The three arrays of a `Ranking`."""
     rows, values = shape[0], source[2]
     tables = filled((rows, k), least, values.dtype), filled((rows, k), -1, np.int64)
@@ -212,7 +212,7 @@ def _check_apart(labels: Lists, skipped: Lists) -> None:
 
 
 @driver
-def _count_hits(labels: Any, scores: Any, k: int, exclude: Any, least: Any) -> tuple[Array, Array]:
+def _count_hits(labels: Any, scores: Any, k: Any, exclude: Any, least: Any) -> tuple[Array, Array]:
     """Each row's expected hits over all orders of equal scores, and the offsets of its labels."""
     if k < 1:
         raise BadValue("k must be at least 1, got {}", k)

@@ -64,7 +64,7 @@ def _raise_past_end(ids: Array, size: int) -> None:
 
 
 @driver
-def _count_segments(ids: Array, num_segments: int | None) -> int:
+def _count_segments(ids: Array, num_segments: int | None) -> Any:
     if num_segments is None:
         size = 0
         for entry in range(len(ids)):

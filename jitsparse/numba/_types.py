@@ -155,12 +155,12 @@ for _kind, _names in {CompressedType: ("indices", "indptr"), CooType: ("coords",
         make_attribute_wrapper(_kind, _name, _name)
 
 
-@lower_setattr_generic(SparseType)
+@lower_setattr_generic(SparseType)  # type: ignore[untyped-decorator]
 def _assign(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     refuse(f"assigning to {name}", "write into the array, as in A.data[:] *= 2")
 
 
-@lower_cast(SparseType, SparseType)
+@lower_cast(SparseType, SparseType)  # type: ignore[untyped-decorator]
 def _cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
     return value  # Read-only and strided arrays are held as all others are.
 
@@ -226,7 +226,7 @@ def _build(cls: type, members: Any) -> tuple[SparseType, Callable[..., Any]]:
     return kind, build
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def like(typing: Any, m: Any, members: Any) -> Any:
     """A matrix of the class of `m`, from ``(data, indices, indptr, shape)`` with no check.
 
