@@ -101,7 +101,8 @@ def test_conversions(kind):
 
 
 def times_vectors(m, x, y):
-    return m @ x, y @ m, m.dot(x), m.sum(), m.sum(axis=0), m.sum(1)
+    """The whole sum is last, since SciPy may merge the repeats of `m` for it."""
+    return m @ x, y @ m, m.dot(x), m.sum(axis=0), m.sum(1), m.sum()
 
 
 @slow
