@@ -67,7 +67,7 @@ if not _IS_COMMAND:
     from ._tensor.tensor import SparseTensor, SparseTensorValue, as_sparse, from_scipy
     from ._tensor.tensor_map import TensorMap
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",
