@@ -1,7 +1,11 @@
 """Compiling ahead of time, by making each common call once."""
 
+import contextlib
 import importlib.util
 import itertools
+import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -11,7 +15,7 @@ import scipy.sparse
 
 from .._kernels.reduce import layout_of
 from .._ops.tensors.dense import to_dense
-from .._runtime import progress_bar
+from .._runtime import get_num_threads, progress_bar
 from .._tensor.functions import add, matmul, normalize, reduce, reorder, segment_sum
 from . import examples
 from .operands import forced
@@ -24,23 +28,44 @@ def precompile() -> None:
     """Fill the compile cache for float32 and float64, so that no later program waits for it.
 
     It covers all that `accelerate` serves on matrices with 32-bit indices, and the commonest of our
-    own functions. It takes about a minute, once for each machine and release.
+    own functions. It takes about a minute on two cores, once for each machine and release.
 
     Examples
     --------
     >>> js.precompile()
     """
-    calls = [call for dtype in (np.float32, np.float64) for call in _calls(np.dtype(dtype))]
-    with progress_bar(True, "compiling", len(calls), unit="call") as advance:
+    calls = list(_calls())
+    with _partner(), progress_bar(True, "compiling", len(calls), unit="call") as advance:
         for call in calls:
             call()
             advance(1)
 
 
-def _calls(dtype: np.dtype[Any]) -> Iterator[Call]:
-    yield from _examples(dtype)
-    yield from _special_shapes(dtype)
-    yield from _own_functions(dtype)
+@contextlib.contextmanager
+def _partner() -> Iterator[None]:
+    """Numba compiles on one thread, so a second process makes the calls from the other end.
+
+    Each loads from the cache what the other has compiled.
+    """
+    if get_num_threads() == 1:
+        yield
+        return
+    script = f"from {__name__} import _calls\nfor call in list(_calls())[::-1]: call()"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    command = sys.executable, "-P", "-c", script
+    # In a session of its own, it does not answer Ctrl-C with a second traceback.
+    with subprocess.Popen(command, env=environment, start_new_session=True) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def _calls() -> Iterator[Call]:
+    for dtype in np.dtype(np.float32), np.dtype(np.float64):
+        yield from _examples(dtype)
+        yield from _special_shapes(dtype)
+        yield from _own_functions(dtype)
 
 
 def _examples(dtype: np.dtype[Any]) -> Iterator[Call]:

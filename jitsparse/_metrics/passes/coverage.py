@@ -13,7 +13,6 @@ from ..._kernels.base.coo import Coo
 from ..._kernels.base.coords import Order
 from ..._kernels.base.move import compress
 from ..._runtime import each
-from ..._tensor.functions import segment_min
 from ..._tensor.tensor import as_tensor
 from ..scores.ties import Tied
 from .batch import Batch
@@ -92,8 +91,10 @@ def _least_ranks(is_shown: Array, ids: Array, ranks: Array, items: int) -> Coo:
         ids, ranks = compress(is_shown, ids, ranks)
     if items > len(ids):
         return canonical(Coo([ids], ranks, (items,)), "min")
-    least = segment_min(ranks, ids, items)  # With a place for every item, nothing is sorted.
-    shown = np.flatnonzero(least)
+    never = np.iinfo(ranks.dtype).max
+    least = np.full(items, never, ranks.dtype)  # With a place for every item, nothing is sorted.
+    np.minimum.at(least, ids, ranks)
+    shown = np.flatnonzero(least != never)
     return Coo([shown], least[shown], (items,), Order.CANONICAL)
 
 
