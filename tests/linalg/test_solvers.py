@@ -362,11 +362,15 @@ def multigrid(A):
 )
 def test_real_matrices(file, name, preconditioner, data):
     A = scipy.sparse.csr_array(scipy.io.mmread(next(data.glob(f"mtx/{file}.mtx*"))))
-    b = A @ vector(A.shape[1], A.dtype)
     options = {"M": preconditioner(A), "rtol": 1e-8} if preconditioner else {}
-    ours, theirs = (solve(library, name, A, b, **options) for library in (js.linalg, scipys))
-    assert ours[1] == theirs[1]
-    steps = [len(found[-1]) or found[2] for found in (ours, theirs)]
-    assert abs(steps[0] - steps[1]) <= 0.1 * steps[1] + 1
-    residuals = [np.linalg.norm(b - A @ found[0]) / np.linalg.norm(b) for found in (ours, theirs)]
-    assert residuals[0] <= max(2 * residuals[1], 1e-8)
+    # The last bits of `b` move SciPy's own BiCGSTAB between 540 and 710 steps, so take the mean.
+    steps = []
+    for scale in np.linspace(1, 1.5, 20 if name == "bicgstab" else 1):
+        b = A @ vector(A.shape[1], A.dtype) * scale
+        both = [solve(library, name, A, b, **options) for library in (js.linalg, scipys)]
+        assert both[0][1] == both[1][1]
+        ours, theirs = (np.linalg.norm(b - A @ found[0]) / np.linalg.norm(b) for found in both)
+        assert ours <= max(2 * theirs, 1e-8)
+        steps.append([len(found[-1]) or found[2] for found in both])
+    ours, theirs = np.mean(steps, axis=0)
+    assert abs(ours - theirs) <= 0.1 * theirs + 1
