@@ -70,7 +70,8 @@ class _Acceleration:
             self._usage = package.accelerate()
 
     def _report(self) -> None:
-        if os.getpid() == self._process:
+        has_started = vars(sys.modules["__main__"]) is not globals()
+        if has_started and os.getpid() == self._process:
             print(self._usage or "jitsparse: the program never used scipy.sparse", file=sys.stderr)
 
 

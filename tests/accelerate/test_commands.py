@@ -62,6 +62,11 @@ def test_no_program_to_run(arguments, message):
     assert (done.returncode, message in done.stderr) == (2, True)
 
 
+def test_a_missing_program_gets_no_report():
+    (line,) = command("--report", "absent.py").stderr.splitlines()
+    assert "absent.py" in line
+
+
 NOTEBOOK = """
 import scipy.sparse
 shell = get_ipython()
