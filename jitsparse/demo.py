@@ -1,7 +1,4 @@
-"""Time some plain SciPy programs with `accelerate` and without, and then evaluate recommenders.
-
-Run ``python -m jitsparse.demo [MATRIX]``.
-"""
+"""Time some plain SciPy programs with jitsparse and without, and then evaluate recommenders."""
 
 import argparse
 import math

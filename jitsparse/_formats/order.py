@@ -91,8 +91,9 @@ def coalesce(x: Any, duplicates: str = "sum") -> Sparse:
     x : sparse
     duplicates : {"sum", "max", "min", "mean", "first", "last", "error"}
         How repeats merge. A sum stays in the values' dtype: for bools it is an or, and one that
-        integers of 8 or 16 bits cannot hold raises. The mean of integers is float64. Repeated
-        strings need "first" or "last". Stored zeros are kept.
+        integers of 8 or 16 bits cannot hold raises. The mean of integers is float64. NaN
+        propagates. "first" and "last" go by the order given, and are the only rules for repeated
+        strings. "error" raises a `ValueError` that names the index. Stored zeros are kept.
 
     Examples
     --------

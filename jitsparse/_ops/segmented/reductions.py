@@ -37,7 +37,7 @@ def segment_reduce(
         Each row's segment, in any order; sorted is faster. Rows with a negative id are dropped.
         Ids with several axes cover as many leading axes of `data`.
     num_segments : int, optional
-        The number of result rows; by default the greatest id plus one.
+        The number of result rows; by default the greatest id plus one. An id beyond them raises.
     op : str
         One of sum, mean, max, min, prod, sqrt_n (the sum over the root of the count), count,
         var, std, argmax and argmin (the first such position among the n rows), first, last, any,
