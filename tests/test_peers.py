@@ -30,5 +30,6 @@ def test_middling_calls_are_served_and_agree_with_scipy(kind):
     for name, call in middling.calls(*pair).items():
         with js.accelerate() as usage:
             ours = call()
-        assert set(usage.calls) - {"transpose"}, name
+        is_left = name == "`A.T @ Y`, 10 columns"  # So few entries do not repay private totals.
+        assert len(set(usage.calls) - {"transpose"}) == (0 if is_left else 1), name
         assert_close(ours, call())

@@ -91,14 +91,16 @@ def test_with_numba_turned_off():
     [
         "del numba.core.cpu.CPUTargetOptions",
         "del numba.core.caching.NullCache",
-        "del numba.core.compiler_lock.global_compiler_lock",
+        # Numba's own check of the lock goes by that name too.
+        "del numba.core.compiler_lock.global_compiler_lock; "
+        "numba.core.codegen.require_global_compiler_lock = lambda: None",
         "numba.core.compiler.CompileResult._rebuild = lambda: None",
         "del numba.core.compiler.CompileResult._reduce",
     ],
 )
-def test_a_private_part_of_numba_has_changed(change):
+def test_a_private_part_of_numba_has_changed(change, tmp_path):
     before = f"import numba; numba.njit(lambda x: x.sum())(__import__('numpy').ones(1)); {change}"
-    assert run(CALLS, before=before).split() == ["2.0", "1.0"]
+    assert run(CALLS, before=before, NUMBA_CACHE_DIR=tmp_path).split() == ["2.0", "1.0"]
 
 
 @pytest.mark.parametrize("offset", ["_TYPE", "_SIZE", "_CONTENT", "_ITEMS"])
