@@ -25,7 +25,7 @@ def main():
         assert calls["direct"]() == calls["dask"]()
         direct, dask = race(calls, 3).values()
     cells = f"{USERS:,} x {ITEMS:,} x 64", f"{direct:.1f}", f"{dask:.1f}", f"{dask / direct:.2f}x"
-    write_table("docs/dask.md", "overhead", ("Job", "Direct, s", "Dask, s", "Ratio"), [cells])
+    write_table("docs/results.md", "dask", ("Job", "Direct, s", "Dask, s", "Ratio"), [cells])
 
 
 if __name__ == "__main__":

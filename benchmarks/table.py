@@ -41,7 +41,7 @@ def _on_both(title, workload, **options):
 def _products(title, **options):
     return {
         name: workload
-        for width in (10, 50, 64)
+        for width in (10, 64)
         for name, workload in _on_both(
             f"{title}, {width} columns", TimesDense, width=(width,), **options
         ).items()

@@ -13,7 +13,7 @@ SPIN = 0.15  # Seconds after which OpenBLAS's own threads have gone to sleep.
 
 def loops():
     random = np.random.default_rng(0)
-    for n in 500, 5000, 20_000, 60_000, 180_000, 600_000, 1_800_000, 7_000_000:
+    for n in 500, 20_000, 7_000_000:
         b = random.random((a := stencil(n, 2, seed=None)).shape[0])
         yield (
             f"SciPy's `cg`, 30 iterations on {n:,} entries",

@@ -1,7 +1,6 @@
 """SciPy's calls in a loop on 20,000 to 1.5M entries, and what `accelerate` gains them."""
 
 import numpy as np
-import scipy.sparse
 
 from ..matrices import stencil, words
 from .measure import gain_by_accelerate, times
@@ -20,11 +19,9 @@ def calls(a, b):
     random, (rows, columns) = np.random.default_rng(0), a.shape
     x, y, table = random.random(columns), random.random(rows), random.random((columns, 10))
     others, ids = random.random((rows, 10)), random.permutation(rows)[::2]
-    transposed = scipy.sparse.csc_array(a.T)
     return {
         "`A @ x`": lambda: a @ x,
         "`A.T @ y`": lambda: a.T @ y,
-        "the same, transposed beforehand": lambda: transposed @ y,
         "`A @ X`, 10 columns": lambda: a @ table,
         "`A.T @ Y`, 10 columns": lambda: a.T @ others,
         "`A.sum(axis=1)`": lambda: a.sum(axis=1),

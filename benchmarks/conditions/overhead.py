@@ -46,8 +46,8 @@ def own_functions():
 
 def scipys_calls():
     tiny, large = stencil(20, 2), words(20_000_000)
-    x, random = np.ones(tiny.shape[1]), np.random.default_rng(0)
-    yield "`A @ x`, 20 entries: left to SciPy", lambda: tiny @ x
+    table, random = np.ones((tiny.shape[1], 2)), np.random.default_rng(0)
+    yield "`A @ X`, 20 entries: left to SciPy", lambda: tiny @ table
     for rows in 1, 32:
         cells = np.repeat(np.arange(rows), 5), random.integers(large.shape[0], size=5 * rows)
         q = scipy.sparse.csr_array((np.ones(5 * rows), np.int32(cells)), (rows, large.shape[0]))
