@@ -37,6 +37,7 @@ from .native import (
 from .threads import get_num_threads
 
 _CALLBACK = "openblas_threads_callback_"
+_OLDEST = 0, 3, 29  # The release before has the callback too, but crashes under ours.
 _word = types.int64
 _start_thread = types.ExternalFunction("pthread_create", types.intc(_word, _word, _word, _word))
 _join_thread = types.ExternalFunction("pthread_join", types.intc(_word, _word))
@@ -112,7 +113,9 @@ def _libraries() -> list[_OpenBlas]:
     return [
         _OpenBlas(blas, ctypes.c_void_p.in_dll(blas.dynlib, _CALLBACK), _count_slots(blas.dynlib))
         for blas in copies
-        if blas.threading_layer == "pthreads" and hasattr(blas.dynlib, _CALLBACK)
+        if blas.threading_layer == "pthreads"
+        and hasattr(blas.dynlib, _CALLBACK)
+        and tuple(map(int, re.findall(r"\d+", blas.version or ""))) >= _OLDEST
     ]
 
 

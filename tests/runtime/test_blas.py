@@ -8,7 +8,7 @@ from jitsparse._runtime import blas_jobs
 
 from ..support.processes import run
 
-pytestmark = pytest.mark.skipif(not blas_jobs._libraries(), reason="needs OpenBLAS with a callback")
+takes_over = pytest.mark.skipif(not blas_jobs._libraries(), reason="needs OpenBLAS with a callback")
 
 SETUP = """
     import os, scipy.linalg, scipy.sparse, threadpoolctl
@@ -33,6 +33,7 @@ def check(script, threads=2):
     run(SETUP + script, JITSPARSE_NUM_THREADS=threads)
 
 
+@takes_over
 def test_it_starts_with_our_first_job_and_ends_with_the_last_stop():
     check("""
     for is_first in True, False:
@@ -46,10 +47,12 @@ def test_it_starts_with_our_first_job_and_ends_with_the_last_stop():
     """)
 
 
+@takes_over
 def test_one_thread_leaves_blas_alone():
     check("    js.accelerate(), sparse(); assert callbacks() == {None}", threads=1)
 
 
+@takes_over
 def test_another_callback_stays():
     check("""
     for blas in blas_jobs._libraries():
@@ -71,6 +74,7 @@ def test_callers_at_once_and_within_our_own_tasks():
     """)
 
 
+@takes_over
 def test_blas_wants_more_threads_than_there_are_helpers():
     check("""
     with threadpoolctl.threadpool_limits(5):
@@ -82,6 +86,7 @@ def test_blas_wants_more_threads_than_there_are_helpers():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@takes_over
 def test_a_forked_child():
     check("""
     js.accelerate(), sparse(), dense()
