@@ -1,5 +1,6 @@
 """Putting a replacement in place. Each function here returns the one that undoes its work."""
 
+import functools
 import inspect
 import operator
 import os
@@ -16,7 +17,7 @@ Undo = Callable[[], None]
 
 
 def _require_own(function: Any, library: str) -> None:
-    folder = os.path.join(sys.modules[library].__path__[0], "")
+    folder = sys.modules[library].__path__[0] + os.sep
     is_own = inspect.isfunction(function) and function.__code__.co_filename.startswith(folder)
     require(is_own, "someone else has replaced it")
 
@@ -46,6 +47,12 @@ def _trampoline(*args: Any, _replacement: Any, **kwargs: Any) -> Any:
     return _replacement(args, kwargs)
 
 
+@functools.cache
+def _signature(function: Any, *made_of: object) -> str:
+    """Finding these would take half the time of a switch."""
+    return str(inspect.signature(function))
+
+
 def patch_function(row: Function) -> Undo:
     """Change the code that the library's own function object runs, and rebind no name.
 
@@ -57,10 +64,11 @@ def patch_function(row: Function) -> Undo:
     except AttributeError:
         raise Declined("this version does not have it") from None
     _require_own(function, row.owner.partition(".")[0])
-    is_known = str(inspect.signature(function)) in row.signatures and not function.__closure__
+    code, keywords = function.__code__, function.__kwdefaults__
+    signature = _signature(function, code, repr((function.__defaults__, keywords)))
+    is_known = signature in row.signatures and not function.__closure__
     require(is_known, "its signature is not one that we tested")
 
-    code, keywords = function.__code__, function.__kwdefaults__
     original = FunctionType(code, function.__globals__, None, function.__defaults__)
     original.__kwdefaults__, original.__qualname__ = keywords, function.__qualname__
     # In this order, a call from another thread works between any two steps.

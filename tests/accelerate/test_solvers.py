@@ -10,8 +10,9 @@ import jitsparse as js
 from ..linalg.problems import mesh, system
 
 
-def test_a_solve_is_one_served_call_with_our_bits():
-    A, b = system("cg", side=40)
+@pytest.mark.parametrize("side", [3, 40])
+def test_a_solve_is_one_served_call_with_our_bits(side):
+    A, b = system("cg", side=side)
     with js.accelerate() as usage:
         x, info = cg(A, b)
     assert (usage.calls, info) == ({"cg": 1}, 0)
@@ -31,7 +32,7 @@ def test_a_solver_within_an_operator():
 @pytest.mark.parametrize(
     ("name", "A", "options"),
     [
-        ("cg", mesh(3), {}),
+        ("cg", mesh(3).toarray(), {}),
         ("minres", mesh(40), {"show": True}),
         ("minres", mesh(40).astype(complex), {}),
     ],

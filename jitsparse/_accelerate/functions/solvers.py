@@ -11,8 +11,9 @@ from ... import linalg
 from ...linalg._operators import MixedProduct
 from ..operands import Declined, require, require_size
 
-_LEAST = 5000  # Entries from which even a solve of a few iterations repays its setting up.
-_COLUMNS = 4  # How many times more it takes to beat SciPy's product with several columns at once.
+# A sparse matrix and a vector are served at any size: SciPy's loop over our products is slower.
+_LEAST_UNKNOWNS = 5000  # Of an operator or a dense array, of which only the vectors' passes gain.
+_LEAST_FOR_COLUMNS = 20_000  # To beat SciPy's product with several columns at once.
 
 
 def _server(solver: Any) -> Callable[..., Any]:
@@ -21,9 +22,10 @@ def _server(solver: Any) -> Callable[..., Any]:
     def serve(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         require(solver.takes(given), "arguments")
-        A = given["A"]
-        work = A.nnz if scipy.sparse.issparse(A) else max(A.shape)
-        require_size(work, _LEAST * (_COLUMNS if np.ndim(given.get("B", 0)) == 2 else 1))
+        if not scipy.sparse.issparse(A := given["A"]):
+            require_size(max(A.shape), _LEAST_UNKNOWNS)
+        else:
+            require_size(A.nnz, _LEAST_FOR_COLUMNS if np.ndim(given.get("B", 0)) == 2 else 0)
         if solver is linalg.minres:  # SciPy's takes a complex system to be symmetric.
             require(not any(map(np.iscomplexobj, (A, given["b"]))), "dtype")
         try:
