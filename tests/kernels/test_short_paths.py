@@ -109,6 +109,12 @@ def test_joining_long_and_short_vectors(source, target, threads):
     np.testing.assert_array_equal(concatenate(vectors, target, range(4)), expected, strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_concatenate_with_a_negative_shift(dtype, threads):
+    ends = np.arange(7, 500_007, dtype=dtype)
+    np.testing.assert_array_equal(concatenate([ends], None, [-7]), ends - 7, strict=True)
+
+
 @pytest.mark.parametrize("length", [3, 43])
 @pytest.mark.parametrize(
     "call",

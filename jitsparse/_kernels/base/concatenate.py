@@ -39,6 +39,7 @@ def copy_shifted(source: Array, shift: int, out: Array) -> None:
     source, tasks = frozen(source), 1 << max(out.nbytes // _TASK_BYTES, 1).bit_length()
     if is_same:
         source, out = as_unsigned(source), as_unsigned(out)
+        shift %= 1 << 8 * out.itemsize  # A negative one then adds by wrapping around.
     _copy(source, out.dtype.type(shift), out, tasks, threads_for(tasks))
 
 
