@@ -13,20 +13,18 @@ from .pages import ROOT, milliseconds, read_table, write_table
 from .table import HEADLINES, WORKLOADS
 
 PAGE = "docs/results.md"
-HEADER = "Workload", "Ratio", "jitsparse, ms", "Fastest peer, ms", "Other peers, ms", "Floor, ms"
+HEADER = "Workload", "Ratio", "jitsparse, ms", "Peers, ms"
 
 
 def row(benchmark):
     ours, info = benchmark["stats"]["median"], benchmark["extra_info"]
     peers = sorted(info["peers"].items(), key=lambda peer: peer[1])
-    others = [f"{name.split(' `')[0]} {milliseconds(time)}" for name, time in peers[1:]]
+    listed = [f"{name.split(' `')[0]} {milliseconds(time)}" for name, time in peers]
     return (
         info["title"],
         times(peers[0][1] / ours) if peers else "",
         milliseconds(ours),
-        f"{peers[0][0]} {milliseconds(peers[0][1])}" if peers else "",
-        ", ".join(others + [f"{name} absent" for name in info["absent"]]),
-        f"{info['floor'][0]} {milliseconds(info['floor'][1])}",
+        ", ".join(listed + [f"{name} absent" for name in info["absent"]]),
     )
 
 
@@ -34,7 +32,7 @@ def report(run):
     rows = {cells[0]: cells for cells in (*read_table(PAGE, "table"), *map(row, run["benchmarks"]))}
     write_table(PAGE, "table", HEADER, [rows[title] for title in WORKLOADS if title in rows])
     ratios = {
-        f"{job}, beside {cells[3].split(' `')[0]}": float(cells[1].strip("*x"))
+        f"{job}, beside {cells[3].split()[0]}": float(cells[1].strip("*x"))
         for job, title in HEADLINES.items()
         if (cells := rows.get(title)) and cells[1]
     }
