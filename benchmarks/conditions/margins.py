@@ -9,7 +9,7 @@ import jitsparse as js
 
 from ..race import hot_seconds
 
-HEADER = "Call", "Worst on one thread", "Worst on two threads"
+HEADER = "Call", "Slowdown", "Entries"
 SIZES = 10, 3000, 10_000, 30_000, 100_000, 300_000, 1_300_000, 3_000_000
 SLACK, MARGIN = 0.7e-6, 1 / 0.9
 _LEAST_ROUNDS, _MOST_ROUNDS, _APART = 2, 25, 1.05
@@ -100,10 +100,8 @@ def rows():
         for name, call in calls(a, b):
             for threads in 1, 2:
                 with js.num_threads(threads):
-                    found.setdefault(name, {}).setdefault(threads, []).append(
-                        (slowdown(call), where)
-                    )
-    for name, by_threads in found.items():
-        worst = [max(cases) for cases in by_threads.values()]
-        if max(worst)[0] > MARGIN:
-            yield name, *(f"**{r:.2f}**, {at}" if r > MARGIN else f"{r:.2f}" for r, at in worst)
+                    found.setdefault(name, []).append((slowdown(call), where))
+    for name, cases in found.items():
+        worst, where = max(cases)
+        if worst > MARGIN:
+            yield name, f"{worst:.2f}", where

@@ -7,6 +7,7 @@ from ..table import JOBS, WORKLOADS
 from .measure import in_new_process
 
 HEADER = "Workload", "Extra MB", "At four times the size"
+_LISTED = 10  # The least megabytes.
 _JOBS = {
     "CSR to CSC": "CSR to CSC, tall",
     "CSR: sort the indices": "sort the indices, tall",
@@ -37,4 +38,6 @@ def rows():
     # With this threshold, what is freed goes back to the system and is not counted as result.
     variables = {"MALLOC_MMAP_THRESHOLD_": "65536"}
     for job, title in _JOBS.items():
-        yield job, *(f"{in_new_process(_extra, title, n, **variables):.0f}" for n in (1, 4))
+        extra = [round(in_new_process(_extra, title, n, **variables)) for n in (1, 4)]
+        if extra[0] >= _LISTED:
+            yield job, *map(str, extra)
