@@ -152,11 +152,15 @@ def test_odd_arguments_end_as_in_scipy(method):
             return type(error), str(error) if len(arguments) == 1 else ""
         return type(result), getattr(result, "shape", None)
 
+    odd = ODD_ARGUMENTS
+    if method.name in ("maximum", "minimum") and np.lib.NumpyVersion(scipy.__version__) < "1.17.0":
+        # Older SciPy does not compare the shapes, and itself reads out of bounds.
+        odd = [arguments for arguments in odd if not any(map(scipy.sparse.issparse, arguments))]
     for cls in method.classes():
-        expected = [ending(cls, arguments) for arguments in ODD_ARGUMENTS]
+        expected = [ending(cls, arguments) for arguments in odd]
         for size in 0, 1, None:
             with js.accelerate(min_entries=size):
-                assert [ending(cls, arguments) for arguments in ODD_ARGUMENTS] == expected
+                assert [ending(cls, arguments) for arguments in odd] == expected
 
 
 DAMAGED_CALLS = {
