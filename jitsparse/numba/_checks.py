@@ -10,6 +10,8 @@ from ._arrays import BadValue, as_type, each_as_type
 from ._internals import by_type, driver, refuse
 from ._types import CompressedType, SparseType, like
 
+_BAD_INDPTR = "indptr must rise from 0 to the number of entries"
+
 
 def check_sparse(m: Any, name: str) -> None:
     if not isinstance(m, SparseType):
@@ -40,7 +42,7 @@ def checked(m: Any) -> Any:
             raise BadValue("indptr must have length {}, got {}", rows + 1, len(indptr))
         nnz = indptr[rows]
         if indptr[0] != 0 or nnz < 0 or nnz > len(m.indices) or nnz > len(m.data):
-            raise ValueError("indptr must rise from 0 to the number of entries")
+            raise ValueError(_BAD_INDPTR)
         arrays = as_type(m.data, dtype)[:nnz], as_type(m.indices, index)[:nnz], indptr
         return like(m, (*arrays, m.shape))
 
@@ -72,7 +74,7 @@ def own_indptr(indptr: Array, nnz: int) -> Array:
     """A copy that kernels may trust."""
     own = indptr.astype(np.int64)
     if own[0] != 0 or own[-1] != nnz or descends(own):
-        raise ValueError("indptr must rise from 0 to the number of entries")
+        raise ValueError(_BAD_INDPTR)
     return own
 
 
@@ -102,7 +104,7 @@ def raise_damage(m: Any) -> Any:
 
     def compressed(m: Any) -> None:
         check_axis(m.indices, minor, m.shape)
-        raise ValueError("indptr must rise from 0 to the number of entries")
+        raise ValueError(_BAD_INDPTR)
 
     def coo(m: Any) -> None:
         check_coords(m.coords, m.shape)

@@ -8,6 +8,7 @@ import numpy as np
 from numba import int64, uint64
 
 from ..._runtime import count_tasks, helper, kernel, routine, run_tasks, threads_for
+from ..._runtime.tuning import GATHER_AHEAD
 from ..base.arrays import Array
 from ..reduce.dense_rows import (
     add_scaled,
@@ -18,8 +19,6 @@ from ..reduce.dense_rows import (
     store_panel,
     zero_panel,
 )
-
-_AHEAD = 24  # Entries whose rows are asked for before their turn.
 
 
 @helper
@@ -56,7 +55,7 @@ def _loop(blocks: int, lanes: int) -> Callable[..., bool]:
                     else:
                         store_panel(out, row * width + at, panel, sums, None)
                     row, sums = current, zero_panel(0.0, blocks, lanes)
-                later = min(entry + _AHEAD, n - 1)
+                later = min(entry + GATHER_AHEAD, n - 1)
                 prefetch_panel(a, _row_at(a_ids, later, a) * width + at, panel, blocks, lanes)
                 prefetch_panel(b, _row_at(b_ids, later, b) * width + at, panel, blocks, lanes)
                 left = load_panel(a, _row_at(a_ids, entry, a) * width + at, panel, blocks, lanes)

@@ -93,7 +93,7 @@ def _least_ranks(is_shown: Array, ids: Array, ranks: Array, items: int) -> Coo:
         return canonical(Coo([ids], ranks, (items,)), "min")
     never = np.iinfo(ranks.dtype).max
     least = np.full(items, never, ranks.dtype)  # With a place for every item, nothing is sorted.
-    np.minimum.at(least, ids, ranks)
+    np.minimum.at(least, ids, ranks)  # `segment_min` would have `evaluate` compile three kernels.
     shown = np.flatnonzero(least != never)
     return Coo([shown], least[shown], (items,), Order.CANONICAL)
 
